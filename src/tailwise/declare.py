@@ -1,0 +1,29 @@
+"""Declare an option once, as a dataclass field, for the CLI, Python and the config file alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """How an option is described, and what values it takes."""
+
+    help: str
+    kind: type
+    choices: Sequence[str] | None
+    many: bool
+    metavar: str | None
+
+
+def option(
+    default: Any,
+    help: str,
+    *,
+    kind: type = str,
+    choices: Sequence[str] | None = None,
+    many: bool = False,
+    metavar: str | None = None,
+) -> Any:
+    """A dataclass field that users can set. With `many` it holds a tuple, and its flag may repeat."""
+    return field(default=default, metadata={"option": Declaration(help, kind, choices, many, metavar)})
