@@ -1,0 +1,102 @@
+"""The user's own metric function, fitted to the conventions of `formulas`."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class CustomMetric:
+    """A function `f(y_true, y_pred[, sample_weight])`, or its "package.module:function"."""
+
+    source: str | Callable[..., Any]
+
+    @classmethod
+    def of(cls, metric: str | Callable[..., Any]) -> "CustomMetric":
+        """Check the function. Those of scikit-learn are kept by name, since autologging swaps them."""
+        if inspect.isfunction(metric) and metric.__module__.startswith("sklearn.metrics."):
+            metric = f"{metric.__module__}:{metric.__name__}"
+        custom = cls(metric)
+        if not (custom._accepts("y_true", "y_pred") or custom._accepts("y_true", "y_pred", sample_weight=1)):
+            raise InputError(
+                f"The metric {custom.name} must take (y_true, y_pred), and may take sample_weight; "
+                f"it takes {inspect.signature(custom.function)}."
+            )
+        if hasattr(custom.function, "_score_func"):
+            raise InputError("The metric is a scikit-learn scorer. Pass the function that it wraps instead.")
+        return custom
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        if not isinstance(self.source, str):
+            return self.source
+        try:
+            function = pkgutil.resolve_name(self.source)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(
+                f"The metric {self.source!r} cannot be imported ({error}). Write it as "
+                "package.module:function, and install the module or put its folder on PYTHONPATH."
+            ) from None
+        if not callable(function):
+            raise InputError(f"The metric {self.source!r} is not a function. Name one as module:function.")
+        return function
+
+    @property
+    def name(self) -> str:
+        """The function's name, cut down to what MLflow accepts as a metric key."""
+        function = self._without_partial()
+        name = getattr(function, "__name__", type(function).__name__)
+        return (
+            re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-200:].replace("lambda", "custom")
+            or "custom"
+        )
+
+    @property
+    def greater_is_better(self) -> bool:
+        by_name = not self.name.endswith(("_error", "_loss", "_deviance"))
+        inner = getattr(self._without_partial(), "greater_is_better", by_name)
+        return bool(getattr(self.function, "greater_is_better", inner))
+
+    def keywords(self, weight: Array) -> dict[str, Array]:
+        """How to pass these weights. Unequal ones are refused if the function cannot take them."""
+        if (weight == 1).all() and self._accepts("y_true", "y_pred"):
+            return {}
+        if self._accepts("y_true", "y_pred", sample_weight=1):
+            return {"sample_weight": weight.copy()}
+        if np.ptp(weight) == 0:
+            return {}
+        raise InputError(
+            f"The rows have weights, but the metric {self.name} cannot take them. "
+            "Give the function a sample_weight parameter."
+        )
+
+    def __call__(self, y: Array, predictions: Array, weight: Array) -> Array:
+        function, keywords = self.function, self.keywords(weight)
+        results = [function(y.copy(), prediction.copy(), **keywords) for prediction in predictions]
+        try:
+            return np.array([float(result) for result in results])
+        except (TypeError, ValueError):
+            raise InputError(f"The metric {self.name} must return one number; got {results[0]!r}.") from None
+
+    def _without_partial(self) -> Callable[..., Any]:
+        function = self.function
+        return function.func if isinstance(function, partial) else function
+
+    def _accepts(self, *args: Any, **kwargs: Any) -> bool:
+        function = self.function
+        try:
+            inspect.signature(function).bind(*args, **kwargs)
+        except TypeError:
+            return False
+        except ValueError:  # Compiled functions may have no signature; calling them will tell.
+            return True
+        return True

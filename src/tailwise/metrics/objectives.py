@@ -1,0 +1,175 @@
+"""The metrics that can drive a regression search, behind one interface."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tailwise.metrics import formulas, ranks, utility
+from tailwise.metrics.checks import as_numbers, as_vector, as_weight
+from tailwise.metrics.custom import CustomMetric
+from tailwise.metrics.relevance import Relevance
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
+
+# Candidates are scored in blocks of about this many predictions, which bounds the temporary arrays.
+_BLOCK = 2**21
+
+
+@dataclass(frozen=True)
+class Metric:
+    """An entry of `REGRESSION_METRICS`: a formula, and what to bind to it."""
+
+    formula: Callable[..., Array]
+    greater_is_better: bool
+    needs_rare: bool = False
+    squared: Callable[[Relevance, Array], Array] | None = None
+    power: float | None = None
+    share: float | None = None
+
+
+def _every_row(relevance: Relevance, y: Array) -> Array:
+    return np.ones(len(y))
+
+
+REGRESSION_METRICS: dict[str, Metric] = {
+    "r2": Metric(formulas.r2, True, squared=_every_row),
+    "rmse": Metric(formulas.rmse, False, squared=_every_row),
+    "mse": Metric(formulas.mse, False, squared=_every_row),
+    "mae": Metric(formulas.mae, False),
+    "sera": Metric(formulas.sera, False, needs_rare=True, squared=Relevance.__call__),
+    "precision": Metric(utility.precision, True, needs_rare=True),
+    "recall": Metric(utility.recall, True, needs_rare=True),
+    "f1": Metric(utility.f1, True, needs_rare=True),
+    "rare_rmse": Metric(formulas.rare_rmse, False, needs_rare=True, squared=Relevance.is_rare),
+    "rare_mae": Metric(formulas.rare_mae, False, needs_rare=True),
+    "spearman": Metric(ranks.spearman, True),
+    "top_precision": Metric(ranks.top_precision, True, share=0.05),
+    "top_enrichment": Metric(ranks.top_enrichment, True, share=0.05),
+    "poisson": Metric(formulas.clipped_deviance, False, power=1.0),
+    "gamma": Metric(formulas.clipped_deviance, False, power=2.0),
+    "tweedie": Metric(formulas.clipped_deviance, False, power=1.5),
+    "gini": Metric(ranks.gini, True),
+}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A metric that is ready to score predictions. `regression_objective` makes one.
+
+    Attributes
+    ----------
+    name : str
+        A valid MLflow metric key.
+    greater_is_better : bool
+        The direction of `score`. In `losses`, lower is always better.
+    needs_rare : bool
+        Whether the metric is empty when the target has no rare region.
+    """
+
+    name: str
+    greater_is_better: bool
+    formula: Callable[[Array, Array, Array], Array] = field(repr=False)
+    needs_rare: bool = False
+    squared: Callable[[Array], Array] | None = field(default=None, repr=False)
+    domain: Callable[[Array], None] | None = field(default=None, repr=False)
+
+    def check(self, y: Any, weight: Any = None) -> None:
+        """Raise InputError if these targets or weights cannot be scored by this metric."""
+        y = as_vector(y, "The target")
+        weight = as_weight(weight, len(y))
+        if self.domain is not None:
+            self.domain(y)
+        if isinstance(self.formula, CustomMetric):
+            self.formula.keywords(weight)
+
+    def score(self, y: Any, prediction: Any, weight: Any = None) -> float:
+        """Return the metric for one vector of predictions; NaN if any of them is not finite."""
+        return float(self._values(y, as_numbers(prediction, "prediction").reshape(1, -1), weight)[0])
+
+    def losses(self, y: Any, predictions: Any, weight: Any = None) -> Array:
+        """Return a loss for each row of candidates x rows: the score or its negative, or inf if invalid."""
+        values = self._values(y, np.atleast_2d(as_numbers(predictions, "predictions")), weight)
+        return np.where(np.isfinite(values), -values if self.greater_is_better else values, np.inf)
+
+    def squared_weights(self, y: Any, weight: Any = None) -> Array | None:
+        """Return the row weights under which least squares optimises this metric, or None if none do."""
+        if self.squared is None:
+            return None
+        y = as_vector(y, "y")
+        return as_weight(weight, len(y)) * self.squared(y)
+
+    def _values(self, y: Any, predictions: Array, weight: Any) -> Array:
+        y = as_vector(y, "y")
+        weight = as_weight(weight, len(y))
+        if predictions.shape[1:] != y.shape:
+            raise InputError(f"Give one prediction for each of {len(y)} rows; got shape {predictions.shape}.")
+        values = np.full(len(predictions), np.nan)
+        valid = np.flatnonzero(np.isfinite(predictions).all(axis=1))
+        step = max(_BLOCK // len(y), 8)
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            for start in range(0, len(valid), step):
+                block = valid[start : start + step]
+                values[block] = self.formula(y, predictions[block], weight)
+        return values
+
+
+def regression_objective(metric: str | Callable[..., Any], relevance: Relevance) -> Objective:
+    """Turn a metric's name, or the user's function, into an objective.
+
+    Parameters
+    ----------
+    metric : str or callable
+        A key of `REGRESSION_METRICS`, a variant such as "top_precision_10pct" or "tweedie_1.2", a function
+        `f(y_true, y_pred[, sample_weight])`, or such a function's "package.module:function".
+    relevance : Relevance
+        Fitted on the training targets. With `tail="low"`, the top of a ranking is its low end.
+
+    Returns
+    -------
+    Objective
+    """
+    if callable(metric) or (isinstance(metric, str) and ":" in metric):
+        custom = CustomMetric.of(metric)
+        name = f"custom_{custom.name}" if custom.name in REGRESSION_METRICS else custom.name
+        return Objective(name, custom.greater_is_better, custom)
+
+    name, entry = look_up(metric)
+    formula, domain = entry.formula, None
+    if entry.needs_rare:
+        formula = partial(formula, relevance=relevance)
+    if entry.share is not None:
+        formula = partial(formula, share=entry.share, sign=-1 if relevance.tail == "low" else 1)
+    if entry.power is not None:
+        formula = partial(formula, power=entry.power)
+        domain = partial(formulas.check_deviance_domain, power=entry.power)
+    squared = None if entry.squared is None else partial(entry.squared, relevance)
+    return Objective(name, entry.greater_is_better, formula, entry.needs_rare, squared, domain)
+
+
+def look_up(metric: Any) -> tuple[str, Metric]:
+    """Return a built-in metric's key and entry, with any share or power that its name spells."""
+    name = metric.strip().lower() if isinstance(metric, str) else ""
+    if name in REGRESSION_METRICS:
+        return name, REGRESSION_METRICS[name]
+    if match := re.fullmatch(r"(top_precision|top_enrichment)_([0-9]*\.?[0-9]+)pct", name):
+        if not 0 < float(match[2]) < 100:
+            raise InputError(f"The percentage in the metric {name} must be above 0 and below 100.")
+        return name, replace(REGRESSION_METRICS[match[1]], share=float(match[2]) / 100)
+    if match := re.fullmatch(r"tweedie_([0-9]*\.?[0-9]+)", name):
+        if float(match[1]) < 1:
+            raise InputError(f"The power in the metric {name} must be at least 1; for power 0, use mse.")
+        return name, replace(REGRESSION_METRICS["tweedie"], power=float(match[1]))
+    raise InputError(
+        f"{metric!r} is not a regression metric. Choose from {', '.join(REGRESSION_METRICS)}; spell another "
+        "share or power as in top_precision_10pct or tweedie_1.2; or name your own as package.module:function."
+    )
+
+
+def regression_scores(y: Any, prediction: Any, relevance: Relevance, weight: Any = None) -> dict[str, float]:
+    """Return r2, rmse, mae and sera, the scores that every run reports; NaN if a prediction is not finite."""
+    names = ("r2", "rmse", "mae", "sera")
+    return {name: regression_objective(name, relevance).score(y, prediction, weight) for name in names}
