@@ -1,0 +1,56 @@
+"""A table made ready for learning."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.schema import Schema
+
+_BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features, target and whatever else belongs to each row.
+
+    `X` is the schema's matrix. `y` holds floats, or codes into `classes`. `rows` holds each row's
+    position among the data rows of the source.
+    """
+
+    schema: Schema
+    X: Array
+    y: Array
+    task: str
+    classes: Array | None
+    target: str
+    rows: Array
+    weight: Array | None = None
+    groups: Array | None = None
+    times: Array | None = None
+    fold_ids: Array | None = None
+    notes: list[str] = field(default_factory=list)
+    source: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, indices: Array) -> "Dataset":
+        """The dataset of these rows."""
+        arrays = {name: getattr(self, name) for name in _BY_ROW}
+        return replace(self, **{name: array[indices] for name, array in arrays.items() if array is not None})
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a fit depends on."""
+        classes = None if self.classes is None else self.classes.tolist()
+        digest = hashlib.sha256(json.dumps([self.schema.to_dict(), classes], default=str).encode())
+        for name in _BY_ROW:
+            array = getattr(self, name)
+            if array is not None and name != "rows":
+                digest.update(f"{name}{array.shape}".encode())
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()

@@ -1,0 +1,76 @@
+"""The options that override what is guessed about a table, and give its columns their roles."""
+
+from dataclasses import dataclass, fields
+
+from tailwise.declare import option
+from tailwise.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How a file is spelled. None means that it is guessed."""
+
+    file_format: str | None = option(
+        None, "the kind of file", choices=("csv", "parquet", "excel", "json", "arff")
+    )
+    separator: str | None = option(None, "what separates cells: a character, 'tab' or 'whitespace'")
+    encoding: str | None = option(None, "the text encoding, such as utf-8 or cp1250")
+    header: int | None = option(
+        None, "the row that holds the column names, from 1; 0 if there is none", kind=int, metavar="ROW"
+    )
+    footer: int | None = option(
+        None, "how many rows at the end are not data, such as totals", kind=int, metavar="ROWS"
+    )
+    sheet: str | None = option(None, "the Excel sheet, by name or number, or the file inside a zip")
+    decimal: str | None = option(None, "the decimal mark", choices=(".", ","), metavar="MARK")
+    thousands: str | None = option(
+        None, "the mark between thousands; the other is then decimal", choices=(".", ","), metavar="MARK"
+    )
+    date_order: str | None = option(None, "how to read a date like 01/02/03", choices=("dmy", "mdy", "ymd"))
+    missing: tuple[str, ...] = option((), "a further value that means missing", many=True, metavar="VALUE")
+    not_missing: tuple[str, ...] = option(
+        (), "a marker such as NA that is a real level", many=True, metavar="VALUE"
+    )
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            declared, value = field.metadata.get("option"), getattr(self, field.name)
+            if declared is None or field.name not in DataOptions.__dataclass_fields__:
+                continue
+            if declared.many:
+                values = () if value is None else [value] if isinstance(value, str | int | float) else value
+                object.__setattr__(self, field.name, tuple(str(item) for item in values))
+            elif value is None:
+                continue
+            elif declared.choices and value not in declared.choices:
+                allowed = ", ".join(map(repr, declared.choices))
+                raise InputError(f"{flag(field.name)} must be one of {allowed}, got {value!r}.")
+            elif declared.kind is int and (not isinstance(value, int) or value < 0):
+                raise InputError(f"{flag(field.name)} must be a whole number from 0, got {value!r}.")
+        if self.decimal and self.decimal == self.thousands:
+            raise InputError(f"--decimal and --thousands must differ, got {self.decimal!r} for both.")
+
+
+@dataclass(frozen=True)
+class DataOptions(ReadOptions):
+    """How a table is spelled, and what its columns are for."""
+
+    task: str = option("auto", "what to predict", choices=("auto", "regression", "classification"))
+    drop: tuple[str, ...] = option((), "a column to leave out", many=True, metavar="COL")
+    keep: tuple[str, ...] = option((), "a column to use though it looks like an id", many=True, metavar="COL")
+    categorical: tuple[str, ...] = option((), "a column to read as categories", many=True, metavar="COL")
+    numeric: tuple[str, ...] = option((), "a column to read as numbers", many=True, metavar="COL")
+    date: tuple[str, ...] = option((), "a column to read as dates", many=True, metavar="COL")
+    text: tuple[str, ...] = option((), "a column to read as free text", many=True, metavar="COL")
+    keep_case: tuple[str, ...] = option(
+        (), "a column whose levels 'a' and 'A' differ", many=True, metavar="COL"
+    )
+    group: str | None = option(None, "keep rows with the same value here in one fold", metavar="COL")
+    time_column: str | None = option(None, "validate forward in time: train on the past only", metavar="COL")
+    weight: str | None = option(None, "the column of sample weights", metavar="COL")
+    fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
+
+
+def flag(name: str) -> str:
+    """An option's name on the command line."""
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,216 @@
+"""Folds and holdouts: stratified, by group, forward in time, or the user's own."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError, TailwiseWarning
+from tailwise.runtime.frames import listed
+
+Fold = tuple[Array, Array]
+
+
+def make_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
+    """Pairs of training and validation positions.
+
+    `cv` is a number of folds, a scikit-learn splitter or an iterable of index pairs. A number gives
+    way to the dataset's fold column, and is lowered where there are too few rows, groups or times.
+    """
+    if len(dataset) < 2:
+        raise InputError(f"Validation needs at least 2 rows, got {len(dataset)} (n_samples={len(dataset)}).")
+    if not isinstance(cv, int | np.integer):
+        return _given_folds(dataset, cv)
+    if cv < 2:
+        raise InputError(f"cv must be at least 2, got {cv}.")
+    if dataset.fold_ids is not None:
+        folds = _leave_each_out(dataset.fold_ids)
+        if len(folds) < 2:
+            raise InputError("The --fold-column needs at least 2 different values among the training rows.")
+    elif dataset.times is not None:
+        folds = _forward_folds(dataset.times, dataset.groups, int(cv))
+    else:
+        folds = _leave_each_out(_deal(dataset, int(cv), np.random.default_rng(seed)))
+    if dataset.fold_ids is None and len(folds) < cv <= len(dataset):
+        unit = "groups" if dataset.times is None else "separate times"
+        _warn(f"There are too few {unit} for {cv} folds, so validation uses {len(folds)}.")
+    _warn_of_rare_classes(dataset, len(folds))
+    return folds
+
+
+def split_holdout(dataset: Dataset, fraction: float, seed: int) -> Fold:
+    """Training and test positions, under the rules of `make_folds`. Every class keeps a training row."""
+    if not 0 <= fraction < 1:
+        raise InputError(f"--holdout must be at least 0 and below 1, got {fraction}.")
+    rows = np.arange(len(dataset))
+    if fraction == 0:
+        return rows, rows[:0]
+    size = min(max(1, round(fraction * len(rows))), len(rows) - 1)
+    rng = np.random.default_rng(seed)
+    if dataset.times is not None:
+        return _latest(dataset, dataset.times, size)
+    units = dataset.groups if dataset.groups is not None else dataset.fold_ids
+    if units is None:
+        test = np.zeros(len(rows), dtype=bool)
+        # One row from each of `size` equal stretches of the sorted target.
+        edges = np.arange(size + 1) * len(rows) // size
+        picks = edges[:-1] + (rng.random() * np.diff(edges)).astype(np.intp)
+        test[_by_target(dataset.y, rng)[picks]] = True
+    elif units is dataset.fold_ids and len(np.unique(units)) * fraction < 1:
+        # Too few folds to give up a whole one, so each gives some rows.
+        test = np.zeros(len(rows), dtype=bool)
+        order = _by_target(dataset.y, rng)
+        order = order[np.argsort(units[order], kind="stable")]
+        test[order[((np.arange(size) + rng.random()) * len(rows) / size).astype(np.intp)]] = True
+        units = None
+    else:
+        shares = np.array([1 - fraction, fraction])
+        test = _deal_groups(units, _strata(dataset), shares, rng) == 1
+    if dataset.classes is not None:
+        for code in np.setdiff1d(dataset.y, dataset.y[~test]):
+            row = np.argmax(dataset.y == code)
+            test[row if units is None else units == units[row]] = False
+    if not test.any():
+        raise InputError("No rows can be held out while every class keeps a training row. Use --holdout 0.")
+    return rows[~test], rows[test]
+
+
+def _by_target(y: Array, rng: np.random.Generator) -> Array:
+    """Positions in the order of the target, ties at random."""
+    shuffled = rng.permutation(len(y))
+    return shuffled[np.argsort(y[shuffled], kind="stable")]
+
+
+def _leave_each_out(ids: Array) -> list[Fold]:
+    return [(np.flatnonzero(ids != fold), np.flatnonzero(ids == fold)) for fold in np.unique(ids)]
+
+
+def _deal(dataset: Dataset, count: int, rng: np.random.Generator) -> Array:
+    """Each row's fold, such that all folds see the same spread of the target."""
+    if dataset.groups is not None:
+        count = min(count, len(np.unique(dataset.groups)))
+        return _deal_groups(dataset.groups, _strata(dataset), np.full(count, 1 / count), rng)
+    size = len(dataset)
+    count = min(count, size)
+    rounds = np.tile(np.arange(count), (-(-size // count), 1))
+    if dataset.classes is None:  # In a fixed order the last fold would get the largest of every round.
+        rounds = rng.permuted(rounds, axis=1)
+    ids = np.empty(size, dtype=np.intp)
+    ids[_by_target(dataset.y, rng)] = rounds.ravel()[:size]
+    return ids
+
+
+def _strata(dataset: Dataset) -> Array:
+    """Classes, or bands of a numeric target that give each tail its own."""
+    y = dataset.y
+    if dataset.classes is None:
+        y = np.searchsorted(np.quantile(y, [0.05, 0.25, 0.5, 0.75, 0.95]), y)
+    return np.unique(y, return_inverse=True)[1]
+
+
+def _deal_groups(groups: Array, strata: Array, shares: Array, rng: np.random.Generator) -> Array:
+    """Each row's part: whole groups go, largest first, to the part that most lacks their strata."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    counts = np.zeros((groups.max() + 1, strata.max() + 1))
+    if len(counts) < 2:
+        raise InputError("All rows are in one group, so none can be held out. Choose another --group.")
+    np.add.at(counts, (groups, strata), 1)
+    counts /= np.sqrt(counts.sum(axis=0))  # As in a chi-squared distance: a rare stratum counts for more.
+    lack = np.outer(shares, counts.sum(axis=0))
+    # The jitter lets the seed matter where no two groups are equally large.
+    order = np.argsort(-np.bincount(groups) * rng.uniform(0.7, 1.3, len(counts)))
+    parts = np.empty(len(counts), dtype=np.intp)
+    empty = set(range(len(shares)))
+    for left, group in zip(range(len(order), 0, -1), order, strict=True):
+        gain = (lack @ counts[group] - counts[group] @ counts[group] / 2) / shares
+        part = min(empty) if left <= len(empty) else int(gain.argmax())
+        parts[group] = part
+        lack[part] -= counts[group]
+        empty.discard(part)
+    return parts[groups]
+
+
+def _starts(times: Array, groups: Array | None) -> Array:
+    """Each row's time, or the time of its group's first row."""
+    if groups is None:
+        return times
+    first = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(first, groups, times)
+    return first[groups]
+
+
+def _cuts(starts: Array, ranks: Array) -> Array:
+    """The distinct times, after the first, that have most nearly `ranks` rows before them."""
+    values, before = np.unique(np.sort(starts), return_index=True)
+    if len(values) < 2:
+        raise InputError(
+            "Validation forward in time needs rows, or with --group whole groups, that start at different "
+            "times. Choose another --time-column, or use only one of --group and --time-column."
+        )
+    return np.unique([values[1 + np.abs(before[1:] - rank).argmin()] for rank in ranks])
+
+
+def _forward_folds(times: Array, groups: Array | None, count: int) -> list[Fold]:
+    """Each fold validates the rows or groups that start in its period, and trains on all earlier rows."""
+    starts = _starts(times, groups)
+    cuts = _cuts(starts, np.arange(1, count + 1) * len(times) / (count + 1))
+    return [
+        (np.flatnonzero(times < begin), np.flatnonzero((starts >= begin) & (starts < end)))
+        for begin, end in zip(cuts, [*cuts[1:], np.inf], strict=True)
+    ]
+
+
+def _latest(dataset: Dataset, times: Array, size: int) -> Fold:
+    starts = _starts(times, dataset.groups)
+    cut = _cuts(starts, np.array([len(times) - size]))[0]
+    train, test = np.flatnonzero(times < cut), np.flatnonzero(starts >= cut)
+    if neither := len(times) - len(train) - len(test):
+        _warn(
+            f"{neither:,} late rows belong to groups that began before the holdout. They are neither "
+            "searched on nor tested on."
+        )
+    if dataset.classes is not None and len(late := np.setdiff1d(dataset.y, dataset.y[train])):
+        raise InputError(
+            f"The class {listed(dataset.classes[late].tolist())} occurs only in the latest rows, which are "
+            "held out, so it could not be learned. Use a smaller --holdout, or --holdout 0."
+        )
+    return train, test
+
+
+def _given_folds(dataset: Dataset, cv: Any) -> list[Fold]:
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(f"cv must be a number of folds, a splitter or pairs of row indices, got {cv!r}.")
+    try:
+        pairs = cv.split(dataset.X, dataset.y, dataset.groups) if hasattr(cv, "split") else cv
+        folds = [(np.asarray(train), np.asarray(valid)) for train, valid in pairs]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cv did not give pairs of training and validation rows: {error}") from error
+    if not folds:
+        raise InputError("cv gave no folds. If it is a generator that was used before, pass a list.")
+    for number, (train, valid) in enumerate(folds, 1):
+        for rows in (train, valid):
+            if rows.ndim != 1 or not len(rows) or rows.dtype.kind not in "iu":
+                raise InputError(f"Fold {number} of cv needs two lists of integer positions, neither empty.")
+            if rows.min() < 0 or rows.max() >= len(dataset):
+                raise InputError(f"Fold {number} of cv has positions outside 0 to {len(dataset) - 1}.")
+        if np.isin(valid, train).any():
+            raise InputError(f"Fold {number} of cv validates on rows that it trains on.")
+    return [(train.astype(np.intp), valid.astype(np.intp)) for train, valid in folds]
+
+
+def _warn_of_rare_classes(dataset: Dataset, count: int) -> None:
+    if dataset.classes is None:
+        return
+    sizes = np.bincount(dataset.y, minlength=len(dataset.classes))
+    if len(rare := dataset.classes[(sizes > 0) & (sizes < count)].tolist()):
+        _warn(
+            f"The class {listed(rare)} has fewer rows than the {count} folds, so some folds lack it and "
+            "its scores are rough."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, TailwiseWarning, stacklevel=3)

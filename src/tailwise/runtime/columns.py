@@ -1,0 +1,221 @@
+"""The four kinds of feature column, and how each turns its cells into numbers."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .arrays import Array
+from .cells import MISSING, distinct, fold, quote, spell, spread
+from .dates import date_parts, parse_date, parse_iso, to_seconds
+from .errors import InputError
+from .numerals import parse_number
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature column. `missing` holds the user's own markers for a missing cell, folded."""
+
+    name: str
+    missing: tuple[str, ...] = ()
+    kind: ClassVar[str]
+
+    @property
+    def width(self) -> int:
+        """How many matrix columns this one becomes."""
+        return 1
+
+    def encode(self, values: Any) -> Array:
+        """The float matrix (rows x width) for a NumPy or pandas array of cells."""
+        raise NotImplementedError
+
+    def example(self, row: int) -> Any:
+        """A made-up cell."""
+        raise NotImplementedError
+
+    def _parse(
+        self, codes: Array, cells: list[Any], parse: Callable[[Any], float | None], cure: str
+    ) -> Array:
+        parsed = [np.nan if self.missing and fold(spell(c)) in self.missing else parse(c) for c in cells]
+        if None in parsed:
+            bad = parsed.index(None)
+            raise InputError(
+                f"Column {self.name!r} holds {quote(cells[bad])} in row {np.argmax(codes == bad) + 1}, "
+                f"which is not a {self.kind}. {cure}, or leave the cell empty."
+            )
+        return spread(codes, parsed)
+
+
+@dataclass(frozen=True)
+class Number(Column):
+    """Numbers. Infinities count as missing."""
+
+    decimal: str = "."
+    unit: str = ""
+    kind = "number"
+
+    def parse(self, values: Any) -> Array:
+        """A new float array of the cells' numbers, infinities included."""
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            numbers = values.astype(np.float64)
+        else:
+            numbers = self._parse(*distinct(values), self._number, f"Write it like 1234{self.decimal}5")
+        if self.missing:
+            codes = [parse_number(marker, self.decimal) for marker in self.missing]
+            numbers[np.isin(numbers, [code for code in codes if code is not None])] = np.nan
+        return numbers
+
+    def encode(self, values: Any) -> Array:
+        numbers = self.parse(values)
+        numbers[np.isinf(numbers)] = np.nan
+        return numbers[:, None]
+
+    def example(self, row: int) -> float:
+        return row + 0.5
+
+    def _number(self, cell: Any) -> float | None:
+        number = parse_number(cell, self.decimal, self.unit)
+        if number is None and self.decimal == ",":  # Programs write a point, whatever the training file did.
+            return parse_number(cell, ".", self.unit)
+        return number
+
+
+@dataclass(frozen=True)
+class Category(Column):
+    """Levels, coded by position. An unseen level counts as missing.
+
+    `null_level` is a level such as "NA" that pandas turns into a null on its way here.
+    """
+
+    levels: tuple[str, ...] = ()
+    null_level: str | None = None
+    kind = "category"
+
+    def encode(self, values: Any) -> Array:
+        codes, cells = distinct(values)
+        out = spread(codes, [self.code(cell) for cell in cells])
+        if self.null_level is not None:
+            out[codes < 0] = self.code(self.null_level)
+        return out[:, None]
+
+    def code(self, cell: Any) -> float:
+        """The position of the cell's level, or NaN."""
+        text = spell(cell)
+        code = self._exact.get(text)
+        if code is None:
+            code = self._folded.get(fold(text))
+        if code is None and fold(text) not in self.missing:
+            code = self._numeric.get(_as_number(text))
+        return np.nan if code is None else code
+
+    def example(self, row: int) -> str:
+        return self.levels[row % len(self.levels)] if self.levels else "example"
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _folded(self) -> dict[Any, int | None]:
+        return _unambiguous([fold(level) for level in self.levels])
+
+    @cached_property
+    def _numeric(self) -> dict[Any, int | None]:
+        """Levels by their value, since "007" may arrive as 7 and "true" as 1."""
+        return _unambiguous([_as_number(level) for level in self.levels]) | {None: None}
+
+
+@dataclass(frozen=True)
+class Date(Column):
+    """Dates or times of day, as the calendar's `parts`."""
+
+    order: str = "ymd"
+    parts: tuple[str, ...] = ("days",)
+    kind = "date"
+
+    @property
+    def width(self) -> int:
+        return len(self.parts)
+
+    def parse(self, values: Any) -> Array:
+        """Seconds since 1970, or since midnight for a time of day."""
+        if values.dtype.kind == "M":
+            return to_seconds(values)
+        codes, cells = distinct(values)
+        if not self.missing and self.order != "time" and (seconds := parse_iso(cells)) is not None:
+            return spread(codes, seconds)
+        return self._parse(codes, cells, self._seconds, f"Write it like {self.example(0)}")
+
+    def encode(self, values: Any) -> Array:
+        return date_parts(self.parse(values), self.parts)
+
+    def example(self, row: int) -> str:
+        return f"{row % 12 + 10}:30:00" if self.order == "time" else f"2001-{row % 12 + 1:02}-23"
+
+    def _seconds(self, cell: Any) -> float | None:
+        # pandas writes datetimes to JSON as milliseconds. Smaller numbers could as well be seconds.
+        if isinstance(cell, int | float) and 1e10 < abs(cell) < 1e13:
+            return cell / 1000
+        return parse_date(cell, self.order)
+
+
+@dataclass(frozen=True)
+class Text(Column):
+    """Free text, as its length, its count of words, and which of `words` it holds."""
+
+    words: tuple[str, ...] = ()
+    kind = "text"
+
+    @property
+    def width(self) -> int:
+        return 2 + len(self.words)
+
+    def encode(self, values: Any) -> Array:
+        codes, cells = distinct(values)
+        out = np.zeros((len(cells) + 1, self.width))
+        out[-1] = np.nan
+        for row, cell in zip(out, cells, strict=False):
+            text = fold(spell(cell))
+            if text in MISSING or text == "none" or text in self.missing:
+                row[:] = np.nan
+                continue
+            words = split_words(text)
+            row[:2] = len(text), len(words)
+            for word in self._places.keys() & words:
+                row[self._places[word]] = 1
+        return out[codes]
+
+    def example(self, row: int) -> str:
+        return f"example text {row + 1}"
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {word: place for place, word in enumerate(self.words, 2)}
+
+
+KINDS: dict[str, type[Column]] = {column.kind: column for column in (Number, Category, Date, Text)}
+
+
+def split_words(text: str) -> list[str]:
+    """The words of a folded text."""
+    return _WORD.findall(text)
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return {"true": 1.0, "false": 0.0}.get(fold(text))
+
+
+def _unambiguous(keys: list[Any]) -> dict[Any, int | None]:
+    """Each key's position, or None for a key that repeats."""
+    codes: dict[Any, int | None] = {}
+    for code, key in enumerate(keys):
+        codes[key] = None if key in codes else code
+    return codes

@@ -1,0 +1,60 @@
+"""Numbers as people write them: "$1,200", "1.234,5", "(12)", "45 %"."""
+
+import math
+import re
+from datetime import timedelta
+from typing import Any
+
+from .cells import NOT_A_VALUE, spell, tidy
+
+_CURRENCY = (
+    r"(?:(?:US|AU|CA|NZ|HK|[ACRS])?\$|[\u00a2-\u00a5\u20a0-\u20bf]"
+    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|z\u0142)"
+)
+_DRESSED = re.compile(
+    rf"(?P<before>[-+]?) ?{_CURRENCY}? ?(?P<open>\(?) ?{_CURRENCY}? ?(?P<sign>[-+]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<exponent>[eE][-+]?\d+)?"
+    rf" ?(?:%|{_CURRENCY})? ?(?P<close>\)?)(?P<after>-?)"
+)
+# A group of two digits before the last group is the Indian way: 12,34,567.
+_DIGITS = {
+    decimal: re.compile(
+        rf"(?:\d*|[1-9]\d{{0,2}}([{group}' ])(?:(?:\d{{3}}\1)*|(?:\d{{2}}\1)*)\d{{3}})(?:[{decimal}]\d*)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_PLAIN = {
+    ".": str.maketrans("", "", ",' "),
+    ",": str.maketrans(",", ".", ".' "),
+}
+_SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
+_WORDS = {"true": 1.0, "false": 0.0, "\u221e": math.inf, "-\u221e": -math.inf} | {
+    sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
+}
+
+
+def parse_number(cell: Any, decimal: str = ".", unit: str = "") -> float | None:
+    """The cell's number, NaN if it is missing, or None if it is something else.
+
+    A percent sign, a currency and the column's `unit` are only dress: "45 %" is 45.
+    """
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, int | float):
+        return float(cell)
+    if not isinstance(cell, str):
+        decimal = "."
+    text = tidy(spell(cell)).translate(_SIGNS).removeprefix("'")
+    lower = text.lower()
+    if lower in NOT_A_VALUE:
+        return math.nan
+    if lower in _WORDS:
+        return _WORDS[lower]
+    match = _DRESSED.fullmatch(text.removesuffix(unit).rstrip())
+    if not match or not _DIGITS[decimal].fullmatch(match["digits"]):
+        return None
+    signs = match["before"] + match["sign"] + match["open"] + match["after"]
+    if len(signs) > 1 or bool(match["open"]) != bool(match["close"]):
+        return None
+    value = float(match["digits"].translate(_PLAIN[decimal]) + (match["exponent"] or ""))
+    return value if signs in ("", "+") else -value
