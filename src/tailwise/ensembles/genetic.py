@@ -10,6 +10,7 @@ from tailwise.runtime.errors import InputError
 SURVIVOR_SHARE = 0.2
 MUTANT_SHARE = 0.3
 MUTATED_GENES = 2.0  # on average, beyond the one that always changes
+LEAST_SIZES = {"genes": 1, "population": 2, "generations": 0, "patience": 1}
 STEP_SIZES = np.array([0.02, 0.1, 0.3, 1.0], dtype=np.float32)
 
 
@@ -30,7 +31,9 @@ def evolve(
     mutants. The rows of `start` join the first generation, and `patience` ends the run after that many
     generations without a new best.
     """
-    _check_sizes(genes, population, generations, patience)
+    check_sizes(genes=genes, population=population, generations=generations)
+    if patience is not None:
+        check_sizes(patience=patience)
     rng = np.random.default_rng(seed)
     n_survivors = max(1, round(SURVIVOR_SHARE * population))
     n_mutants = max(1, round(MUTANT_SHARE * population))
@@ -60,11 +63,10 @@ def evolve(
     return best.copy()
 
 
-def _check_sizes(genes: int, population: int, generations: int, patience: int | None) -> None:
-    sizes = [("genes", genes, 1), ("population", population, 2), ("generations", generations, 0)]
-    if patience is not None:
-        sizes.append(("patience", patience, 1))
-    for name, value, least in sizes:
+def check_sizes(**sizes: int) -> None:
+    """Raise InputError unless these arguments of `evolve` are whole numbers and large enough."""
+    for name, value in sizes.items():
+        least = LEAST_SIZES[name]
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
 

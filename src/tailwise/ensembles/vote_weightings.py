@@ -1,0 +1,192 @@
+"""Ways to weight the members of a vote. Each returns one non-negative weight per member, on any scale."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from tailwise.ensembles.calibration import softmax_loss
+from tailwise.ensembles.genetic import check_sizes, evolve
+from tailwise.ensembles.vote_losses import Ballots, vote_losses
+from tailwise.metrics.classes import accuracy, f_beta
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
+
+BAGS = 4
+PATIENCE = 10
+VOTE_FLOOR = 0.003
+SPREAD = 5.0
+ANCHOR = 0.5
+
+
+@dataclass(frozen=True)
+class Voting:
+    """How members are weighted, and how their vote is read.
+
+    `Voting(hard=True, guard=False, tune=False, population=250, generations=1000)` is the paper's method.
+
+    Attributes
+    ----------
+    weighting : str
+        A key of `VOTE_WEIGHTINGS`.
+    hard : bool
+        Whether each member gives its whole vote to its likeliest class.
+    thinning : float
+        Members under this share of the largest weight are dropped.
+    population, generations : int
+        The size of the genetic search.
+    guard : bool
+        Whether to protect the weights from fitting a few rare rows too closely.
+    tune : bool
+        Whether to calibrate the vote and tune its threshold. If not, the class with most weight wins.
+    """
+
+    weighting: str = "genetic"
+    hard: bool = False
+    thinning: float = 0.0
+    population: int = 40
+    generations: int = 60
+    guard: bool = True
+    tune: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.weighting, str) or self.weighting not in VOTE_WEIGHTINGS:
+            raise InputError(
+                f"Unknown weighting {self.weighting!r}. Choose from: {', '.join(VOTE_WEIGHTINGS)}."
+            )
+        if not isinstance(self.thinning, int | float | np.number) or not 0 <= self.thinning <= 1:
+            raise InputError(f"thinning must be a share between 0 and 1; got {self.thinning!r}.")
+        check_sizes(population=self.population, generations=self.generations)
+
+
+def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """Evolve weights for the objective.
+
+    The guard starts from the stacked weights, shares the generations among a few runs that each see a
+    smooth fitness on a bootstrap of the rows, and averages their results with that start.
+    """
+    n_members = len(ballots.votes)
+    if not voting.guard:
+        losses = vote_losses(ballots, tune=voting.tune, smooth=False)
+        return evolve(
+            losses, n_members, seed=seed, population=voting.population, generations=voting.generations
+        )
+    anchor = stacked(ballots, voting, seed)
+    rng = np.random.default_rng(seed)
+    evolved = []
+    for _ in range(BAGS):
+        bag = _bootstrap(ballots, rng)
+        losses = vote_losses(bag, tune=voting.tune, smooth=True, anchor=anchor)
+        near = (anchor + 0.1 / n_members) * rng.exponential(size=(voting.population * 3 // 4, n_members))
+        start = np.vstack([anchor, np.ones(n_members), near])
+        genes = evolve(
+            losses,
+            n_members,
+            seed=int(rng.integers(2**32)),
+            population=voting.population,
+            generations=-(-voting.generations // BAGS),
+            patience=PATIENCE,
+            start=start / start.max(axis=1, keepdims=True),
+        )
+        evolved.append(genes / genes.sum())
+    return ANCHOR * anchor + (1 - ANCHOR) * np.mean(evolved, axis=0)
+
+
+def _bootstrap(ballots: Ballots, rng: np.random.Generator) -> Ballots:
+    """A Bayesian bootstrap, which reweights the rows and so loses no rare one."""
+    user = ballots.objective.metric.user
+    if user and user.needs_proba and not user.honours_weights:
+        return ballots
+    # A sampled row that stands for many varies as little as their sum would.
+    stands_for = np.maximum(ballots.weight, 1.0)
+    return replace(ballots, weight=ballots.weight * rng.gamma(stands_for) / stands_for)
+
+
+def stacked(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """The weights, summing to 1, whose vote has the least log loss; most are exactly 0.
+
+    If the vote is to be calibrated, a slope and class offsets are fitted along, so that a member loses
+    nothing by having been fitted on resampled rows. The guard is a ridge that favours even weights.
+    """
+    n_members, n_classes, _ = ballots.votes.shape
+    votes = ballots.votes.reshape(n_members, -1)
+    targets = np.ascontiguousarray(ballots.targets.T, dtype=np.float64)
+    ridge = SPREAD if voting.guard else 0.0
+
+    def loss_and_gradient(values: Array) -> tuple[float, Array]:
+        genes, slope, offset = values[:n_members], values[n_members], values[n_members + 1 :, None]
+        total = max(genes.sum(), 1e-12)
+        weights = genes / total
+        vote = ballots.blend(weights).astype(np.float64) + VOTE_FLOOR
+        log_vote = np.log(vote)
+        loss, by_logit = softmax_loss(slope * log_vote + offset, targets, ballots.weight)
+        by_weight = votes @ (slope * by_logit / vote).astype(np.float32).ravel() + 2 * ridge * weights
+        by_slope = np.vdot(by_logit, log_vote) + slope - 1
+        gradient = [(by_weight - by_weight @ weights) / total, [by_slope], by_logit.sum(axis=1)]
+        return loss + ridge * weights @ weights + (slope - 1) ** 2 / 2, np.concatenate(gradient)
+
+    free = [(0.1, 10.0)] + [(-20.0, 20.0)] * n_classes
+    fixed = [(1.0, 1.0)] + [(0.0, 0.0)] * n_classes
+    genes = minimize(
+        loss_and_gradient,
+        np.concatenate([np.full(n_members, n_members**-0.5), [1.0], np.zeros(n_classes)]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(0.0, np.inf)] * n_members + (free if voting.tune else fixed),
+        options={"maxiter": 100, "ftol": 1e-6},
+    ).x[:n_members]
+    return genes / genes.sum() if genes.any() else np.full(n_members, 1 / n_members)
+
+
+def uniform(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """The same weight for all."""
+    return np.ones(len(ballots.votes))
+
+
+def by_accuracy(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """Each member's accuracy."""
+    return accuracy(ballots.member_confusions())
+
+
+def by_f_measure(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """Each member's F-measure on the positive class: the objective's F-beta, or else F1."""
+    objective = ballots.objective
+    return f_beta(ballots.member_confusions(), objective.positive, objective.metric.beta or 1.0)
+
+
+def best_member(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """All weight on the member that does best by the objective."""
+    alone = np.eye(len(ballots.votes), dtype=np.float32)
+    smooth = voting.guard and voting.tune
+    return alone[vote_losses(ballots, tune=voting.tune, smooth=smooth)(alone).argmin()]
+
+
+def roc_hull(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """The same weight for each corner of the members' ROC convex hull, and none for the others."""
+    positive, matrices = ballots.objective.positive, ballots.member_confusions()
+    hits = matrices[:, positive, positive]
+    points = np.column_stack([matrices[:, :, positive].sum(axis=1) - hits, hits])
+    is_positive = ballots.y == positive
+    end = np.array([ballots.weight[~is_positive].sum(), ballots.weight[is_positive].sum()])
+    weights = np.zeros(len(points))
+    edges = [(np.zeros(2), end)]
+    while edges:  # Quickhull: the point farthest above an edge is a corner, and splits that edge.
+        left, right = edges.pop()
+        heights = (points - left) @ [left[1] - right[1], right[0] - left[0]]
+        corner = heights.argmax()
+        if heights[corner] > 1e-9 * end.prod() and not weights[corner]:
+            weights[corner] = 1.0
+            edges += [(left, points[corner]), (points[corner], right)]
+    return weights
+
+
+VOTE_WEIGHTINGS: dict[str, Callable[[Ballots, Voting, int], Array]] = {
+    "genetic": genetic,
+    "stacked": stacked,
+    "uniform": uniform,
+    "accuracy": by_accuracy,
+    "f_measure": by_f_measure,
+    "best_member": best_member,
+    "roc_hull": roc_hull,
+}

@@ -1,0 +1,100 @@
+"""The user's own metric of classes, made fit to score many candidates."""
+
+import inspect
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tailwise.metrics.custom import CustomMetric
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
+
+PROBABILITY_NAMES = ("y_score", "y_prob", "y_proba")
+MOST_REBUILT_ROWS = 20_000
+MOST_REMEMBERED = 50_000
+
+
+class UserFitness:
+    """Calls the user's function with their own labels.
+
+    As in scikit-learn, a function of probabilities gets those of the second class when there are two,
+    and rows x classes otherwise.
+    """
+
+    def __init__(self, custom: CustomMetric, classes: Array) -> None:
+        self.custom = custom
+        self.classes = classes
+        self._remembered: dict[bytes, float] = {}
+
+    @cached_property
+    def needs_proba(self) -> bool:
+        function = self.custom.function
+        try:
+            second = list(inspect.signature(function).parameters)[1:2]
+        except ValueError:  # Compiled functions may have no signature.
+            second = []
+        by_name = any(name in PROBABILITY_NAMES for name in second)
+        inner = getattr(getattr(function, "func", function), "needs_proba", by_name)
+        return bool(getattr(function, "needs_proba", inner))
+
+    @cached_property
+    def honours_weights(self) -> bool:
+        """Whether weighting rows equals repeating them. A function may accept weights and ignore them."""
+        n_classes = len(self.classes)
+        y, predicted = np.divmod(np.arange(n_classes**2), n_classes)
+        counts = 1 + np.arange(n_classes**2) ** 2 % 7
+        try:
+            self.custom.keywords(counts)
+        except InputError:
+            return False
+        score, answers = self.of_labels, predicted
+        if self.needs_proba:
+            score, answers = self.of_probabilities, (np.eye(n_classes)[predicted] + 1) / (n_classes + 1)
+        repeated = score(y.repeat(counts), answers.repeat(counts, axis=0)[None], None)
+        return bool(np.allclose(score(y, answers[None], counts), repeated))
+
+    def of_labels(self, y: Array, predicted: Array, weight: Array | None) -> Array:
+        """A value for each of candidates x rows."""
+        return self._call(y, self.classes[predicted], weight)
+
+    def of_probabilities(self, y: Array, probabilities: Array, weight: Array | None) -> Array:
+        """A value for each of candidates x rows x classes."""
+        return self._call(y, probabilities[..., 1] if len(self.classes) == 2 else probabilities, weight)
+
+    def of_confusion(self, matrices: Array) -> Array:
+        """A value for each confusion matrix, from rows that are rebuilt to give it.
+
+        Any metric of labels depends on this matrix alone. Rounded to whole rows, many candidates share
+        one, and the function is called once for them all.
+        """
+        cells = matrices.reshape(-1, len(self.classes) ** 2)
+        if not self.honours_weights:
+            cells = cells * min(1.0, MOST_REBUILT_ROWS / cells[0].sum())
+        if len(self._remembered) > MOST_REMEMBERED:
+            self._remembered.clear()
+        values = [self._of_counts(counts) for counts in np.rint(cells).astype(np.intp)]
+        return np.reshape(values, matrices.shape[:-2])
+
+    def _of_counts(self, counts: Array) -> float:
+        key, cells = counts.tobytes(), np.flatnonzero(counts)
+        if len(cells) == 0:
+            return np.nan
+        if key not in self._remembered:
+            weight = counts[cells] if self.honours_weights else None
+            rows = cells if self.honours_weights else cells.repeat(counts[cells])
+            y, predicted = np.divmod(rows, len(self.classes))
+            self._remembered[key] = self.of_labels(y, predicted[None], weight)[0]
+        return self._remembered[key]
+
+    def _call(self, y: Array, answers: Array, weight: Array | None) -> Array:
+        weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)
+        # Some candidates call no row positive, which a plain formula meets with a division by zero.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            try:
+                return self.custom(self.classes[y], answers, weight)
+            except ZeroDivisionError:
+                return np.full(len(answers), np.nan)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_remembered": {}}
