@@ -11,7 +11,7 @@ import numpy as np
 from tailwise.metrics import formulas, ranks, utility
 from tailwise.metrics.checks import as_numbers, as_vector, as_weight
 from tailwise.metrics.custom import CustomMetric
-from tailwise.metrics.relevance import Relevance
+from tailwise.metrics.relevance import Relevance, check_relevance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
@@ -140,6 +140,7 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
     name, entry = look_up(metric)
     formula, domain = entry.formula, None
     if entry.needs_rare:
+        check_relevance(relevance)
         formula = partial(formula, relevance=relevance)
     if entry.share is not None:
         formula = partial(formula, share=entry.share, sign=-1 if relevance.tail == "low" else 1)
@@ -165,7 +166,7 @@ def look_up(metric: Any) -> tuple[str, Metric]:
         return name, replace(REGRESSION_METRICS["tweedie"], power=float(match[1]))
     raise InputError(
         f"{metric!r} is not a regression metric. Choose from {', '.join(REGRESSION_METRICS)}; spell another "
-        "share or power as in top_precision_10pct or tweedie_1.2; or name your own as package.module:function."
+        "share or power as in top_precision_10pct or tweedie_1.2; or name yours as package.module:function."
     )
 
 

@@ -119,8 +119,8 @@ class Relevance(BaseEstimator):
         if self.has_rare_ or self.points is not None:
             reason = f"no row's relevance reaches {self.threshold:g}"
         else:
-            reason = "the target has no outliers" if self.tail == "both" else f"no outliers are {self.tail}"
-        return f"No rare region was found ({reason}); --relevance-points, or points= in Python, sets one by hand."
+            reason = "the target has no outliers" if self.tail == "both" else f"no {self.tail} outliers"
+        return f"No rare region was found ({reason}); --relevance-points or points= sets one by hand."
 
     def to_dict(self) -> dict[str, Any]:
         """Return the settings and the fitted curve as plain JSON types."""
@@ -165,6 +165,12 @@ class Relevance(BaseEstimator):
         lows = [end for start, end in regions if start == -np.inf or end <= self.median_]
         highs = [start for start, end in regions if end == np.inf or start >= self.median_]
         self.rare_bounds_ = (lows[0] if lows else None, highs[-1] if highs else None)
+
+
+def check_relevance(relevance: Any) -> None:
+    """Refuse anything but a fitted `Relevance`."""
+    if not (isinstance(relevance, Relevance) and hasattr(relevance, "control_points_")):
+        raise InputError(f"relevance must be fitted, as in Relevance().fit(y_train); got {relevance!r}.")
 
 
 def _in_words(low: float, high: float) -> str:
