@@ -13,7 +13,7 @@ MOST_ROWS = 4000
 SLOPE_PRIOR = 0.5
 LEAST_SUPPORT = 0.01  # Above 0, so that calibration keeps the order of two-class votes.
 FLOORS = (1e-6, 1e-2, 1.0)  # least, first, most
-TRUSTED_ROWS = 200
+TRUSTED_ROWS = 500
 
 
 def fit_decision(votes: Array, y: Array, objective: ClassObjective, weight: Array | None = None) -> Decision:
@@ -31,13 +31,12 @@ def fit_decision(votes: Array, y: Array, objective: ClassObjective, weight: Arra
 
     calibration = fit_calibration(shares, smoothed_truth(y, sizes) * weight[:, None])
     probabilities = calibration(shares)
-    n_rare = (
-        sizes.min() if objective.weighs_all_classes else min(sizes[positive], sizes.sum() - sizes[positive])
-    )
-    trust = n_rare / (n_rare + TRUSTED_ROWS)
-    targets = (trust * np.eye(n_classes)[y] + (1 - trust) * probabilities) * weight[:, None]
+    present = sizes > 0
+    trust = sizes[present].min() / (sizes[present].min() + TRUSTED_ROWS)
+    targets = (trust * np.eye(n_classes)[y] + (1 - trust) * probabilities * present) * weight[:, None]
     if not objective.weighs_all_classes:
-        threshold = tune_threshold(probabilities[:, positive], targets, objective)
+        tunable = present[positive] and present.sum() > 1
+        threshold = tune_threshold(probabilities[:, positive], targets, objective) if tunable else 0.5
         return Decision(positive, threshold=threshold, calibration=calibration)
     costs = objective.metric.costs
     gains = np.diag(tune_factors(probabilities, targets, objective)) if costs is None else -costs

@@ -14,7 +14,8 @@ from tailwise.runtime.arrays import Array
 
 LOGIT_STEP = 0.05
 LOGIT_REACH = 14.0
-THRESHOLD_BLUR = 0.4  # in logits
+THRESHOLD_BLUR = 0.3  # in logits
+USER_STRIDE = 4  # A user's function costs a call for each cut, so it tries fewer.
 FACTOR_MOVES = np.array([1.0, 0.67, 1.5, 0.4, 2.5])
 
 
@@ -28,7 +29,7 @@ def tune_threshold(probability: Array, targets: Array, objective: ClassObjective
     )
     blurred = gaussian_filter1d(counts, THRESHOLD_BLUR / LOGIT_STEP)
     occupied = np.flatnonzero(blurred.any(axis=0))
-    cuts = np.arange(occupied[0], occupied[-1] + 2)
+    cuts = np.arange(occupied[0], occupied[-1] + 2, USER_STRIDE if objective.metric.user else 1)
     losses = objective.split_losses(cut_matrices(*blurred)[cuts])
     best = cuts[np.isclose(losses, losses.min(), rtol=1e-9, atol=0)]
     return float(expit(best[len(best) // 2] * LOGIT_STEP - LOGIT_REACH))
@@ -37,7 +38,8 @@ def tune_threshold(probability: Array, targets: Array, objective: ClassObjective
 def tune_factors(probabilities: Array, targets: Array, objective: ClassObjective) -> Array:
     """A factor for each class, such that the class with the highest probability x factor does best."""
     by_class = np.ascontiguousarray(probabilities.T, dtype=np.float32)
-    sizes = np.maximum(targets.sum(axis=0), 1.0)
+    sizes = targets.sum(axis=0)
+    sizes = np.where(sizes > 0, sizes, sizes.max())
     targets = targets.astype(np.float32)
 
     def best_of(candidates: Array) -> Array:

@@ -19,7 +19,7 @@ from tailwise.runtime.arrays import Array
 
 Losses = Callable[[Array], Array]
 
-BLOCK = 2**19  # Individuals are scored in blocks of about this many votes.
+BLOCK = 2**16  # Individuals x rows that are scored at once, few enough to stay in the processor's cache.
 LOGIT_REACH = 8.0
 LOGIT_STEP = 0.125
 BLUR = 0.3  # in logits
@@ -67,7 +67,7 @@ def vote_losses(ballots: Ballots, *, tune: bool, smooth: bool, anchor: Array | N
             anchor = np.ones(len(ballots.votes)) if anchor is None else anchor
             factors = tune_factors(ballots.blend(anchor / anchor.sum()).T, ballots.targets, objective)
         losses = _by_winner(ballots, factors, smooth)
-    block = max(8, BLOCK // ballots.votes[0].size * 2)
+    block = max(16, BLOCK // len(ballots.y))
 
     def of_generation(individuals: Array) -> Array:
         weights = (individuals / individuals.sum(axis=1, keepdims=True)).astype(np.float32, copy=False)

@@ -6,6 +6,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
 EASY_ROW_INTEREST = 0.05
+EVEN_SHARE = 0.25  # Spread evenly over the classes, so that a tiny one is kept whole.
 
 
 def row_weights(weight: Array | None, n_rows: int) -> Array:
@@ -22,7 +23,8 @@ def interest(y: Array, error: Array, weight: Array) -> Array:
     """How much each row can tell: more if it is heavy, of a small class, or its `error` in [0, 1] is high."""
     raw = weight * (np.sqrt(np.maximum(error, 0)) + EASY_ROW_INTEREST)
     of_class = np.bincount(y, raw)
-    return raw / np.sqrt(np.where(of_class > 0, of_class, 1.0))[y]
+    class_shares = np.sqrt(of_class) / np.sqrt(of_class).sum() + EVEN_SHARE / np.count_nonzero(of_class)
+    return raw * (class_shares / np.where(of_class > 0, of_class, 1.0))[y]
 
 
 def sample_rows(y: Array, interest: Array, weight: Array, limit: int) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Ways to weight the members of a vote. Each returns one non-negative weight per member, on any scale."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -15,9 +16,10 @@ from tailwise.runtime.errors import InputError
 
 BAGS = 4
 PATIENCE = 10
+USER_SHARE = 0.1  # of the generations
+NEGLIGIBLE = 0.02  # Averaging leaves every member a trace of weight, which is not worth running it for.
 VOTE_FLOOR = 0.003
-SPREAD = 5.0
-ANCHOR = 0.5
+RIDGE = 15.0  # On the summed log loss, so it fades as rows are added.
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     """Evolve weights for the objective.
 
     The guard starts from the stacked weights, shares the generations among a few runs that each see a
-    smooth fitness on a bootstrap of the rows, and averages their results with that start.
+    smooth fitness on a bootstrap of the rows, and averages their results with that start. A user's function
+    costs a call for each individual, so it gets one short run on the rows as they are.
     """
     n_members = len(ballots.votes)
     if not voting.guard:
@@ -75,8 +78,14 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     anchor = stacked(ballots, voting, seed)
     rng = np.random.default_rng(seed)
     evolved = []
-    for _ in range(BAGS):
-        bag = _bootstrap(ballots, rng)
+    if ballots.objective.metric.user:
+        bags, generations = [ballots], math.ceil(voting.generations * USER_SHARE)
+    else:
+        bags, generations = (
+            [_bootstrap(ballots, rng) for _ in range(BAGS)],
+            math.ceil(voting.generations / BAGS),
+        )
+    for bag in bags:
         losses = vote_losses(bag, tune=voting.tune, smooth=True, anchor=anchor)
         near = (anchor + 0.1 / n_members) * rng.exponential(size=(voting.population * 3 // 4, n_members))
         start = np.vstack([anchor, np.ones(n_members), near])
@@ -85,26 +94,24 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
             n_members,
             seed=int(rng.integers(2**32)),
             population=voting.population,
-            generations=-(-voting.generations // BAGS),
+            generations=generations,
             patience=PATIENCE,
             start=start / start.max(axis=1, keepdims=True),
         )
         evolved.append(genes / genes.sum())
-    return ANCHOR * anchor + (1 - ANCHOR) * np.mean(evolved, axis=0)
+    weights = (anchor + np.mean(evolved, axis=0)) / 2
+    return np.where(weights >= NEGLIGIBLE * weights.max(), weights, 0.0)
 
 
 def _bootstrap(ballots: Ballots, rng: np.random.Generator) -> Ballots:
     """A Bayesian bootstrap, which reweights the rows and so loses no rare one."""
-    user = ballots.objective.metric.user
-    if user and user.needs_proba and not user.honours_weights:
-        return ballots
     # A sampled row that stands for many varies as little as their sum would.
     stands_for = np.maximum(ballots.weight, 1.0)
     return replace(ballots, weight=ballots.weight * rng.gamma(stands_for) / stands_for)
 
 
 def stacked(ballots: Ballots, voting: Voting, seed: int) -> Array:
-    """The weights, summing to 1, whose vote has the least log loss; most are exactly 0.
+    """The weights, summing to 1, whose vote has the least log loss; many are exactly 0.
 
     If the vote is to be calibrated, a slope and class offsets are fitted along, so that a member loses
     nothing by having been fitted on resampled rows. The guard is a ridge that favours even weights.
@@ -112,7 +119,7 @@ def stacked(ballots: Ballots, voting: Voting, seed: int) -> Array:
     n_members, n_classes, _ = ballots.votes.shape
     votes = ballots.votes.reshape(n_members, -1)
     targets = np.ascontiguousarray(ballots.targets.T, dtype=np.float64)
-    ridge = SPREAD if voting.guard else 0.0
+    ridge = RIDGE if voting.guard else 0.0
 
     def loss_and_gradient(values: Array) -> tuple[float, Array]:
         genes, slope, offset = values[:n_members], values[n_members], values[n_members + 1 :, None]

@@ -153,14 +153,12 @@ def _mean_error(columns: Array, y: Array, objective: ClassObjective) -> Array:
     """The share of a uniform vote that misses each row's class. Checks the columns on the way."""
     if columns.shape[1:] != (len(y), objective.n_classes) or columns.size == 0:
         raise InputError(
-            f"A vote needs the probabilities of members x {len(y)} rows x {objective.n_classes} classes, with "
-            f"at least one member and one row; got shape {columns.shape}."
+            f"A vote needs the probabilities of members x {len(y)} rows x {objective.n_classes} classes, "
+            f"with at least one member and one row; got shape {columns.shape}."
         )
     mean = columns.mean(axis=0)
     if not np.isfinite(mean).all():
-        raise InputError(
-            "Some members' probabilities are not finite. Leave out those members, or those rows."
-        )
+        raise InputError("Some members' probabilities are not finite. Leave out those members or rows.")
     return 1 - mean[np.arange(len(y)), y]
 
 

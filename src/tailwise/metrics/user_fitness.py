@@ -1,10 +1,12 @@
 """The user's own metric of classes, made fit to score many candidates."""
 
 import inspect
-from functools import cached_property
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import UndefinedMetricWarning
 
 from tailwise.metrics.custom import CustomMetric
 from tailwise.runtime.arrays import Array
@@ -25,34 +27,9 @@ class UserFitness:
     def __init__(self, custom: CustomMetric, classes: Array) -> None:
         self.custom = custom
         self.classes = classes
+        self.needs_proba = _needs_proba(custom.function)
+        self.honours_weights = self._try_out()
         self._remembered: dict[bytes, float] = {}
-
-    @cached_property
-    def needs_proba(self) -> bool:
-        function = self.custom.function
-        try:
-            second = list(inspect.signature(function).parameters)[1:2]
-        except ValueError:  # Compiled functions may have no signature.
-            second = []
-        by_name = any(name in PROBABILITY_NAMES for name in second)
-        inner = getattr(getattr(function, "func", function), "needs_proba", by_name)
-        return bool(getattr(function, "needs_proba", inner))
-
-    @cached_property
-    def honours_weights(self) -> bool:
-        """Whether weighting rows equals repeating them. A function may accept weights and ignore them."""
-        n_classes = len(self.classes)
-        y, predicted = np.divmod(np.arange(n_classes**2), n_classes)
-        counts = 1 + np.arange(n_classes**2) ** 2 % 7
-        try:
-            self.custom.keywords(counts)
-        except InputError:
-            return False
-        score, answers = self.of_labels, predicted
-        if self.needs_proba:
-            score, answers = self.of_probabilities, (np.eye(n_classes)[predicted] + 1) / (n_classes + 1)
-        repeated = score(y.repeat(counts), answers.repeat(counts, axis=0)[None], None)
-        return bool(np.allclose(score(y, answers[None], counts), repeated))
 
     def of_labels(self, y: Array, predicted: Array, weight: Array | None) -> Array:
         """A value for each of candidates x rows."""
@@ -73,7 +50,10 @@ class UserFitness:
             cells = cells * min(1.0, MOST_REBUILT_ROWS / cells[0].sum())
         if len(self._remembered) > MOST_REMEMBERED:
             self._remembered.clear()
-        values = [self._of_counts(counts) for counts in np.rint(cells).astype(np.intp)]
+        # Some candidates call no row positive. They lose, and the user need not hear of them.
+        with np.errstate(divide="ignore", invalid="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", UndefinedMetricWarning)
+            values = [self._of_counts(counts) for counts in np.rint(cells).astype(np.intp)]
         return np.reshape(values, matrices.shape[:-2])
 
     def _of_counts(self, counts: Array) -> float:
@@ -84,17 +64,50 @@ class UserFitness:
             weight = counts[cells] if self.honours_weights else None
             rows = cells if self.honours_weights else cells.repeat(counts[cells])
             y, predicted = np.divmod(rows, len(self.classes))
-            self._remembered[key] = self.of_labels(y, predicted[None], weight)[0]
+            try:
+                self._remembered[key] = self.of_labels(y, predicted[None], weight)[0]
+            except ZeroDivisionError:
+                self._remembered[key] = np.nan
         return self._remembered[key]
 
     def _call(self, y: Array, answers: Array, weight: Array | None) -> Array:
         weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)
-        # Some candidates call no row positive, which a plain formula meets with a division by zero.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            try:
-                return self.custom(self.classes[y], answers, weight)
-            except ZeroDivisionError:
-                return np.full(len(answers), np.nan)
+        return self.custom(self.classes[y], answers, weight)
+
+    def _try_out(self) -> bool:
+        """Call the function on made-up rows, and say whether weighting them equals repeating them.
+
+        A function may well accept `sample_weight` and ignore it.
+        """
+        n_classes = len(self.classes)
+        y, answers = np.divmod(np.arange(n_classes**2), n_classes)
+        counts = 1 + np.arange(n_classes**2) ** 2 % 7
+        score = self.of_probabilities if self.needs_proba else self.of_labels
+        if self.needs_proba:
+            answers = (np.eye(n_classes)[answers] + 1) / (n_classes + 1)
+        try:
+            repeated = score(y.repeat(counts), answers.repeat(counts, axis=0)[None], None)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The metric {self.custom.name} fails on made-up rows of the classes {self.classes.tolist()} "
+                f"({type(error).__name__}: {error}). It must score any subset of rows that have these labels."
+            ) from error
+        try:
+            return bool(np.allclose(score(y, answers[None], counts), repeated))
+        except InputError:
+            return False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_remembered": {}}
+
+
+def _needs_proba(function: Callable[..., Any]) -> bool:
+    try:
+        second = list(inspect.signature(function).parameters)[1:2]
+    except ValueError:  # Compiled functions may have no signature.
+        second = []
+    by_name = any(name in PROBABILITY_NAMES for name in second)
+    inside_partial = getattr(getattr(function, "func", function), "needs_proba", by_name)
+    return bool(getattr(function, "needs_proba", inside_partial))
