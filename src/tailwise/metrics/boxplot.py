@@ -58,7 +58,8 @@ def boxplot_points(y: Array, tail: str, *, adjusted: bool) -> Array:
         down, up = (-4, 3) if skew >= 0 else (-3, 4)
         low, high = q1 - reach * np.exp(down * skew), q3 + reach * np.exp(up * skew)
     else:
-        reach *= 1 + 1e-9  # A value on the fence stays inside it, whatever the target's units.
+        # No allowance for rounding, as in R: the published count for the Accel data rests on 19.8 lying
+        # beyond a fence that is computed as 19.799999999999997.
         low, high = _whisker(below[::-1], below[::-1] < q1 - reach), _whisker(above, above > q3 + reach)
 
     points = [(median, 0.0, 0.0)]

@@ -26,13 +26,13 @@ class CustomMetric:
         if inspect.isfunction(metric) and metric.__module__.startswith("sklearn.metrics."):
             metric = f"{metric.__module__}:{metric.__name__}"
         custom = cls(metric)
+        if hasattr(custom.function, "_score_func"):
+            raise InputError("The metric is a scikit-learn scorer. Pass the function that it wraps instead.")
         if not (custom._accepts("y_true", "y_pred") or custom._accepts("y_true", "y_pred", sample_weight=1)):
             raise InputError(
                 f"The metric {custom.name} must take (y_true, y_pred), and may take sample_weight; "
                 f"it takes {inspect.signature(custom.function)}."
             )
-        if hasattr(custom.function, "_score_func"):
-            raise InputError("The metric is a scikit-learn scorer. Pass the function that it wraps instead.")
         return custom
 
     @property

@@ -15,7 +15,7 @@ from tailwise.runtime.errors import InputError
 
 METHODS = ("boxplot", "adjusted", "density")
 TAILS = ("both", "high", "low")
-_SUMMARIES = ("has_rare", "rare_share", "mean_weight", "median", "tolerance")
+_SUMMARIES = ("has_rare", "rare_share", "mean_weight", "lowest", "median", "highest", "tolerance")
 
 
 class Relevance(BaseEstimator):
@@ -48,8 +48,8 @@ class Relevance(BaseEstimator):
         The intervals of rare values. A tail's interval ends at infinity.
     rare_bounds_ : (float or None, float or None)
         Where the low rare region ends and the high one starts; None for a side without one.
-    median_ : float
-        The median training target, which parts the low side from the high.
+    lowest_, median_, highest_ : float
+        Of the training targets. The median parts the low side from the high.
     mean_weight_ : float
         The divisor that gives `weights` a training mean of 1.
     tolerance_ : float
@@ -91,7 +91,7 @@ class Relevance(BaseEstimator):
         self.has_rare_ = bool(phi.any())
         self.rare_share_ = float(np.mean(phi >= self.threshold - ROUNDING))
         self.mean_weight_ = float(np.maximum(phi, SMALLEST_WEIGHT).mean())
-        self.median_ = float(np.median(y))
+        self.lowest_, self.median_, self.highest_ = float(y.min()), float(np.median(y)), float(y.max())
         spread = span * np.std(np.abs(y - y.mean()) / span, ddof=1)
         self.tolerance_ = float(3 * spread * np.sqrt(np.log(len(y)) / len(y)))
         self._locate_regions()
@@ -113,8 +113,9 @@ class Relevance(BaseEstimator):
     def describe(self) -> str:
         """Say where the rare region lies and what share of the training rows it holds."""
         check_is_fitted(self)
-        places = " and ".join(_in_words(low, high) for low, high in self.rare_regions_)
-        if self.rare_share_ and places:
+        if self.rare_share_ and self.rare_regions_:
+            seen = [(a, b) for a, b in self.rare_regions_ if b >= self.lowest_ and a <= self.highest_]
+            places = " and ".join(_in_words(*region) for region in seen or self.rare_regions_)
             return f"Rare targets are {places}: {100 * self.rare_share_:.3g}% of rows."
         if self.has_rare_ or self.points is not None:
             reason = f"no row's relevance reaches {self.threshold:g}"

@@ -125,6 +125,8 @@ class Resampler(BaseEstimator, ABC):
 
     def _check(self, X: Any, y: Any) -> tuple[Any, Array]:
         self._check_parameters()
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X, target = columns.as_table(X), as_vector(y, "The target")
         if len(X) != len(target):
             raise InputError(f"X has {len(X)} rows but y has {len(target)}. Give one target for each row.")
@@ -134,7 +136,7 @@ class Resampler(BaseEstimator, ABC):
         X, target = self._check(X, y)
         self.relevance_ = self._fit_relevance(target)
         self.n_features_in_ = X.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
         return X, target

@@ -23,10 +23,14 @@ def as_table(X: Any) -> Any:
         # NumPy would turn the numbers of a mixed list into text.
         cells = np.asarray(X, dtype=object)
         X = np.asarray(X) if types.infer_dtype(cells.ravel(), skipna=False) in _NUMBERS else cells
-    if X.ndim != 2 or not X.shape[1]:
+    if X.ndim == 2 and not X.shape[1]:
+        raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    if X.ndim != 2:
         raise InputError(
             f"X must have rows and columns; got shape {X.shape}. For one column, reshape(-1, 1)."
         )
+    if isinstance(X, np.ndarray) and X.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give the real and imaginary parts a column each.")
     return X
 
 
