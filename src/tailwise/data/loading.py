@@ -1,72 +1,129 @@
 """From a file or an in-memory table to a dataset."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.dataset import Dataset
+from tailwise.data.guided import read_guided, to_frame
+from tailwise.data.notes import count
 from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data.roles import read_roles
+from tailwise.data.survey import Survey, note_unlabelled, survey
+from tailwise.data.suspects import row_hashes
+from tailwise.data.table import from_memory
+from tailwise.data.target import Target, match_target
+from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.columns import Category, Column, Number
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import Frame, suggest
+from tailwise.runtime.frames import listed, locate
 from tailwise.runtime.schema import Schema
 
+__all__ = ["dataset_from_arrays", "load_dataset", "load_like", "obstacle", "read_for", "read_target"]
 
-def read_for(source: Any, schema: Schema | None, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
-    """All rows and columns of the source, and notes on the reading."""
-    if not isinstance(source, str | Path):
-        return pd.DataFrame(source), []
-    if not Path(source).is_file():
-        raise InputError(f"There is no file {str(source)!r}.")
-    return pd.read_csv(source), []
-
-
-def read_target(frame: pd.DataFrame, target: str, task: str, classes: Any) -> tuple[Array, Array]:
-    """The target of the rows that have one, and those rows' positions."""
-    if target not in frame:
-        raise InputError(f"There is no column {target!r}. {suggest(target, frame.columns)}")
-    rows = np.flatnonzero(frame[target].notna())
-    y = frame[target].to_numpy()[rows]
-    return (y.astype(float) if task == "regression" else np.searchsorted(classes, y)), rows
+MIN_ROWS = 20
+MAX_CLASSES = 1000
 
 
 def load_dataset(source: Any, target: str, options: DataOptions) -> Dataset:
-    """The dataset in a file or table."""
-    frame, _ = read_for(source, None, options)
-    y, rows = read_target(frame, target, "regression", None) if target not in frame else (frame[target], None)
-    task = options.task
-    if task == "auto":
-        task = "regression" if y.dtype.kind in "if" and len(np.unique(y)) > 2 else "classification"
-    data = dataset_from_arrays(frame.drop(columns=[target, *options.drop]), y, task=task)
-    path = str(Path(source).resolve()) if isinstance(source, str | Path) else None
-    return Dataset(data.schema, data.X, data.y, task, data.classes, target, data.rows, source=path)
+    """The dataset in a file or table, fit to learn from."""
+    found = survey(source, target, options)
+    problem = obstacle(found)
+    if problem or found.dataset is None:
+        raise InputError(problem)
+    return found.dataset
+
+
+def obstacle(found: Survey) -> str | None:
+    """Why no model can be fitted, if that is so."""
+    if found.target is None:
+        return "Name the column to predict with --target."
+    name, classes = found.target.name, found.target.classes
+    y, _ = found.target.known()
+    if not len(y):
+        return f"The target {name!r} is missing in every row. Check that the right column is the target."
+    if len(y) < MIN_ROWS:
+        return f"There are too few rows: {len(y)} have a target, and at least {MIN_ROWS} are needed."
+    if y.min() == y.max():
+        value = f"{y[0]:g}" if classes is None else repr(classes.tolist()[0])
+        fault = "is constant" if classes is None else "is constant, with only one class"
+        return (
+            f"The target {name!r} {fault}: every row is {value}. Check that the right column is the target."
+        )
+    if classes is not None and len(classes) > min(MAX_CLASSES, len(y) / 2):
+        return (
+            f"The target {name!r} has {len(classes):,} classes in {len(y):,} rows, such as "
+            f"{listed(classes.tolist()[:3])}: too many to learn. For numbers, give --task regression."
+        )
+    if found.dataset is None:
+        aside = ", ".join(f"{found.table.names[at]!r} ({why})" for at, why in list(found.aside.items())[:5])
+        why = (
+            f"Set aside: {aside}. --keep uses such a column."
+            if aside
+            else "Add columns that describe each row."
+        )
+        return f"There is no usable feature to predict {name!r} from. {why}"
+    return None
 
 
 def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
-    """A test file, read as `dataset` was."""
-    frame, _ = read_for(source, dataset.schema, options)
-    y, rows = read_target(frame, dataset.target, dataset.task, dataset.classes)
-    X = dataset.schema.matrix(frame)[rows]
-    return Dataset(dataset.schema, X, y, dataset.task, dataset.classes, dataset.target, rows)
+    """A test file, read with the dataset's schema, target and classes."""
+    reader = read_guided(source, dataset.schema, options)
+    table, notes = reader.table, reader.notes
+    target = _labelled(reader, dataset.target, dataset.classes)
+    note_unlabelled(target, notes)
+    y, rows = target.known()
+    roles = {}
+    for role in ("weight", "time_column"):
+        name = getattr(options, role)
+        at = None if name is None else locate([name], table.names)[0]
+        if at is not None:
+            roles[role] = at
+        elif name is not None and role == "weight":
+            notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
+    fields: dict[str, Any] = read_roles(reader, roles, rows)
+    X = dataset.schema.matrix(to_frame(reader, dataset.schema))[rows]
+    test = Dataset(
+        dataset.schema,
+        X,
+        y,
+        dataset.task,
+        dataset.classes,
+        dataset.target,
+        rows,
+        source=table.source,
+        **fields,
+    )
+    if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
+        notes.add("Some test rows are earlier than training rows, so the test does not look only forward.")
+    if (seen := int(np.isin(row_hashes(test), row_hashes(dataset)).sum())) > 0.05 * len(test):
+        notes.add(
+            f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score."
+        )
+    test.notes.extend(notes.sentences())
+    return test
 
 
-def dataset_from_arrays(
-    X: Any, y: Any, *, task: str, sample_weight: Any = None, groups: Any = None
-) -> Dataset:
-    """The dataset of an estimator's arguments."""
-    frame = Frame(X)
-    columns: list[Column] = []
-    for at, name in enumerate(frame.names or [f"x{at}" for at in range(frame.width)]):
-        cells = frame.column(at)
-        if cells.dtype.kind in "biuf":
-            columns.append(Number(name))
-        else:
-            columns.append(Category(name, levels=tuple(sorted(map(str, pd.Series(cells).dropna().unique())))))
-    schema = Schema(columns, named=frame.names is not None)
-    classes, y = (None, np.asarray(y, float)) if task == "regression" else np.unique(y, return_inverse=True)
-    weight = None if sample_weight is None else np.asarray(sample_weight, float)
-    codes = None if groups is None else pd.factorize(np.asarray(groups))[0]
-    return Dataset(schema, schema.matrix(X), y, task, classes, "y", np.arange(len(y)), weight, codes)
+def read_for(source: Any, schema: Schema, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+    """All rows and columns of the source, ready for the schema's `matrix`, and notes on the reading."""
+    reader = read_guided(source, schema, options)
+    return to_frame(reader, schema), reader.notes.sentences()
+
+
+def read_target(frame: pd.DataFrame, target: str, task: str, classes: Any) -> tuple[Array, Array]:
+    """From a frame of `read_for`: the target of the rows that have one, and those rows' positions.
+
+    The target is floats for a regression, and otherwise codes into `classes`.
+    """
+    reader = ValueReader(from_memory(frame), ReadOptions())
+    return _labelled(reader, target, None if task == "regression" else np.asarray(classes)).known()
+
+
+def _labelled(reader: ValueReader, name: str, classes: Array | None) -> Target:
+    values = reader.table.columns[reader.table.find(name, "the target")]
+    target = match_target(name, values, reader, classes)
+    if np.isnan(target.values).all():
+        raise InputError(f"The target {name!r} is missing in every row, so there is nothing to score.")
+    return target

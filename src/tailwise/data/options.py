@@ -32,6 +32,11 @@ class ReadOptions:
         (), "a marker such as NA that is a real level", many=True, metavar="VALUE"
     )
 
+    @property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark, if either option gives it."""
+        return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
+
     def __post_init__(self) -> None:
         for field in fields(self):
             declared, value = field.metadata.get("option"), getattr(self, field.name)

@@ -1,6 +1,7 @@
 """The four kinds of feature column, and how each turns its cells into numbers."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .arrays import Array
-from .cells import MISSING, distinct, fold, quote, spell, spread
-from .dates import date_parts, parse_date, parse_iso, to_seconds
+from .cells import MISSING, Cells, distinct, fold, spell
+from .dates import DAY, date_parts, parse_date, parse_iso, to_seconds
 from .errors import InputError
 from .numerals import parse_number
 
@@ -18,8 +19,8 @@ _WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
-class Column:
-    """A feature column. `missing` holds the user's own markers for a missing cell, folded."""
+class Column(ABC):
+    """A feature column. `missing` holds further markers of a missing cell, folded."""
 
     name: str
     missing: tuple[str, ...] = ()
@@ -30,25 +31,23 @@ class Column:
         """How many matrix columns this one becomes."""
         return 1
 
+    @abstractmethod
     def encode(self, values: Any) -> Array:
-        """The float matrix (rows x width) for a NumPy or pandas array of cells."""
-        raise NotImplementedError
+        """The float matrix (rows x width) for `Cells`, or for a NumPy or pandas array."""
 
+    @abstractmethod
     def example(self, row: int) -> Any:
         """A made-up cell."""
-        raise NotImplementedError
 
-    def _parse(
-        self, codes: Array, cells: list[Any], parse: Callable[[Any], float | None], cure: str
-    ) -> Array:
-        parsed = [np.nan if self.missing and fold(spell(c)) in self.missing else parse(c) for c in cells]
+    def _parse(self, cells: Cells, parse: Callable[[Any], float | None], cure: str) -> Array:
+        markers = set(self.missing)
+        parsed = [np.nan if markers and fold(spell(c)) in markers else parse(c) for c in cells.values]
         if None in parsed:
-            bad = parsed.index(None)
             raise InputError(
-                f"Column {self.name!r} holds {quote(cells[bad])} in row {np.argmax(codes == bad) + 1}, "
-                f"which is not a {self.kind}. {cure}, or leave the cell empty."
+                f"Column {self.name!r} holds {cells.cite(parsed.index(None))}, which is not a {self.kind} "
+                f"as the model knows them. {cure}, or leave the cell empty."
             )
-        return spread(codes, parsed)
+        return cells.spread(parsed)
 
 
 @dataclass(frozen=True)
@@ -64,11 +63,15 @@ class Number(Column):
         if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
             numbers = values.astype(np.float64)
         else:
-            numbers = self._parse(*distinct(values), self._number, f"Write it like 1234{self.decimal}5")
-        if self.missing:
-            codes = [parse_number(marker, self.decimal) for marker in self.missing]
-            numbers[np.isin(numbers, [code for code in codes if code is not None])] = np.nan
+            numbers = self._parse(distinct(values), self._number, f"Write it like 1234{self.decimal}5")
+        if self.missing_codes:
+            numbers[np.isin(numbers, self.missing_codes)] = np.nan
         return numbers
+
+    @cached_property
+    def missing_codes(self) -> tuple[float, ...]:
+        """The numbers, such as -200, that stand for a missing cell."""
+        return tuple(code for code in map(self._number, self.missing) if code is not None and code == code)
 
     def encode(self, values: Any) -> Array:
         numbers = self.parse(values)
@@ -97,15 +100,15 @@ class Category(Column):
     kind = "category"
 
     def encode(self, values: Any) -> Array:
-        codes, cells = distinct(values)
-        out = spread(codes, [self.code(cell) for cell in cells])
+        cells = distinct(values)
+        out = cells.spread([self.code(cell) for cell in cells.values])
         if self.null_level is not None:
-            out[codes < 0] = self.code(self.null_level)
+            out[cells.codes < 0] = self.code(self.null_level)
         return out[:, None]
 
     def code(self, cell: Any) -> float:
         """The position of the cell's level, or NaN."""
-        text = spell(cell)
+        text = spell(cell).strip() or self.null_level or ""
         code = self._exact.get(text)
         if code is None:
             code = self._folded.get(fold(text))
@@ -118,7 +121,7 @@ class Category(Column):
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        return {level.strip(): code for code, level in enumerate(self.levels)}
 
     @cached_property
     def _folded(self) -> dict[Any, int | None]:
@@ -134,7 +137,7 @@ class Category(Column):
 class Date(Column):
     """Dates or times of day, as the calendar's `parts`."""
 
-    order: str = "ymd"
+    order: str = "iso"
     parts: tuple[str, ...] = ("days",)
     kind = "date"
 
@@ -145,11 +148,11 @@ class Date(Column):
     def parse(self, values: Any) -> Array:
         """Seconds since 1970, or since midnight for a time of day."""
         if values.dtype.kind == "M":
-            return to_seconds(values)
-        codes, cells = distinct(values)
-        if not self.missing and self.order != "time" and (seconds := parse_iso(cells)) is not None:
-            return spread(codes, seconds)
-        return self._parse(codes, cells, self._seconds, f"Write it like {self.example(0)}")
+            return to_seconds(values) % DAY if self.order == "time" else to_seconds(values)
+        cells = distinct(values)
+        if not self.missing and self.order != "time" and (seconds := parse_iso(cells.values)) is not None:
+            return cells.spread(seconds)
+        return self._parse(cells, self._seconds, f"Write it like {self.example(0)}")
 
     def encode(self, values: Any) -> Array:
         return date_parts(self.parse(values), self.parts)
@@ -176,10 +179,10 @@ class Text(Column):
         return 2 + len(self.words)
 
     def encode(self, values: Any) -> Array:
-        codes, cells = distinct(values)
-        out = np.zeros((len(cells) + 1, self.width))
+        cells = distinct(values)
+        out = np.zeros((len(cells.values) + 1, self.width))
         out[-1] = np.nan
-        for row, cell in zip(out, cells, strict=False):
+        for row, cell in zip(out, cells.values, strict=False):
             text = fold(spell(cell))
             if text in MISSING or text == "none" or text in self.missing:
                 row[:] = np.nan
@@ -188,7 +191,7 @@ class Text(Column):
             row[:2] = len(text), len(words)
             for word in self._places.keys() & words:
                 row[self._places[word]] = 1
-        return out[codes]
+        return out[cells.codes]
 
     def example(self, row: int) -> str:
         return f"example text {row + 1}"
@@ -208,7 +211,7 @@ def split_words(text: str) -> list[str]:
 
 def _as_number(text: str) -> float | None:
     try:
-        return float(text)
+        return int(text) if text.isdecimal() else float(text)  # Long codes differ beyond a float's digits.
     except ValueError:
         return {"true": 1.0, "false": 0.0}.get(fold(text))
 

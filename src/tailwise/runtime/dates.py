@@ -23,7 +23,7 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
     r"(?:^|,? (?:at )?|(?<=\d)t)(?P<hour>\d{1,2})(?P<mark>[:.])(?P<minute>\d\d)"
     r"(?:(?P=mark)(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
+    r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
 )
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
@@ -41,15 +41,15 @@ _NAMED = [
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
 
 
-def parse_date(cell: Any, order: str = "ymd") -> float | None:
+def parse_date(cell: Any, order: str = "iso") -> float | None:
     """Seconds since 1970 in UTC, NaN if the cell is missing, or None if it is no date.
 
-    `order` is "dmy", "mdy" or "ymd", and matters only where a date does not start with a full year.
-    The order "time" reads a time of day, as seconds since midnight.
+    `order` is "dmy", "mdy" or "ymd", and matters only for a date like 01/02/03; "iso" refuses such a
+    date. The order "time" reads a time of day, as seconds since midnight.
     """
     if isinstance(cell, dt.datetime):
         return (cell - (_EPOCH.replace(tzinfo=dt.UTC) if cell.tzinfo else _EPOCH)).total_seconds()
-    text = fold(spell(cell))
+    text = fold(spell(cell)).removeprefix("'")
     if text in NOT_A_VALUE:
         return math.nan
     clock = _CLOCK.search(text)
@@ -84,20 +84,24 @@ def date_parts(seconds: Array, parts: Sequence[str]) -> Array:
     """One column for each of `parts`: days (since 1970), month, day, weekday, yearday or hour."""
     gaps = np.isnan(seconds)
     seconds = np.where(gaps, 0.0, seconds).round(3)  # JSON carries milliseconds.
-    whole = (seconds // DAY).astype(np.int64)
-    days = whole.astype("datetime64[D]")
+    whole = np.floor(seconds / DAY).astype(np.int64)
+    rows, seen = pd.factorize(whole)
+    days = seen.astype("datetime64[D]")
     months = days.astype("datetime64[M]")
-    columns = {
-        "days": seconds / DAY,
+    by_day = {
         "month": months.astype(np.int64) % 12 + 1,
         "day": (days - months).astype(np.int64) + 1,
-        "weekday": (whole + 3) % 7,
+        "weekday": (seen + 3) % 7,
         "yearday": (days - months.astype("datetime64[Y]")).astype(np.int64) + 1,
-        "hour": (seconds - whole * DAY) / 3600,
     }
-    out = np.column_stack([columns[part] for part in parts]).astype(np.float64)
-    out[gaps] = np.nan
-    return out
+    out = np.empty((len(parts), len(seconds)))
+    for column, part in zip(out, parts, strict=True):
+        if part in by_day:
+            column[:] = by_day[part][rows]
+        else:
+            column[:] = seconds / DAY if part == "days" else (seconds - whole * DAY) / 3600
+    out[:, gaps] = np.nan
+    return out.T
 
 
 def _seconds(clock: re.Match[str]) -> float | None:
@@ -114,6 +118,9 @@ def _seconds(clock: re.Match[str]) -> float | None:
 def _day(text: str, order: str) -> float | None:
     if match := _NUMERIC.fullmatch(text):
         order = "ymd" if len(match[1]) == 4 else order
+        # With points, a short year needs 01.02.03: 1.2.10 is a version.
+        if order == "iso" or (match[2] == "." and len(text) < 8):
+            return None
         fields = dict(zip(order, match.group(1, 3, 4), strict=True))
         return _midnight(fields["y"], int(fields["m"]), fields["d"])
     if match := _COMPACT.fullmatch(text):

@@ -7,14 +7,14 @@ from typing import Any
 
 from .cells import NOT_A_VALUE, spell, tidy
 
-_CURRENCY = (
+CURRENCY = (
     r"(?:(?:US|AU|CA|NZ|HK|[ACRS])?\$|[\u00a2-\u00a5\u20a0-\u20bf]"
     r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|z\u0142)"
 )
 _DRESSED = re.compile(
-    rf"(?P<before>[-+]?) ?{_CURRENCY}? ?(?P<open>\(?) ?{_CURRENCY}? ?(?P<sign>[-+]?)"
+    rf"(?P<before>[-+]?) ?{CURRENCY}? ?(?P<open>\(?) ?{CURRENCY}? ?(?P<sign>[-+]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<exponent>[eE][-+]?\d+)?"
-    rf" ?(?:%|{_CURRENCY})? ?(?P<close>\)?)(?P<after>-?)"
+    rf" ?{CURRENCY}? ?(?P<close>\)?)(?P<after>-?)"
 )
 # A group of two digits before the last group is the Indian way: 12,34,567.
 _DIGITS = {
@@ -36,13 +36,14 @@ _WORDS = {"true": 1.0, "false": 0.0, "\u221e": math.inf, "-\u221e": -math.inf} |
 def parse_number(cell: Any, decimal: str = ".", unit: str = "") -> float | None:
     """The cell's number, NaN if it is missing, or None if it is something else.
 
-    A percent sign, a currency and the column's `unit` are only dress: "45 %" is 45.
+    A currency is only dress. So is the column's `unit`, such as "%" or "kg": "45 %" is 45. A percent
+    sign that the column does not have is refused, because it could mean 45 or 0.45.
     """
     if isinstance(cell, timedelta):
         return cell.total_seconds()
     if isinstance(cell, int | float):
         return float(cell)
-    if not isinstance(cell, str):
+    if not isinstance(cell, str):  # Decimal and NumPy types print with a point.
         decimal = "."
     text = tidy(spell(cell)).translate(_SIGNS).removeprefix("'")
     lower = text.lower()
@@ -50,7 +51,7 @@ def parse_number(cell: Any, decimal: str = ".", unit: str = "") -> float | None:
         return math.nan
     if lower in _WORDS:
         return _WORDS[lower]
-    match = _DRESSED.fullmatch(text.removesuffix(unit).rstrip())
+    match = _DRESSED.fullmatch("".join(text.rsplit(unit, 1)).rstrip() if unit else text)
     if not match or not _DIGITS[decimal].fullmatch(match["digits"]):
         return None
     signs = match["before"] + match["sign"] + match["open"] + match["after"]

@@ -40,7 +40,11 @@ class Schema:
         for start, column in zip(self._starts, self.columns, strict=False):
             if isinstance(column, Category):
                 self.cardinalities[start] = len(column.levels)
-        self._numbers = np.flatnonzero([isinstance(c, Number) and not c.missing for c in self.columns])
+        self._numbers = np.flatnonzero([isinstance(column, Number) for column in self.columns])
+        self._missing_codes: dict[tuple[float, ...], list[int]] = {}
+        for start, column in zip(self._starts, self.columns, strict=False):
+            if isinstance(column, Number) and column.missing_codes:
+                self._missing_codes.setdefault(column.missing_codes, []).append(start)
 
     def matrix(self, data: Any) -> Array:
         """A new float64 matrix, rows x features, from a frame, an array, a dictionary or records."""
@@ -57,6 +61,8 @@ class Schema:
                 cells = frame.column(positions[at])
                 out[:, self._starts[at] : self._starts[at + 1]] = self.columns[at].encode(cells)
         out[np.isinf(out)] = np.nan
+        for codes, places in self._missing_codes.items():
+            out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])
         return out
 
     def positions(self, names: list[str] | None, width: int) -> Array:

@@ -1,0 +1,104 @@
+"""A dataset from the arguments of a scikit-learn estimator."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailwise.data import limits
+from tailwise.data.dataset import Dataset
+from tailwise.data.features import build_matrix
+from tailwise.data.kinds import parse_column
+from tailwise.data.options import ReadOptions
+from tailwise.data.roles import check_weights
+from tailwise.data.table import from_memory
+from tailwise.data.values import ValueReader
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.cells import distinct
+from tailwise.runtime.columns import Number
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.frames import Frame, unique_names
+from tailwise.runtime.schema import Schema
+
+
+def dataset_from_arrays(
+    X: Any, y: Any, *, task: str, sample_weight: Any = None, groups: Any = None
+) -> Dataset:
+    """Rows go by position, whatever pandas index they have. No row and no column is set aside."""
+    schema, matrix, notes = _features(X)
+    rows = np.arange(len(matrix))
+    name = getattr(y, "name", None)
+    y = _vector(y, "y", len(rows))
+    if pd.isna(y).any():
+        raise InputError(f"Input y contains NaN, first at position {pd.isna(y).argmax()}. Remove those rows.")
+    classes = None
+    if task == "regression" or y.dtype.kind == "f":
+        numbers = _floats(y, "y")
+        if np.isinf(numbers).any():
+            raise InputError(f"Input y contains infinity, first at position {np.isinf(numbers).argmax()}.")
+    if task == "regression":
+        y = numbers
+    else:
+        try:
+            classes, y = np.unique(y, return_inverse=True)
+        except TypeError as error:
+            raise InputError("The labels in y mix text and numbers. Make them all of one type.") from error
+    weight = None
+    if sample_weight is not None:
+        if np.isscalar(sample_weight):
+            sample_weight = np.full(len(rows), sample_weight)
+        weight = _floats(_vector(sample_weight, "sample_weight", len(rows)), "sample_weight")
+        check_weights(weight, "sample_weight", rows)
+    if groups is not None:
+        groups = np.unique(distinct(_vector(groups, "groups", len(rows))).codes, return_inverse=True)[1]
+    target = name if isinstance(name, str) and name else "y"
+    return Dataset(schema, matrix, y, task, classes, target, rows, weight, groups, notes=notes)
+
+
+def _features(X: Any) -> tuple[Schema, Array, list[str]]:
+    if len(shape := getattr(X, "shape", ())) == 2:
+        limits.check_shape(*shape)
+    X = X.toarray() if hasattr(X, "toarray") else X
+    frame = Frame(X)
+    for size, noun in ((frame.rows, "sample"), (frame.width, "feature")):
+        if not size:
+            raise InputError(
+                f"X has 0 {noun}(s) (shape=({frame.rows}, {frame.width})) while a minimum of 1 is required."
+            )
+    names = unique_names(frame.names or [f"x{at}" for at in range(frame.width)])
+    named = frame.names is not None
+    if frame.numbers(np.arange(frame.width))[0].all():
+        schema = Schema([Number(name) for name in names], named=named)
+        return schema, schema.matrix(X), []
+    table = from_memory(X)
+    table.names = names
+    reader = ValueReader(table, ReadOptions())
+    features = []
+    for name, values in zip(names, table.columns, strict=True):
+        plain = values.dtype.kind in "iuf" and name not in table.nominal
+        feature = parse_column(name, values, reader, "number" if plain else None)
+        features.append(parse_column(name, values, reader, "category") if feature.is_id else feature)
+    matrix = build_matrix(features, table)
+    return Schema([feature.column for feature in features], named=named), matrix, table.notes.sentences()
+
+
+def _vector(values: Any, name: str, rows: int) -> Array:
+    if values is None:
+        raise InputError(f"Fitting requires {name} to be passed, but the target {name} is None.")
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.shape != (rows,):
+        raise InputError(
+            f"{name} should be a 1d array with a value for each of {rows} rows, got shape {array.shape}."
+        )
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported in {name}.")
+    return array
+
+
+def _floats(values: Array, name: str) -> Array:
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}.") from error

@@ -1,0 +1,125 @@
+"""Choose the features among a table's columns, and build their matrix."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tailwise.data import limits
+from tailwise.data.kinds import Parsed, parse_column
+from tailwise.data.options import DataOptions, flag
+from tailwise.data.table import Table
+from tailwise.data.values import ValueReader
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.cells import Cells
+from tailwise.runtime.columns import Category, Number
+from tailwise.runtime.errors import InputError
+
+_KIND_OPTIONS = {"categorical": "category", "numeric": "number", "date": "date", "text": "text"}
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uid|uuid|key|rowid|rownames?)$|^id[\W_]|^unnamed: \d+$"
+    r"|^(?:index|idx|no\.?|nr|#|(?:row|record|serial|obs)[\W_]?(?:no\.?|nr|num|number|index)?)$)|[a-z](?:Id|ID)$"
+)
+_FEWEST_ROWS_FOR_IDS = 10
+ROW_NUMBER = "row numbers"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the options say about columns, by position."""
+
+    kinds: Mapping[int, str]
+    drop: frozenset[int]
+    keep: frozenset[int]
+    keep_case: frozenset[int]
+
+    @classmethod
+    def of(cls, table: Table, options: DataOptions) -> "Choices":
+        """Find the columns that the options name."""
+        kinds: dict[int, str] = {}
+        for option, kind in _KIND_OPTIONS.items():
+            for at in _positions(table, options, option):
+                if kinds.setdefault(at, kind) != kind:
+                    raise InputError(f"Column {table.names[at]!r} cannot be both a {kinds[at]} and a {kind}.")
+        drop, keep, keep_case = (_positions(table, options, name) for name in ("drop", "keep", "keep_case"))
+        if both := drop & keep:
+            raise InputError(f"Column {table.names[min(both)]!r} is given to both --drop and --keep.")
+        return cls(kinds, drop, keep | kinds.keys(), keep_case)
+
+
+def choose_features(
+    reader: ValueReader, choices: Choices, candidates: list[int]
+) -> tuple[dict[int, Parsed], dict[int, str]]:
+    """The candidates parsed, and why some of them are set aside."""
+    table = reader.table
+    parsed, aside = {}, {}
+    for at in candidates:
+        name, values, keep_case = table.names[at], table.columns[at], at in choices.keep_case
+        parsed[at] = parse_column(name, values, reader, choices.kinds.get(at), keep_case=keep_case)
+        if at in choices.keep:
+            if parsed[at].is_id:
+                parsed[at] = parse_column(name, values, reader, "category", keep_case=keep_case)
+        elif reason := _why_useless(parsed[at]):
+            aside[at] = reason
+    if len(aside) == len(parsed):  # A lone column that counts up is meant as the x of a curve.
+        aside = {
+            at: why for at, why in aside.items() if why != ROW_NUMBER or _ID_NAME.search(table.names[at])
+        }
+    for at, reason in aside.items():
+        cure = "" if reason in ("constant", "empty") else " --keep uses such a column."
+        table.notes.about(table.names[at], f"Set aside as {reason}: {{}}.{cure}")
+    return parsed, aside
+
+
+def build_matrix(features: list[Parsed], table: Table) -> Array:
+    """What the schema's `matrix` gives for the table, without parsing it again."""
+    width = sum(feature.column.width for feature in features)
+    limits.check_shape(len(table), width)
+    parts = [feature.encode().T for feature in features]
+    X = np.empty((len(table), width))
+    step = max(256, 2**16 // width)  # Transposing a block that fits the cache is several times quicker.
+    for start in range(0, len(table), step):
+        X[start : start + step] = np.concatenate([part[:, start : start + step] for part in parts]).T
+    infinite = np.isinf(X)
+    if infinite.any():
+        X[infinite] = np.nan
+        sources = [feature.column.name for feature in features for _ in range(feature.column.width)]
+        for at in np.flatnonzero(infinite.any(axis=0)):
+            table.notes.about(sources[at], "Infinite values count as missing in {}.")
+    return X
+
+
+def _positions(table: Table, options: DataOptions, option: str) -> frozenset[int]:
+    """A value that names no column may be a list with commas."""
+    positions = set()
+    for value in getattr(options, option):
+        try:
+            positions.add(table.find(value, flag(option)))
+        except InputError:
+            positions.update(table.find(name, flag(option)) for name in value.split(","))
+    return frozenset(positions)
+
+
+def _why_useless(parsed: Parsed) -> str | None:
+    column, values = parsed.column, parsed.values
+    if parsed.is_id:
+        return "ids"
+    if isinstance(values, Cells):
+        if not isinstance(column, Category) or len(column.levels) > 1:
+            return None
+        values = parsed.encode()[:, 0]
+    # One value among gaps is a flag, and no constant.
+    if not np.isfinite(values[0]):
+        if not np.isfinite(values).any():
+            return "empty"
+    elif values[0] == values[-1] and (values == values[0]).all():
+        return "constant"
+    if not isinstance(column, Number) or len(values) < _FEWEST_ROWS_FOR_IDS:
+        return None
+    if values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1 and (np.diff(values) == 1).all():
+        return ROW_NUMBER
+    whole = _ID_NAME.search(column.name) and (values == np.floor(values)).all()
+    if whole and len(np.unique(values)) >= 0.95 * len(values):
+        return ROW_NUMBER if column.name.startswith("Unnamed: ") else "ids"
+    return None

@@ -1,0 +1,94 @@
+"""The one door through which every table comes in."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tailwise.data import limits
+from tailwise.data.arff import read_arff
+from tailwise.data.delimited import read_delimited
+from tailwise.data.excel import read_excel
+from tailwise.data.files import read_bytes, to_utf8
+from tailwise.data.notes import Notes, count
+from tailwise.data.records import read_json, read_parquet
+from tailwise.data.table import Request, Table, from_memory
+from tailwise.runtime.cells import Cells, fold, spell
+from tailwise.runtime.columns import Number
+from tailwise.runtime.errors import InputError
+
+_BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_TEXT_READERS = {"csv": read_delimited, "json": read_json, "arff": read_arff}
+_ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
+_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+
+
+def read_table(source: Any, request: Request) -> Table:
+    """The table in a file or in memory. It has a row and a column at least, and is within the limits."""
+    is_path = isinstance(source, str | os.PathLike)
+    table = _read_file(Path(source).expanduser(), request) if is_path else from_memory(source)
+    if not len(table):
+        raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
+    limits.check_shape(len(table), len(table.names))
+    for name, column in zip(table.names, table.columns, strict=True):
+        texts = (cell for cell in column.values if type(cell) is str) if isinstance(column, Cells) else ()
+        if max(map(len, texts), default=0) > limits.MAX_CELL_LENGTH:
+            raise limits.cell_too_long(f"Column {name!r}")
+    if request.options.missing:
+        _blank_out(table, request.options.missing)
+    return table
+
+
+def _read_file(path: Path, request: Request) -> Table:
+    notes = Notes()
+    data, name, sheet = read_bytes(path, request.options.sheet, notes)
+    options = replace(request.options, sheet=sheet)
+    request = replace(request, options=options)
+    kind = options.file_format or _BINARY.get(data[:4])
+    if kind == "parquet":
+        table = read_parquet(data)
+    elif kind == "excel":
+        table = read_excel(data, request)
+    else:
+        data, encoding = to_utf8(data, options.encoding, notes)
+        if not data or data.isspace():
+            raise InputError(f"{str(path)!r} is empty.")
+        kind = kind or _text_format(data, name)
+        table = _TEXT_READERS[kind](data, request)
+        table.read_as["encoding"] = encoding
+    for sentence in notes.sentences():
+        table.notes.add(sentence)
+    table.read_as["format"] = kind
+    table.source = str(path.resolve())
+    return table
+
+
+def _text_format(data: bytes, name: str) -> str:
+    suffix = Path(name).suffix.lower()
+    if suffix == ".arff" or _ARFF.match(data):
+        return "arff"
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(data):
+        return "json"
+    if re.match(rb"\s*(?:<!doctype|<html|<\?xml|<table|%PDF)", data[:200], re.IGNORECASE):
+        raise InputError(f"{name!r} holds HTML, XML or PDF. Save the table as CSV, Excel or Parquet.")
+    return "csv"
+
+
+def _blank_out(table: Table, markers: tuple[str, ...]) -> None:
+    """Empty the cells that hold one of the user's own markers."""
+    number = Number("", tuple(map(fold, markers)), decimal=table.decimal or ".")
+    total = 0
+    for at, column in enumerate(table.columns):
+        if isinstance(column, Cells):
+            hits = np.array([fold(spell(cell)) in number.missing for cell in column.values] + [False])
+            hits = hits[column.codes]
+            table.columns[at] = Cells(np.where(hits, -1, column.codes), column.values)[:]
+        elif column.dtype.kind != "M" and (hits := np.isin(column, number.missing_codes)).any():
+            table.columns[at] = np.where(hits, np.nan, column)
+        else:
+            continue
+        total += int(hits.sum())
+    table.notes.add(f"--missing matched {count(total, 'cell')}.")

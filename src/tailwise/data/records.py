@@ -1,0 +1,85 @@
+"""Files that carry their own types: Parquet and JSON."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tailwise.data import limits
+from tailwise.data.notes import count
+from tailwise.data.table import Request, Table, from_memory
+from tailwise.runtime.cells import fold
+from tailwise.runtime.errors import InputError
+
+
+def read_parquet(data: bytes) -> Table:
+    """The table in a Parquet file. A named pandas index is a column like any other."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"The Parquet file cannot be read: {error}") from error
+    return from_memory(frame.drop(columns=[name for name in frame if name.startswith("__index_level_")]))
+
+
+def read_json(data: bytes, request: Request) -> Table:
+    """The table in JSON Lines, or in a JSON array of records. Nested keys are joined with a point."""
+    records = [_flatten(record) for record in _records(data)]
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    limits.check_shape(len(records), len(keys))
+    columns: dict[str, list[Any]] = {}
+    first: dict[str, str] = {}
+    merged = []
+    for key in keys:
+        cells = [record.get(key) for record in records]
+        twin = first.setdefault(fold(key), key)
+        if twin != key and not any(key in record and twin in record for record in records):
+            columns[twin] = [
+                old if new is None else new for old, new in zip(columns[twin], cells, strict=True)
+            ]
+            merged.append(twin)
+        else:
+            columns[key] = cells
+    table = from_memory(columns)
+    for key in merged:
+        table.notes.about(key, "Keys that differ only in case or spaces were read as one: {}.")
+    if short := sum(len(record) < len(columns) for record in records):
+        table.notes.add(f"Absent keys, in {count(short, 'record')}, were read as missing.")
+    return table
+
+
+def _records(data: bytes) -> list[dict[str, Any]]:
+    text, decoder = data.decode(), json.JSONDecoder()
+    records: list[Any] = []
+    position = 0
+    try:
+        # Value by value, so that a record may span lines.
+        while (position := _skip_space(text, position)) < len(text):
+            value, position = decoder.raw_decode(text, position)
+            records.extend(value if isinstance(value, list) else [value])
+    except json.JSONDecodeError as error:
+        raise InputError(f"Line {error.lineno} is not valid JSON: {error.msg}.") from error
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(f'Record {number} is not a JSON object. Write each row like {{"name": 1}}.')
+    if len(records) == 1 and any(isinstance(value, list) for value in records[0].values()):
+        raise InputError("The JSON is one object that holds lists. Write one object for each row instead.")
+    return records
+
+
+def _skip_space(text: str, position: int) -> int:
+    while position < len(text) and text[position].isspace():
+        position += 1
+    return position
+
+
+def _flatten(record: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat.update({f"{key}.{inner}": cell for inner, cell in _flatten(value).items()})
+        else:
+            flat[key] = value
+    return flat

@@ -1,0 +1,99 @@
+"""The columns that steer validation: weights, groups, times and folds."""
+
+import numpy as np
+
+from tailwise.data.kinds import parse_column
+from tailwise.data.notes import count
+from tailwise.data.options import DataOptions, flag
+from tailwise.data.table import Table, Values
+from tailwise.data.target import parse_numbers
+from tailwise.data.values import ValueReader
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.cells import Cells
+from tailwise.runtime.errors import InputError
+
+# Each option, and the field of the dataset that it fills.
+ROLES = {"weight": "weight", "group": "groups", "time_column": "times", "fold_column": "fold_ids"}
+
+
+def find_roles(table: Table, options: DataOptions, target: int | None) -> dict[str, int]:
+    """The position of each column that the options give a role."""
+    roles = {
+        role: table.find(name, flag(role)) for role in ROLES if (name := getattr(options, role)) is not None
+    }
+    for role, at in roles.items():
+        if at == target:
+            raise InputError(f"{flag(role)} cannot be the target, {table.names[at]!r}.")
+    return roles
+
+
+def read_roles(reader: ValueReader, roles: dict[str, int], rows: Array) -> dict[str, Array]:
+    """The dataset's fields for these roles, in the rows that have a target."""
+    fields = {}
+    for role, at in roles.items():
+        name, values = reader.table.names[at], reader.table.columns[at]
+        if role == "weight":
+            numbers = parse_numbers(name, values, reader, "Weights")[rows]
+        elif role == "time_column":
+            numbers = _times(name, values, reader)[rows]
+        else:
+            numbers = _codes(name, values, reader)[rows]
+        gaps = ~np.isfinite(numbers)
+        if gaps.any() and role == "group":
+            reader.notes.add(f"{name!r} is empty in {count(int(gaps.sum()), 'row')}, which form one group.")
+        elif gaps.any():
+            raise InputError(
+                f"{flag(role)} {name!r} is missing or infinite in {count(int(gaps.sum()), 'row')}, first in "
+                f"row {rows[gaps.argmax()] + 1}. Fill those cells, or remove their rows."
+            )
+        if role == "weight":
+            check_weights(numbers, f"--weight {name!r}", rows)
+        elif role != "time_column":
+            numbers = np.unique(numbers, return_inverse=True)[1]
+        fields[ROLES[role]] = numbers
+    return fields
+
+
+def check_weights(weights: Array, name: str, rows: Array) -> None:
+    """Refuse weights that are not finite, negative, or all zero."""
+    bad = ~(np.isfinite(weights) & (weights >= 0))
+    if bad.any():
+        raise InputError(
+            f"{name} must be finite and not negative, "
+            f"but row {rows[bad.argmax()] + 1} has {weights[bad][0]:g}."
+        )
+    if not weights.any():
+        raise InputError(f"{name} is zero in every row. At least one weight must be above zero.")
+
+
+def check_folds(fields: dict[str, Array]) -> None:
+    """Refuse folds of the user's own that contradict the groups or the times."""
+    folds, groups = fields.get("fold_ids"), fields.get("groups")
+    if folds is None:
+        return
+    if "times" in fields:
+        raise InputError("--fold-column would train on the future that --time-column forbids. Give only one.")
+    if not folds.any():
+        raise InputError("--fold-column has the same value in every row, and needs at least 2.")
+    if groups is not None and len(np.unique(groups * (folds.max() + 1) + folds)) > groups.max() + 1:
+        raise InputError(
+            "--fold-column puts rows of one --group in different folds. Mend it, or give only one."
+        )
+
+
+def _times(name: str, values: Values, reader: ValueReader) -> Array:
+    parsed = parse_column(name, values, reader)
+    if not isinstance(parsed.values, Cells):
+        return parsed.values
+    try:
+        return parse_numbers(name, values, reader, "Times")
+    except InputError as error:
+        raise InputError(
+            f"--time-column must hold dates or numbers, but {name!r} holds {parsed.values.cite(0)}."
+        ) from error
+
+
+def _codes(name: str, values: Values, reader: ValueReader) -> Array:
+    if isinstance(values, Cells) or values.dtype.kind != "f":
+        return parse_column(name, values, reader, "category").encode()[:, 0]
+    return values

@@ -1,0 +1,156 @@
+"""Read the target as numbers or as classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.kinds import are_codes
+from tailwise.data.levels import find_levels
+from tailwise.data.notes import count
+from tailwise.data.spelling import date_readings
+from tailwise.data.table import EXACT_INTEGERS, Values
+from tailwise.data.values import ValueReader
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.cells import MISSING, Cells, distinct, fold, spell
+from tailwise.runtime.columns import Category, Number
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.frames import listed
+
+_FEW_NUMBERS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Each row's number, or the code of its class, as a float that is NaN where the row has none."""
+
+    name: str
+    values: Array
+    classes: Array | None
+
+    @property
+    def task(self) -> str:
+        """What kind of model the target needs."""
+        return "regression" if self.classes is None else "classification"
+
+    def known(self) -> tuple[Array, Array]:
+        """The target of the rows that have one, and those rows' positions."""
+        rows = np.flatnonzero(~np.isnan(self.values))
+        return self.values[rows].astype(np.float64 if self.classes is None else np.int64), rows
+
+
+def parse_target(
+    name: str, values: Values, reader: ValueReader, task: str, *, keep_case: bool = False
+) -> Target:
+    """The target for `task`. Under "auto", numbers are a regression unless there are only two."""
+    notes, typed = reader.notes, reader.table.typed
+    numbers = _numbers(name, values, reader, required=task == "regression")
+    if task == "auto":
+        task, why = _choose_task(numbers, declared=name in reader.table.nominal)
+        other = "classification" if task == "regression" else "regression"
+        cure = "" if numbers is None else f" --task {other} overrides it."
+        notes.add(f"The task is {task}, because {name!r} {why}.{cure}")
+    if task == "regression" and numbers is not None:
+        return Target(name, numbers, None)
+    if numbers is None or (typed and isinstance(values, Cells)):
+        return _labels(name, distinct(values), reader, keep_case)
+    known = ~np.isnan(numbers)
+    as_given = typed and not isinstance(values, Cells)
+    classes, codes = np.unique(np.asarray(values if as_given else numbers)[known], return_inverse=True)
+    if not as_given and (classes == np.floor(classes)).all() and (np.abs(classes) < EXACT_INTEGERS).all():
+        classes = classes.astype(np.int64)
+    out = np.full(len(numbers), np.nan)
+    out[known] = codes
+    return Target(name, out, classes)
+
+
+def match_target(name: str, values: Values, reader: ValueReader, classes: Array | None) -> Target:
+    """The target of new rows, for a model that knows `classes`."""
+    if classes is None:
+        return parse_target(name, values, reader, "regression")
+    cells = distinct(values)
+    known = Category(name, levels=tuple(map(spell, classes.tolist())))
+    codes = [known.code(cell) for cell in cells.values]
+    for at, (cell, code) in enumerate(zip(cells.values, codes, strict=True)):
+        if np.isnan(code) and fold(spell(cell)) not in MISSING:
+            raise InputError(
+                f"The target {name!r} holds {cells.cite(at)}, a class that the training rows lack. They have "
+                f"{listed(classes.tolist(), 10)}. Correct the label, or remove its rows."
+            )
+    return Target(name, cells.spread(codes), classes)
+
+
+def parse_numbers(name: str, values: Values, reader: ValueReader, purpose: str) -> Array:
+    """A column that must hold nothing but numbers and gaps."""
+    if not isinstance(values, Cells) and values.dtype.kind != "M":
+        return values.astype(np.float64)
+    cells = distinct(values)
+    found = reader.numbers(name, cells)
+    if found is None or found[0].bad.any():
+        bad = [at for at, cell in enumerate(cells.values) if fold(spell(cell)) not in MISSING]
+        cited = cells.cite(int(found[0].bad.argmax()) if found else bad[0])
+        raise InputError(
+            f"{purpose} must be numbers, but {name!r} holds {cited}. Correct the cell, "
+            "or name it with --missing."
+        )
+    reading, unit = found
+    reader.note_numbers(name, cells, reading, unit)
+    codes = Number(name, reader.missing, reading.spelling).missing_codes
+    return cells.spread(np.where(np.isin(reading.numbers, codes), np.nan, reading.numbers))
+
+
+def _numbers(name: str, values: Values, reader: ValueReader, *, required: bool) -> Array | None:
+    """The target as finite numbers and gaps, or None if it holds labels."""
+    if values.dtype.kind == "M" or (isinstance(values, Cells) and _are_dates(values)):
+        raise InputError(
+            f"The target {name!r} holds dates. Predict a number instead, such as the days until then."
+        )
+    if isinstance(values, Cells) and not required:
+        found = None if are_codes(name, values, reader) else reader.numbers(name, values)
+        if found is None:
+            return None
+        # Grades like 1, 2 and "3+" are labels. Many numbers and a stray word are a fault.
+        reading = found[0]
+        strays = values.counts()[reading.bad].sum()
+        few = np.count_nonzero(~np.isnan(reading.numbers)) <= _FEW_NUMBERS
+        if strays and (name in reader.table.nominal or (few and strays > max(1, 0.01 * len(values)))):
+            return None
+    numbers = parse_numbers(name, values, reader, "The target")
+    if infinite := int(np.isinf(numbers).sum()):
+        reader.notes.add(f"The target is infinite in {count(infinite, 'row')}, which counts as missing.")
+        numbers[np.isinf(numbers)] = np.nan
+    return numbers
+
+
+def _are_dates(cells: Cells) -> bool:
+    sample = [cell for cell in cells.values[:100] if not spell(cell).strip().isdecimal()]
+    return len(sample) > _FEW_NUMBERS and any(not reading.bad.any() for reading in date_readings(sample))
+
+
+def _choose_task(numbers: Array | None, *, declared: bool) -> tuple[str, str]:
+    if numbers is None:
+        return "classification", "holds labels"
+    if declared:
+        return "classification", "is declared as categories"
+    seen = numbers[~np.isnan(numbers)]
+    if len(np.unique(seen[:1000])) > _FEW_NUMBERS * 2:
+        return "regression", "holds many different numbers"
+    size = len(np.unique(seen))
+    if size == 2:
+        return "classification", "has only two values"
+    return "regression", f"holds {count(size, 'different number')}, whose order is taken to matter"
+
+
+def _labels(name: str, cells: Cells, reader: ValueReader, keep_case: bool) -> Target:
+    levels = find_levels(name, cells, reader.notes, real=reader.options.not_missing, keep_case=keep_case)
+    labels: list[Any] = [cells.values[at] if reader.table.typed else level for level, at in levels.items()]
+    if not reader.table.typed and set(map(fold, levels)) <= {"true", "false"}:
+        labels = [fold(level) == "true" for level in levels]
+    if len({type(label) for label in labels}) > 1:
+        labels = list(levels)
+    order = sorted(range(len(labels)), key=labels.__getitem__)
+    spellings = list(levels)
+    column = Category(name, levels=tuple(spellings[at] for at in order))
+    plain = bool(labels) and isinstance(labels[0], bool | int | float)
+    classes = np.array([labels[at] for at in order], dtype=None if plain else object)
+    return Target(name, column.encode(cells)[:, 0], classes)

@@ -1,0 +1,113 @@
+"""Read a column of text as numbers or dates, using what the rest of the table shows."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+
+from tailwise.data.options import ReadOptions
+from tailwise.data.spelling import Reading, date_readings, find_unit, number_readings, thousands_mark
+from tailwise.data.table import Table
+from tailwise.runtime.cells import Cells, fold, spell
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.numerals import CURRENCY
+
+_MARKS = {".": "point", ",": "comma"}
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+class ValueReader:
+    """Chooses each column's spelling: by option, by its own cells, by other columns, or as it was trained."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, self.options, self.notes = table, options, table.notes
+        self.missing = tuple(map(fold, options.missing))
+
+    def numbers(
+        self, name: str, cells: Cells, unit: str | None = None, trained: str | None = None
+    ) -> tuple[Reading, str] | None:
+        """The column as numbers, and their unit; None if most cells are something else."""
+        unit = find_unit(cells.values) if unit is None else unit
+        readings = number_readings(cells.values, unit, self.options.decimal_mark)
+        if len(readings) > 1:
+            decimal = self._decimal(name, cells, readings, trained)
+            readings = [reading for reading in readings if reading.spelling == decimal]
+        return (readings[0], unit) if readings else None
+
+    def dates(self, name: str, cells: Cells, trained: str | None = None) -> Reading | None:
+        """The column as seconds; None if most cells are something else."""
+        readings = date_readings(cells.values, self.options.date_order)
+        if len(readings) < 2:
+            return readings[0] if readings else None
+        orders = {reading.spelling: reading for reading in readings}
+        for order in (self._table_order, trained):
+            if order in orders:
+                return orders[order]
+        flags = " or ".join(f"--date-order {order}" for order in orders if order in _ORDERS)
+        raise InputError(
+            f"The dates in column {name!r} can be read in more than one way, such as "
+            f"{cells.cite(_first_difference(readings))}. Give {flags}, or write them like 2024-01-31."
+        )
+
+    def note_numbers(self, name: str, cells: Cells, reading: Reading, unit: str) -> None:
+        """Say how the numbers were dressed."""
+        texts = [
+            cell
+            for cell, n in zip(cells.values, reading.numbers, strict=True)
+            if isinstance(cell, str) and n == n
+        ]
+        joined = "\n".join(texts)
+        group = "," if reading.spelling == "." else "."
+        if reading.spelling == "," and "," in joined:
+            self.notes.about(name, "Read a comma as the decimal mark in {}; see --decimal.")
+        if re.search(rf"\d[{group}]\d", joined):
+            self.notes.about(name, f"Read a {_MARKS[group]} as parting thousands in {{}}; see --decimal.")
+        if unit:
+            self.notes.about(name, f"Read {{}} as numbers without their {unit!r}: 45 {unit} is 45.")
+        if unit == "%" and not all("%" in text for text in texts):
+            self.notes.about(name, "Only some cells of {} have a percent sign. Check that all share a scale.")
+        currencies = sorted(set(re.findall(CURRENCY, joined)))
+        if len(currencies) > 1:
+            self.notes.about(
+                name, f"Currencies are mixed in {{}} ({', '.join(currencies)}), and not converted."
+            )
+        elif currencies:
+            self.notes.about(name, f"Read {{}} as amounts in {currencies[0]}.")
+
+    def note_dates(self, name: str, reading: Reading) -> None:
+        """Say which order was taken."""
+        if reading.spelling in _ORDERS:
+            self.notes.about(name, f"Read the dates in {{}} {_ORDERS[reading.spelling]}; see --date-order.")
+
+    def _decimal(self, name: str, cells: Cells, readings: list[Reading], trained: str | None) -> str:
+        separator = self.table.read_as.get("separator")
+        code = _first_difference(readings)
+        if self.table.decimal:
+            return self.table.decimal
+        if trained and not (trained == "," and separator == ","):
+            return trained
+        if not trained and separator not in (None, ",") and (mark := thousands_mark(cells)):
+            return "," if mark == "." else "."
+        has_comma = "," in spell(cells.values[code])
+        if not trained and (separator in (None, ",") or not (has_comma or separator == ";")):
+            return "."
+        raise InputError(
+            f"Column {name!r} holds {cells.cite(code)}, which is {readings[0].numbers[code]:g} with "
+            f"--decimal . and {readings[1].numbers[code]:g} with --decimal , and no cell shows which. "
+            "Give one of the two."
+        )
+
+    @cached_property
+    def _table_order(self) -> str | None:
+        """The order that the table's other dates have, if they agree."""
+        orders = set()
+        for column in self.table.columns:
+            readings = date_readings(column.values[:2000]) if isinstance(column, Cells) else []
+            if len(readings) == 1 and readings[0].spelling in _ORDERS:
+                orders.add(readings[0].spelling)
+        return orders.pop() if len(orders) == 1 else None
+
+
+def _first_difference(readings: list[Reading]) -> int:
+    first, second = (np.nan_to_num(reading.numbers) for reading in readings[:2])
+    return int(np.argmax(first != second))
