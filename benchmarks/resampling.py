@@ -59,9 +59,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 
-    print(
-        f"{'table':<18}{'rare':>6}{'search':>9}{'LightGBM':>10}{'SmoteR':>9}{'ratio':>7}{'SMOGN':>9}{'ratio':>7}"
-    )
+    print(f"{'table':<18}{'rare':>6}{'search':>9}{'LightGBM':>10}{'SmoteR':>9}{'ratio':>7}{'SMOGN':>9}{'ratio':>7}")
     worst = 0.0
     for name, X, y in tables(options.rows):
         rare = Relevance().fit(y).is_rare(y)
@@ -72,9 +70,7 @@ def main() -> int:
             partial(SmoteR(random_state=0).fit_resample, X, y),
             partial(SMOGN(random_state=0).fit_resample, X, y),
         )
-        knn, boost, smoter, smogn = (
-            min(timeit.repeat(job, number=1, repeat=options.repeats)) for job in jobs
-        )
+        knn, boost, smoter, smogn = (min(timeit.repeat(job, number=1, repeat=options.repeats)) for job in jobs)
         yardstick = max(knn, boost)
         worst = max(worst, smoter / yardstick, smogn / yardstick)
         print(

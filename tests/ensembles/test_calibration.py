@@ -55,9 +55,7 @@ def test_calibration_keeps_the_order_even_of_votes_that_mislead():
     assert (np.diff(fit_decision(votes[:, ::-1], y, F1).probabilities(grid)[:, 1]) > 0).all()
 
 
-@pytest.mark.parametrize(
-    ("metric", "n_classes"), [("f1", 2), ("f1", 3), ("balanced_accuracy", 3), ("mcc", 3)]
-)
+@pytest.mark.parametrize(("metric", "n_classes"), [("f1", 2), ("f1", 3), ("balanced_accuracy", 3), ("mcc", 3)])
 def test_an_absent_class_is_not_predicted(metric, n_classes):
     rng = np.random.default_rng(0)
     y, votes = rng.integers(n_classes - 1, size=200), rng.dirichlet(np.ones(n_classes), size=200)

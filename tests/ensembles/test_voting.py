@@ -147,9 +147,7 @@ def test_a_single_fold_is_split_into_alternate_rows_of_each_class():
     columns, y = draw()
     columns, y = columns[:, np.argsort(y)], np.sort(y)
     single, _ = cross_fit_vote(columns, y, np.zeros(400), F1, QUICK, seed=0)
-    np.testing.assert_array_equal(
-        single, cross_fit_vote(columns, y, np.arange(400) % 2, F1, QUICK, seed=0)[0]
-    )
+    np.testing.assert_array_equal(single, cross_fit_vote(columns, y, np.arange(400) % 2, F1, QUICK, seed=0)[0])
 
 
 def test_a_sample_keeps_the_rare_rows_and_stands_for_the_rest():
@@ -169,9 +167,7 @@ def test_a_function_without_weights_works_on_a_sample(metric):
     assert fit_vote(columns, y, class_objective(metric, 2, 1), QUICK, seed=0).weights[:3].sum() > 0.7
 
 
-@pytest.mark.parametrize(
-    "bad", [{"weighting": "best"}, {"thinning": 80}, {"population": 0}, {"generations": 1.5}]
-)
+@pytest.mark.parametrize("bad", [{"weighting": "best"}, {"thinning": 80}, {"population": 0}, {"generations": 1.5}])
 def test_bad_settings_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         Voting(**bad)

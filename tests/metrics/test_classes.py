@@ -58,9 +58,7 @@ def test_a_certain_error_has_a_finite_log_loss():
     assert loss == pytest.approx(-np.log(classes.LEAST_PROBABILITY))
 
 
-@pytest.mark.parametrize(
-    "formula", [classes.accuracy, classes.macro_f1, classes.balanced_accuracy, classes.mcc]
-)
+@pytest.mark.parametrize("formula", [classes.accuracy, classes.macro_f1, classes.balanced_accuracy, classes.mcc])
 def test_a_batch_scores_as_its_members_do(formula):
     y, _, _, weight = draw(3)
     batch = np.random.default_rng(1).integers(3, size=(5, len(y)))

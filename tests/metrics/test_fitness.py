@@ -27,9 +27,7 @@ def test_objectives_agree_with_the_reported_scores_and_pickle(name):
     assert objective.greater_is_better == (name != "log_loss")
 
 
-@pytest.mark.parametrize(
-    ("spelled", "name", "beta"), [("F2", "f2", 2), ("f.50", "f0.5", 0.5), ("f1.0", "f1", 1)]
-)
+@pytest.mark.parametrize(("spelled", "name", "beta"), [("F2", "f2", 2), ("f.50", "f0.5", 0.5), ("f1.0", "f1", 1)])
 def test_any_f_beta_can_be_spelled(spelled, name, beta):
     objective = class_objective(spelled, 2, 0)
     assert objective.name == name

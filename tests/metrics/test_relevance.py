@@ -186,9 +186,7 @@ def test_dense_weights_of_a_constant_are_ones():
     assert_array_equal(dense_weights([3, 3, 3]), [1, 1, 1])
 
 
-@pytest.mark.parametrize(
-    "settings", [*({"method": m} for m in METHODS), {"points": np.array([[5, 0], [20, 1]])}]
-)
+@pytest.mark.parametrize("settings", [*({"method": m} for m in METHODS), {"points": np.array([[5, 0], [20, 1]])}])
 def test_survives_json_and_pickle(settings):
     phi = Relevance(**settings).fit(B)
     saved = json.loads(json.dumps(phi.to_dict(), allow_nan=False))

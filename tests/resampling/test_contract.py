@@ -37,9 +37,7 @@ def arrays():
 @pytest.fixture
 def frames(arrays):
     rng, (X, y) = np.random.default_rng(1), arrays
-    dates = pd.Timestamp("2020-01-01", tz="Europe/Lisbon") + pd.to_timedelta(
-        rng.integers(999, size=ROWS), "D"
-    )
+    dates = pd.Timestamp("2020-01-01", tz="Europe/Lisbon") + pd.to_timedelta(rng.integers(999, size=ROWS), "D")
     frame = pd.DataFrame(
         {
             "number": X[:, 0],

@@ -95,9 +95,7 @@ def test_smoter_interpolates_all_features_and_the_target_alike():
 
 
 def test_equal_rows_get_the_mean_target():
-    _, y_new = SmoteR(TAILS, over_percent=300, random_state=0).fit_resample(
-        *with_rare([[1], [1]], [100, 102])
-    )
+    _, y_new = SmoteR(TAILS, over_percent=300, random_state=0).fit_resample(*with_rare([[1], [1]], [100, 102]))
     assert_array_equal(y_new[32:], [101] * 6)
 
 
@@ -172,9 +170,7 @@ def test_sampled_medians_are_close():
     rng = np.random.default_rng(0)
     rows, some = rng.random((3000, 5)), np.arange(50)
     exact = np.median(np.linalg.norm(rows[some, None] - rows, axis=2), axis=1)
-    assert_allclose(
-        Neighbourhood(rows, np.zeros(5, dtype=bool)).median_distances(some, rng), exact, rtol=0.06
-    )
+    assert_allclose(Neighbourhood(rows, np.zeros(5, dtype=bool)).median_distances(some, rng), exact, rtol=0.06)
 
 
 def test_a_duplicate_row_is_not_its_own_neighbour():

@@ -24,9 +24,7 @@ def tune_threshold(probability: Array, targets: Array, objective: ClassObjective
     levels = logit_levels(probability, LOGIT_STEP, LOGIT_REACH)
     n_levels = count_levels(LOGIT_STEP, LOGIT_REACH)
     positives = targets[:, objective.positive]
-    counts = np.stack(
-        [tally(levels, n_levels, side) for side in (targets.sum(axis=1) - positives, positives)]
-    )
+    counts = np.stack([tally(levels, n_levels, side) for side in (targets.sum(axis=1) - positives, positives)])
     blurred = gaussian_filter1d(counts, THRESHOLD_BLUR / LOGIT_STEP)
     occupied = np.flatnonzero(blurred.any(axis=0))
     cuts = np.arange(occupied[0], occupied[-1] + 2, USER_STRIDE if objective.metric.user else 1)

@@ -79,9 +79,7 @@ def vote_losses(ballots: Ballots, *, tune: bool, smooth: bool, anchor: Array | N
 def _by_probabilities(ballots: Ballots, formula: Callable[[Array, Array, Array], Array]) -> Losses:
     def losses(weights: Array) -> Array:
         votes = np.swapaxes(ballots.blend(weights), 1, 2)
-        return ballots.objective.as_losses(
-            formula(ballots.y, np.minimum(votes, 1, out=votes), ballots.weight)
-        )
+        return ballots.objective.as_losses(formula(ballots.y, np.minimum(votes, 1, out=votes), ballots.weight))
 
     return losses
 

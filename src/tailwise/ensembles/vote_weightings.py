@@ -54,9 +54,7 @@ class Voting:
 
     def __post_init__(self) -> None:
         if not isinstance(self.weighting, str) or self.weighting not in VOTE_WEIGHTINGS:
-            raise InputError(
-                f"Unknown weighting {self.weighting!r}. Choose from: {', '.join(VOTE_WEIGHTINGS)}."
-            )
+            raise InputError(f"Unknown weighting {self.weighting!r}. Choose from: {', '.join(VOTE_WEIGHTINGS)}.")
         if not isinstance(self.thinning, int | float | np.number) or not 0 <= self.thinning <= 1:
             raise InputError(f"thinning must be a share between 0 and 1; got {self.thinning!r}.")
         check_sizes(population=self.population, generations=self.generations)
@@ -72,9 +70,7 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     n_members = len(ballots.votes)
     if not voting.guard:
         losses = vote_losses(ballots, tune=voting.tune, smooth=False)
-        return evolve(
-            losses, n_members, seed=seed, population=voting.population, generations=voting.generations
-        )
+        return evolve(losses, n_members, seed=seed, population=voting.population, generations=voting.generations)
     anchor = stacked(ballots, voting, seed)
     rng = np.random.default_rng(seed)
     evolved = []

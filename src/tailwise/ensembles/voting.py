@@ -93,9 +93,7 @@ def cross_fit_vote(
     error = _mean_error(columns, y, objective)
     weight = row_weights(weight, len(y))
     if np.shape(fold_of_row) != y.shape or np.count_nonzero(weight) < 2:
-        raise InputError(
-            "Cross-fitting a vote needs a fold for each row, and two rows with a weight above 0."
-        )
+        raise InputError("Cross-fitting a vote needs a fold for each row, and two rows with a weight above 0.")
     if len(np.unique(fold_of_row[weight > 0])) < 2:
         fold_of_row = np.empty(len(y), dtype=np.intp)
         fold_of_row[np.lexsort((y, weight > 0))] = np.arange(len(y)) % 2

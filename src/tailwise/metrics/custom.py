@@ -55,10 +55,7 @@ class CustomMetric:
         """The function's name, cut down to what MLflow accepts as a metric key."""
         function = self._without_partial()
         name = getattr(function, "__name__", type(function).__name__)
-        return (
-            re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-200:].replace("lambda", "custom")
-            or "custom"
-        )
+        return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-200:].replace("lambda", "custom") or "custom"
 
     @property
     def greater_is_better(self) -> bool:

@@ -128,7 +128,5 @@ def _top(k: float, tail: str, weight: Array) -> tuple[float, int]:
     """The top as a share of the weight, and the sign that puts it at the high end."""
     check_choice("tail", tail, ("high", "low"))
     whole = float(weight.sum()) if isinstance(k, Integral) else 1.0
-    check_number(
-        "k, as a number of rows," if isinstance(k, Integral) else "k, as a share,", k, 0, whole, above=True
-    )
+    check_number("k, as a number of rows," if isinstance(k, Integral) else "k, as a share,", k, 0, whole, above=True)
     return k / whole, 1 if tail == "high" else -1

@@ -114,9 +114,7 @@ def regression_precision_recall_f1(
     return float(precision), float(recall), float(utility.f_score(precision, recall, beta))
 
 
-def error_by_region(
-    y_true: Any, y_pred: Any, relevance: Relevance, *, sample_weight: Any = None
-) -> pd.DataFrame:
+def error_by_region(y_true: Any, y_pred: Any, relevance: Relevance, *, sample_weight: Any = None) -> pd.DataFrame:
     """Errors on the rare low targets, the common ones, the rare high ones, and all of them.
 
     Parameters

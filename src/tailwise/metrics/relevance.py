@@ -62,9 +62,7 @@ class Relevance(BaseEstimator):
     [0.0, 0.57, 1.0]
     """
 
-    def __init__(
-        self, method: str = "boxplot", tail: str = "both", points: Any = None, threshold: float = 0.8
-    ) -> None:
+    def __init__(self, method: str = "boxplot", tail: str = "both", points: Any = None, threshold: float = 0.8) -> None:
         self.method = method
         self.tail = tail
         self.points = points

@@ -69,9 +69,7 @@ class Resampler(BaseEstimator, ABC):
             columns.extend_target(y, sample.taken, targets),
         )
 
-    def resample_arrays(
-        self, X: Array, y: Array, categorical: Array, seed: int
-    ) -> tuple[Array, Array, Array]:
+    def resample_arrays(self, X: Array, y: Array, categorical: Array, seed: int) -> tuple[Array, Array, Array]:
         """Resample rows that are already encoded, leaving this object unchanged.
 
         Parameters
@@ -110,9 +108,7 @@ class Resampler(BaseEstimator, ABC):
         """Raise InputError for a bad parameter of the subclass."""
 
     @abstractmethod
-    def _sample(
-        self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator
-    ) -> Sample:
+    def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
         """Resample checked rows, of which some are rare and some are not."""
 
     def _encode(self, X: Any) -> tuple[Array, Array]:
@@ -158,14 +154,10 @@ class Resampler(BaseEstimator, ABC):
         elif not (rare := self._rare(relevance, y)).any():
             reason = relevance.describe()
         elif rare.all():
-            reason = (
-                "Every row is rare; raise the threshold, or give relevance points that leave some common."
-            )
+            reason = "Every row is rare; raise the threshold, or give relevance points that leave some common."
         else:
             return self._sample(X, y, categorical, relevance, rng)
-        warnings.warn(
-            f"{type(self).__name__} left the data as it is. {reason}", TailwiseWarning, stacklevel=3
-        )
+        warnings.warn(f"{type(self).__name__} left the data as it is. {reason}", TailwiseWarning, stacklevel=3)
         return Sample(np.arange(len(y)))
 
 

@@ -26,9 +26,7 @@ def as_table(X: Any) -> Any:
     if X.ndim == 2 and not X.shape[1]:
         raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
     if X.ndim != 2:
-        raise InputError(
-            f"X must have rows and columns; got shape {X.shape}. For one column, reshape(-1, 1)."
-        )
+        raise InputError(f"X must have rows and columns; got shape {X.shape}. For one column, reshape(-1, 1).")
     if isinstance(X, np.ndarray) and X.dtype.kind == "c":
         raise InputError("Complex data not supported. Give the real and imaginary parts a column each.")
     return X
@@ -73,9 +71,7 @@ def encode(X: Any, categorical: Array) -> tuple[Array, Array]:
             try:
                 codes = column.factorize()[0]
             except TypeError:
-                raise InputError(
-                    f"Column {name!r} holds lists or the like. Encode it or remove it."
-                ) from None
+                raise InputError(f"Column {name!r} holds lists or the like. Encode it or remove it.") from None
             matrix[:, position] = np.where(codes < 0, np.nan, codes)
         elif column.dtype.kind in "mM":
             matrix[:, position] = (column - column.min()) / np.timedelta64(1, column.dt.unit)
@@ -92,9 +88,7 @@ def extend(X: Any, kept: Array, new: Array, matrix: Array, categorical: Array) -
     for position, (_, column) in enumerate(_as_frame(X).items()):
         if categorical[position]:
             codes, first_rows = np.unique(matrix[:, position], return_index=True)
-            columns[position] = take(
-                column, np.r_[kept, first_rows[np.searchsorted(codes, new[:, position])]]
-            )
+            columns[position] = take(column, np.r_[kept, first_rows[np.searchsorted(codes, new[:, position])]])
         else:
             columns[position] = _extend_quantity(column, kept, new[:, position])
     frame = pd.concat(columns, axis=1)

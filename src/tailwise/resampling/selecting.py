@@ -43,9 +43,7 @@ class RandomUnderSampler(Resampler):
     def _check_parameters(self) -> None:
         check_sizes(self.sizes, under_percent=self.under_percent)
 
-    def _sample(
-        self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator
-    ) -> Sample:
+    def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
         parts = Partitions.of(y, relevance.is_rare(y))
         if self.under_percent is not None:
             return Sample(parts.keep(parts.by_percent(None, self.under_percent), rng))
@@ -84,9 +82,7 @@ class RandomOverSampler(Resampler):
     def _check_parameters(self) -> None:
         check_sizes(self.sizes, over_percent=self.over_percent)
 
-    def _sample(
-        self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator
-    ) -> Sample:
+    def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
         parts = Partitions.of(y, relevance.is_rare(y))
         if self.over_percent is not None:
             added = parts.by_percent(self.over_percent, None) - parts.sizes
@@ -141,9 +137,7 @@ class WERCS(Resampler):
         phi = relevance(y)
         return phi > phi.min() if np.ptp(phi) else relevance.is_rare(y)
 
-    def _sample(
-        self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator
-    ) -> Sample:
+    def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
         n, copying = len(y), relevance(y)
         removing = 1 - copying
         if self.threshold is not None:

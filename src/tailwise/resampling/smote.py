@@ -12,9 +12,7 @@ def spread_seeds(rows: int, count: int, rng: np.random.Generator) -> Array:
     return np.r_[np.repeat(np.arange(rows), each), rng.choice(rows, remainder, replace=False)]
 
 
-def blend(
-    space: Neighbourhood, seeds: Array, partners: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def blend(space: Neighbourhood, seeds: Array, partners: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Make a row between each seed and its partner, and say how far along it lies, from 0 to 1.
 
     Numbers move by one random share a row, and each category comes from either parent. Where a parent's

@@ -38,9 +38,7 @@ class Synthesizer(Resampler):
     def _encode(self, X: Any) -> tuple[Array, Array]:
         return columns.encode(X, columns.named_columns(X, self.categorical))
 
-    def _sample(
-        self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator
-    ) -> Sample:
+    def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
         if (infinite := np.flatnonzero(np.isinf(X).any(axis=0))).size:
             raise InputError(
                 f"X has infinite values in the columns at positions {infinite.tolist()}. "

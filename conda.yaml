@@ -1,0 +1,27 @@
+# The environment of `mlflow run`. A test keeps the pip list equal to the dependencies in pyproject.toml.
+name: tailwise
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - mlflow>=3.18,<3.19
+      - optuna>=5.1
+      - optuna-dashboard>=0.21
+      - numpy>=2.0
+      - pandas>=2.2
+      - pyarrow>=17
+      - scipy>=1.13
+      - scikit-learn>=1.7
+      - skops>=0.13
+      - lightgbm>=4.6
+      - xgboost-cpu>=3.0; sys_platform != 'darwin'
+      - xgboost>=3.0; sys_platform == 'darwin'
+      - python-calamine>=0.3
+      - pyyaml>=6
+      - cloudpickle>=3
+      - joblib>=1.4
+      - threadpoolctl>=3.5
+      - tqdm>=4.66

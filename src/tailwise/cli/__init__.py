@@ -1,0 +1,97 @@
+"""The command line. Each command imports its own machinery, so that `--help` and bad flags answer at once."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from tailwise import __version__
+from tailwise.data.options import DataOptions, ReadOptions, flag
+from tailwise.options import FitOptions, JobOptions, declarations
+from tailwise.runtime.errors import InputError
+from tailwise.search.options import SearchOptions
+
+BAD_INPUT = 2
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> Any:
+        self.exit(BAD_INPUT, f"{self.prog}: {message}\nSee {self.prog} --help.\n")
+
+
+def _add_options(parser: argparse.ArgumentParser, title: str, names: Sequence[str]) -> None:
+    group, known = parser.add_argument_group(title), declarations(FitOptions)
+    for name in names:
+        declared, default = known[name], getattr(FitOptions, name)
+        shown = f" (default: {default})" if default not in (None, ()) else ""
+        group.add_argument(
+            flag(name),
+            type=declared.kind if declared.kind in (int, float) else str,
+            action="append" if declared.many else "store",
+            choices=declared.choices,
+            metavar=declared.metavar,
+            help=(declared.help + shown + (" (may repeat)" if declared.many else "")).replace("%", "%%"),
+        )
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="tailwise", description="AutoML for tables whose rare targets matter most.")
+    parser.add_argument("--version", action="version", version=f"tailwise {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    reading = list(declarations(ReadOptions))
+    roles = [name for name in declarations(DataOptions) if name not in reading]
+
+    def command(name: str, summary: str, *, json: bool = False, model: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if model:
+            sub.add_argument("model_uri", metavar="MODEL_URI", help="such as models:/NAME@champion")
+            sub.add_argument("data", metavar="DATA", help="a file of rows")
+            _add_options(sub, "reading the file", reading)
+        if json:
+            sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
+        return sub
+
+    fit = command("fit", "search for a model, track every trial and register the winner", json=True)
+    fit.add_argument("data", metavar="DATA", nargs="?", help="the training file")
+    fit.add_argument("--example", action="store_true", help="use generated insurance claims in place of DATA")
+    _add_options(fit, "the job", list(declarations(JobOptions)))
+    _add_options(fit, "the search", list(declarations(SearchOptions)))
+
+    predict = command("predict", "predict a file with a model", model=True)
+    predict.add_argument("--output", metavar="FILE", help="a .csv or .parquet file (default: standard output)")
+    predict.add_argument("--threshold", type=float, metavar="P", help="the cut for the positive class")
+
+    evaluate = command("evaluate", "score a model on a file that has the target", json=True, model=True)
+    evaluate.add_argument("--weight", metavar="COL", help="the column of sample weights")
+
+    inspect = command("inspect", "show how a file is read, and what its target looks like", json=True)
+    inspect.add_argument("data", metavar="DATA", help="the file")
+    _add_options(inspect, "the target", ["target", "tail", "relevance", "relevance_points"])
+    for sub in (fit, inspect):
+        _add_options(sub, "the columns", roles)
+        _add_options(sub, "reading the file", reading)
+
+    dashboard = command("dashboard", "open the Optuna dashboard and the MLflow UI, on this machine only")
+    _add_options(dashboard, "the study", ["storage"])
+    dashboard.add_argument("--port", type=int, default=8080, help="Optuna's port (default: 8080)")
+    dashboard.add_argument("--mlflow-port", type=int, default=5000, metavar="PORT", help="(default: 5000)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    started = time.monotonic()
+    arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
+    try:
+        import_module(f"{__name__}.{arguments.command}").run(arguments)
+    except InputError as error:
+        print(f"tailwise {arguments.command}: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,70 @@
+"""`tailwise fit`."""
+
+import argparse
+import contextlib
+import logging
+import os
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tailwise.cli.output import given, print_json, print_notes, score_table
+from tailwise.options import DEFAULT_STUDY_FILE, FitOptions, fit_options
+from tailwise.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from tailwise.job import FitResult
+
+
+def run(arguments: argparse.Namespace) -> None:
+    values, data = given(arguments, FitOptions), arguments.data
+    if arguments.example == (data is not None):
+        raise InputError("Give a data file and --target COL, or --example to use generated data.")
+    if arguments.example:
+        from tailwise import example
+
+        data = example.synthetic_claims()
+        values = {"target": example.TARGET, "name": example.MODEL_NAME} | values
+        print_notes(["The example is synthetic: 4,000 generated insurance claims."])
+    options = fit_options(values)
+    sys.path.append(str(Path.cwd()))  # for a metric or an estimator in a module of the user's
+
+    from tailwise.job import run_job
+
+    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+    # MLflow prints links to standard output, which is for the result alone.
+    with contextlib.redirect_stdout(sys.stderr):
+        result = run_job(data, options, arguments.started, verbose=True)
+    if arguments.json:
+        print_json(asdict(result))
+    else:
+        print(summary(result))
+
+
+def summary(result: "FitResult") -> str:
+    plain = result.plain or ""
+    scores = {
+        "validation": result.validation,
+        "test": result.test,
+        f"{plain} validation": result.plain_validation,
+        f"{plain} test": result.plain_test,
+    }
+    beside = f", beside the best single learner, {plain}" if plain else ""
+    uri = shlex.quote(f"models:/{result.model_name}@{result.aliases[0]}")
+    own_study = result.study_storage == f"sqlite:///{Path(DEFAULT_STUDY_FILE).resolve().as_posix()}"
+    lines = [
+        f"The winner of {result.trials} trials by {result.metric}{beside}:",
+        "",
+        score_table(scores),
+        "",
+        f"Registered as {result.model_uri} ({', '.join(result.aliases)}), from run {result.run_id}.",
+        "",
+        f"  serve    mlflow models serve -m {uri} --env-manager local -p 5001",
+        f"  predict  tailwise predict {uri} NEW_DATA --output predictions.csv",
+        "  review   tailwise dashboard" + ("" if own_study else f" --storage {shlex.quote(result.study_storage)}"),
+    ]
+    if "MLFLOW_RUN_ID" in os.environ:
+        lines += ["", f"Run these in {Path.cwd()}, in an environment that has tailwise."]
+    return "\n".join(lines)

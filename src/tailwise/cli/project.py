@@ -1,0 +1,44 @@
+"""From the parameters of `mlflow run` to `tailwise fit`."""
+
+import os
+from collections.abc import Sequence
+
+import yaml
+
+from tailwise import cli
+from tailwise.data.options import flag
+from tailwise.options import FitOptions, declarations
+
+_SWITCHES = ("json", "example")
+
+
+def fit_arguments(parameters: dict[str, str]) -> list[str]:
+    """An empty value is not given. A parameter cannot repeat, so a list is written `[a, b]`."""
+    given = {name: value for name, value in parameters.items() if value}
+    data = given.pop("data", None)
+    declared, arguments = declarations(FitOptions), ["fit"]
+    for name, value in given.items():
+        if name in _SWITCHES:
+            arguments += [flag(name)] if value.lower() not in ("false", "no", "0") else []
+        else:
+            is_list = name in declared and declared[name].many
+            arguments += [f"{flag(name)}={item}" for item in (_items(value) if is_list else [value])]
+    if data is None:
+        return arguments if "target" in given else [*arguments, "--example"]
+    return [*arguments, "--", data]
+
+
+def _items(value: str) -> list[str]:
+    try:
+        items = yaml.load(value, yaml.BaseLoader) if value.startswith("[") else None  # every item stays text
+    except yaml.YAMLError:
+        items = None
+    return items if isinstance(items, list) else [value]
+
+
+def main(argv: Sequence[str]) -> int:
+    """`argv` is pairs of `--name value`. The job runs in the caller's folder, as the command would."""
+    names = [name.lstrip("-").replace("-", "_") for name in argv[::2]]
+    parameters = dict(zip(names, argv[1::2], strict=True))
+    os.chdir(parameters.pop("folder"))
+    return cli.main(fit_arguments(parameters))

@@ -1,0 +1,76 @@
+"""The tables of regressors and classifiers."""
+
+from typing import Any
+
+from tailwise.components.learners import boosting, classic, forests, linear, smooth
+from tailwise.components.learners.foreign import foreign_learner
+from tailwise.components.lookup import look_up
+from tailwise.components.training import Cost, Learner
+
+_RIDGE = Learner("ridge", linear.ridge, "dense", Cost(0.004, 1.5e-4, 1.3, 0.95))
+_LASSO = Learner("lasso", linear.lasso, "dense", Cost(0.015, 1.5e-4, 1.0, 1.15))
+_FOREST = Learner("random_forest", forests.forest, "forest", Cost(0.03, 0.03, 1.1, 0.45))
+_EXTRA = Learner("extra_trees", forests.forest, "forest", Cost(0.03, 0.028, 1.1, 0.5), {"extra": True})
+_LIGHTGBM = Learner("lightgbm", boosting.lightgbm, "native", Cost(0.02, 0.025, 0.9, 0.5, 0.3))
+_XGBOOST = Learner("xgboost", boosting.xgboost, "boosted", Cost(0.03, 0.02, 0.8, 0.58, 0.3))
+_TREE = Learner("tree", forests.tree, "forest", Cost(0.002, 5e-4, 1.0, 0.8))
+_KNN = Learner("knn", smooth.neighbours, "dense", Cost(0.01, 0.0015, 1.8, 0.5))
+_MODEL_TREE = Learner("logistic_tree", classic.model_tree, "dense", Cost(0.03, 1e-3), {"model": "logistic"})
+
+
+def _table(*learners: Learner) -> dict[str, Learner]:
+    return {learner.name: learner for learner in learners}
+
+
+REGRESSORS = _table(
+    _RIDGE,
+    _LASSO,
+    _FOREST.variant("random_forest", leaf=3),
+    _EXTRA.variant("extra_trees", leaf=3),
+    _LIGHTGBM,
+    _XGBOOST,
+    _RIDGE.variant("paper_ridge", folds=10),
+    _LASSO.variant("paper_lasso", folds=10, penalties=50),
+    _FOREST.variant("paper_random_forest", trees=1000, features=1 / 3, leaf=5),
+    _XGBOOST.variant(
+        "paper_xgboost",
+        rounds=1500,
+        rate=(0.001, 0.01, 0.1, 0.2, 0.3),
+        subsample=1.0,
+        colsample_bytree=1.0,
+        min_child_weight=1,
+    ),
+)
+
+CLASSIFIERS = _table(
+    _FOREST.variant("random_forest", leaf=2),
+    _EXTRA,
+    _LIGHTGBM.variant("lightgbm", rate=0.08, rounds=500),
+    _XGBOOST.variant("xgboost", rate=0.12, rounds=400),
+    Learner("logistic", linear.logistic, "dense", Cost(0.005, 5e-5, outputs_power=0.3)),
+    Learner("naive_bayes", linear.naive_bayes, "dense", Cost(0.002, 2e-5)),
+    _TREE,
+    _KNN,
+    Learner("svm", smooth.svm, "dense", Cost(0.03, 0.05, 1.0, 0.15, 0.8)),
+    Learner("mlp", smooth.network, "dense", Cost(0.1, 0.1, 0.8, 0.25)),
+    _TREE.variant("unpruned_tree", criterion="entropy", leaf=1),
+    _TREE.variant("pruned_tree", criterion="entropy", leaf=2, pruning=5.0),
+    _TREE.variant("stump", criterion="entropy", leaf=1, depth=1),
+    _KNN.variant("nearest_neighbour", k=1),
+    Learner("rules", classic.rules, "forest", Cost(0.01, 2e-3, outputs_power=0.8)),
+    Learner("one_rule", classic.one_rule, "forest", Cost(0.005, 1e-3)),
+    _MODEL_TREE,
+    _MODEL_TREE.variant("naive_bayes_tree", model="naive_bayes"),
+    _FOREST.variant("paper_random_forest", trees=1000, features="sqrt"),
+    _KNN.variant("paper_knn", k=(1, 3, 5, 7, 11, 13, 15)),
+)
+
+
+def as_learner(choice: Any, *, classifies: bool, name: str | None = None) -> Learner:
+    """A learner from a built-in name or from any scikit-learn estimator."""
+    if isinstance(choice, Learner):
+        return choice
+    if isinstance(choice, str):
+        table, role = (CLASSIFIERS, "classifier") if classifies else (REGRESSORS, "regressor")
+        return look_up(table, choice, role)
+    return foreign_learner(choice, name, classifies)

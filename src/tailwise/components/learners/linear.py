@@ -1,0 +1,87 @@
+"""Linear models and naive Bayes."""
+
+import numpy as np
+from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+
+from tailwise.components.training import Trained, Training
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.members import Linear, NaiveBayes
+
+
+def linear_head(coefficients: Array, intercept: Array | float, classes: int) -> Linear:
+    """scikit-learn gives two classes one score; the runtime wants one for each."""
+    coefficients = np.atleast_2d(coefficients).T.astype(np.float64)
+    intercepts = np.atleast_1d(intercept).astype(np.float64)
+    if classes == 2:
+        return Linear(np.hstack([np.zeros_like(coefficients), coefficients]), np.r_[0.0, intercepts])
+    return Linear(coefficients, intercepts)
+
+
+def ridge(training: Training, *, folds: int | None = None) -> Trained:
+    """The penalty is chosen by leave-one-out, or over `folds`.
+
+    One eigendecomposition serves every penalty. scikit-learn's `RidgeCV` is several times slower on wide tables,
+    and over folds it solves for each penalty anew.
+    """
+    penalties = np.geomspace(1e-3, 1e3, 19) * max(1.0, training.Z.shape[1] / 10)
+    whole = _RidgePath(training, penalties)
+    if folds is None and len(np.unique(training.units)) == len(training.y):
+        errors = whole.leave_one_out()
+    else:  # leaving one row out would leave its copies or its group in
+        splits = training.inner_folds(folds or 3)
+        errors = sum(_RidgePath(training.take(fit), penalties).errors(training.take(held)) for fit, held in splits)
+    best = [int(np.argmin(errors))]
+    return Trained(Linear(whole.coefficients[:, best], whole.intercepts[best]))
+
+
+class _RidgePath:
+    def __init__(self, training: Training, penalties: Array) -> None:
+        self._weight = np.ones(len(training.y)) if training.weight is None else training.weight
+        root = np.sqrt(self._weight)
+        centre, mean = np.average(training.Z, 0, self._weight), np.average(training.y, weights=self._weight)
+        Z, self._y = (training.Z - centre) * root[:, None], (training.y - mean) * root
+        wide = Z.shape[1] > len(Z)
+        spectrum, vectors = np.linalg.eigh(Z @ Z.T if wide else Z.T @ Z)
+        self._shrink = 1 / (spectrum.clip(0)[:, None] + penalties)
+        self._scores = vectors * np.sqrt(spectrum.clip(0)) if wide else Z @ vectors
+        if wide:
+            self.coefficients = Z.T @ (vectors @ (self._shrink * (self._y @ vectors)[:, None]))
+        else:
+            self.coefficients = vectors @ (self._shrink * (self._y @ self._scores)[:, None])
+        self.intercepts = mean - centre @ self.coefficients
+
+    def leave_one_out(self) -> Array:
+        fitted = self._scores @ (self._shrink * (self._y @ self._scores)[:, None])
+        leverage = self._scores**2 @ self._shrink + (self._weight / self._weight.sum())[:, None]
+        return (((self._y[:, None] - fitted) / np.maximum(1 - leverage, 1e-12)) ** 2).sum(axis=0)
+
+    def errors(self, held: Training) -> Array:
+        squares = (held.Z @ self.coefficients + self.intercepts - held.y[:, None]) ** 2
+        return squares.sum(axis=0) if held.weight is None else held.weight @ squares
+
+
+def lasso(training: Training, *, folds: int = 3, penalties: int = 16) -> Trained:
+    rows, width = training.Z.shape
+    model = LassoCV(
+        alphas=penalties,
+        eps=1e-3 if rows > 10 * width else 0.01 if rows > width else 0.1,
+        cv=training.inner_folds(folds),
+        tol=1e-3,
+        max_iter=300,
+        precompute=rows > 2 * width,
+    )
+    model.fit(training.Z.astype(np.float64), training.y, sample_weight=training.weight)
+    return Trained(linear_head(model.coef_, model.intercept_, 0))
+
+
+def logistic(training: Training, *, strength: float = 1.0) -> Trained:
+    penalty = strength * max(1.0, training.Z.shape[1] / 50)
+    model = LogisticRegression(C=1 / penalty, tol=1e-3, max_iter=100)
+    model.fit(training.Z, training.y, sample_weight=training.weight)
+    return Trained(linear_head(model.coef_, model.intercept_, training.classes))
+
+
+def naive_bayes(training: Training, *, smoothing: float = 0.01) -> Trained:
+    model = GaussianNB(var_smoothing=0).fit(training.Z.astype(np.float64), training.y, training.weight)
+    return Trained(NaiveBayes(model.theta_, model.var_ + smoothing, model.class_prior_))

@@ -1,0 +1,53 @@
+"""Named pools of classifiers. Each lists its quickest learners first, since a search may stop part way."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tailwise.components.learners import CLASSIFIERS, as_learner
+from tailwise.components.lookup import one_of
+from tailwise.components.training import Learner
+from tailwise.runtime.errors import InputError
+
+_PAPER = (
+    "naive_bayes",
+    "stump",
+    "logistic",
+    "one_rule",
+    "unpruned_tree",
+    "pruned_tree",
+    "naive_bayes_tree",
+    "logistic_tree",
+    "rules",
+    "nearest_neighbour",
+    "svm",
+    "mlp",
+)
+_BOOSTED = ("lightgbm", "xgboost")
+_FORESTS = ("extra_trees", "random_forest")
+_SMOOTH = ("knn", "svm", "mlp")
+
+POOLS = {
+    "linear": ("naive_bayes", "logistic"),
+    "boosted": _BOOSTED,
+    "forests": _FORESTS,
+    "smooth": _SMOOTH,
+    "strong": ("logistic", *_BOOSTED, *_FORESTS, *_SMOOTH),
+    "paper": _PAPER,
+    "diverse": (*_PAPER, *_BOOSTED, *_FORESTS),
+}
+
+
+def as_pool(choice: Any) -> tuple[Learner, ...]:
+    """A pool's name, a classifier (a name or an estimator), or a list of any of these."""
+    learners: dict[str, Learner] = {}
+    for entry in choice if isinstance(choice, Sequence) and not isinstance(choice, str) else [choice]:
+        if isinstance(entry, str):
+            names = POOLS.get(one_of([*POOLS, *CLASSIFIERS], entry, "pool or classifier"), (entry,))
+            learners |= {name: CLASSIFIERS[name] for name in names}
+        else:
+            learner = as_learner(entry, classifies=True)
+            name = f"{learner.name}_{len(learners) + 1}" if learner.name in learners else learner.name
+            learners[name] = learner.variant(name)
+    if not learners:
+        raise InputError("The pool is empty. Name at least one classifier.")
+    return tuple(learners.values())

@@ -1,0 +1,92 @@
+"""What a learner is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.members import Member
+
+_STOPPING_FOLDS = 7
+_FEWEST_UNITS_TO_SPLIT = 28
+
+
+@dataclass(frozen=True)
+class Training:
+    """Encoded rows. Classes are 0 to `classes - 1`, all present; `classes` is 0 for a number."""
+
+    Z: Array
+    y: Array
+    classes: int
+    weight: Array | None
+    units: Array  # rows of one unit (a group, or copies of one row) stay on one side of an inner split
+    categorical: Array
+    codes: Array
+    seed: int
+    rounds: int | None = None  # given, a booster trains this long on all rows and holds none back
+
+    def take(self, rows: Array) -> "Training":
+        weight = None if self.weight is None else self.weight[rows]
+        return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows])
+
+    def inner_folds(self, count: int) -> list[tuple[Array, Array]]:
+        """Folds of these rows, stratified on the target, for a learner's own tuning."""
+        _, first, unit_of_row = np.unique(self.units, return_index=True, return_inverse=True)
+        if len(first) < 2:
+            first = unit_of_row = np.arange(len(self.y))
+        count = min(count, len(first))
+        rng = np.random.default_rng(self.seed)
+        ranks = np.empty(len(first), int)
+        ranks[np.lexsort((rng.random(len(first)), self.y[first]))] = np.arange(len(first))
+        folds = ((ranks + rng.integers(count)) % count)[unit_of_row]
+        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count)]
+
+    def stopping_split(self) -> tuple["Training", "Training"] | None:
+        """Rows to fit and rows to stop on, or None where there are too few to spare any."""
+        if len(np.unique(self.units)) < _FEWEST_UNITS_TO_SPLIT:
+            return None
+        fit, held = self.inner_folds(_STOPPING_FOLDS)[0]
+        return self.take(fit), self.take(held)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`predict`, where given, agrees with the member's and is quicker while the library's model is at hand."""
+
+    member: Member
+    predict: Callable[[Array], Array] | None = None
+    rounds: int | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough model of one fit's seconds: `fixed + rate x (rows / 1000)^a x width^b x outputs^c`."""
+
+    fixed: float
+    rate: float
+    rows_power: float = 1.0
+    width_power: float = 1.0
+    outputs_power: float = 0.0
+
+    def seconds(self, rows: int, width: int, classes: int) -> float:
+        size = (rows / 1000) ** self.rows_power * width**self.width_power
+        return (self.fixed + self.rate * size) * (classes if classes > 2 else 1) ** self.outputs_power
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A named preset. Within one search, the name alone tells learners apart."""
+
+    name: str
+    fit: Callable[..., Trained] = field(compare=False)
+    view: str = field(compare=False)
+    cost: Cost = field(compare=False)
+    settings: Mapping[str, Any] = field(compare=False, default_factory=dict)
+
+    def variant(self, name: str, **settings: Any) -> "Learner":
+        return replace(self, name=name, settings={**self.settings, **settings})
+
+    def train(self, training: Training) -> Trained:
+        return self.fit(training, **self.settings)

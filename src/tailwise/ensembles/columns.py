@@ -1,0 +1,175 @@
+"""What both methods share: fit parts, turn their out-of-fold predictions into columns, refit the columns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from tailwise.parts.part import Part
+from tailwise.parts.problem import Problem
+from tailwise.parts.runner import Runner, Steps, StopGrowing
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.decision import Decision
+from tailwise.runtime.graph import Node, evaluate, walk
+from tailwise.runtime.layers import Blend, Weights
+
+# A refit sees more rows than the folds that its number of boosting rounds comes from.
+_MORE_ROUNDS = 1.2
+
+Plan = Node | Part  # a graph whose leaves are parts still to be fitted
+
+
+class Recipe(Protocol):
+    def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
+        """This column's graph for one fold, or None where the fold's rows do not allow it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One recipe's out-of-fold predictions, rows x outputs, in the order of `OutOfFold.rows`."""
+
+    recipe: Recipe
+    plans: Sequence[Plan]
+    values: Array
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for plan in self.plans for part in leaves(plan)]
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for columns that are the same thing, whichever designs they came from."""
+        return tuple(at if isinstance(at, Part) else type(at) for plan in self.plans for at in walk(plan))
+
+
+@dataclass(frozen=True)
+class Grown:
+    """A design's columns. `curve` is the score after each layer, and `stopped` why no more followed."""
+
+    columns: dict[str, Column]
+    curve: list[float] = field(default_factory=list)
+    stopped: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Weighted columns. The `scores` are cross-fitted: no row's weights were fitted on its own fold."""
+
+    columns: dict[str, Column]
+    weights: Weights
+    scores: dict[str, float]
+    decision: Decision | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def named_weights(self) -> dict[str, float]:
+        return dict(zip(self.columns, self.weights.values.tolist(), strict=True))
+
+    @property
+    def used(self) -> dict[str, Column]:
+        names = list(self.columns)
+        return {names[at]: self.columns[names[at]] for at in self.weights.used}
+
+    def root(self, nodes: Mapping[str, Node]) -> Node:
+        """The blend of the fitted `nodes`, by column name. Columns without weight are left out."""
+        return Blend([nodes[name] for name in self.used], self.weights.select(self.weights.used))
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """The validation rows of all folds, one fold after another."""
+
+    rows: Array
+    folds: Array
+    y: Array
+    weight: Array | None
+
+    @classmethod
+    def of(cls, problem: Problem) -> "OutOfFold":
+        valid = [valid for _, valid in problem.folds]
+        rows = np.concatenate(valid)
+        folds = np.repeat(np.arange(len(valid)), [len(part) for part in valid])
+        return cls(rows, folds, problem.y[rows], None if problem.weight is None else problem.weight[rows])
+
+    @property
+    def blocks(self) -> Array:
+        """What weights are cross-fitted over: the folds, or fifths of the only one."""
+        return self.folds if self.folds[-1] > 0 else np.arange(len(self.rows)) % 5
+
+
+def leaves(plan: Plan) -> Iterator[Part]:
+    return (at for at in walk(plan) if isinstance(at, Part))
+
+
+def substitute(plan: Plan, new: Callable[[Part], Any]) -> Any:
+    if isinstance(plan, Part):
+        return new(plan)
+    return replace(plan, inputs=[substitute(source, new) for source in plan.inputs])
+
+
+def stack(columns: Mapping[str, Column]) -> Array:
+    return np.stack([column.values for column in columns.values()])
+
+
+def build_columns(runner: Runner, recipes: Sequence[Recipe]) -> Steps[list[Column] | None]:
+    """Fit the recipes on every fold, or return None if some fold does not allow one of them."""
+    planned = []
+    for recipe in recipes:
+        plans = []
+        for fold in range(len(runner.problem.folds)):
+            if (plan := (yield from recipe.plan(runner, fold))) is None:
+                return None
+            plans.append(plan)
+        planned.append(plans)
+    yield [part for plans in planned for plan in plans for part in leaves(plan)]
+
+    def predicted(plan: Plan) -> Array:
+        return evaluate(plan, None, {part: runner[part].predictions for part in leaves(plan)})
+
+    return [
+        Column(recipe, plans, np.concatenate([predicted(plan) for plan in plans]))
+        for recipe, plans in zip(recipes, planned, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Fitted graphs by column name. Those named in `averaged` are the mean of their fold models instead."""
+
+    nodes: dict[str, Node]
+    averaged: list[str]
+
+
+def refit(runner: Runner, columns: Mapping[str, Column], fold: int) -> Steps[Refit]:
+    """Fit the columns on the rows of `fold`. Any whose refit fails or is stopped keeps its fold models."""
+    plans: dict[str, Plan] = {}
+    try:
+        for name, column in columns.items():
+            if (plan := (yield from column.recipe.plan(runner, fold))) is not None:
+                plans[name] = _with_known_rounds(runner, plan, column)
+        yield [part for plan in plans.values() for part in leaves(plan)]
+    except StopGrowing:
+        pass
+
+    def fitted(plan: Plan) -> Node:
+        return substitute(plan, lambda part: runner[part].model)
+
+    nodes, averaged = {}, []
+    for name, column in columns.items():
+        if name in plans and all(map(runner.has, leaves(plans[name]))):
+            nodes[name] = fitted(plans[name])
+        else:
+            count = len(column.plans)
+            nodes[name] = Blend([fitted(plan) for plan in column.plans], Weights(np.full(count, 1 / count)))
+            averaged.append(name)
+    return Refit(nodes, averaged)
+
+
+def _with_known_rounds(runner: Runner, plan: Plan, column: Column) -> Plan:
+    """Give each booster the rounds that its fold counterparts stopped at, so that it holds no rows back."""
+    told = {}
+    for part, *counterparts in zip(leaves(plan), *map(leaves, column.plans), strict=True):
+        rounds = [count for other in counterparts if (count := runner[other].rounds)]
+        told[part] = replace(part, rounds=round(_MORE_ROUNDS * float(np.mean(rounds)))) if rounds else part
+    return substitute(plan, told.__getitem__)

@@ -1,0 +1,188 @@
+"""The evolved ensemble of Chawla and Sylvester: a diverse pool of classifiers under evolved weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tailwise.components.balancers import BALANCERS
+from tailwise.components.lookup import flag, one_of, share, whole_number
+from tailwise.components.pools import as_pool
+from tailwise.components.training import Learner
+from tailwise.data.dataset import Dataset
+from tailwise.ensembles.columns import Column, Ensemble, Grown, OutOfFold, Plan, build_columns, stack
+from tailwise.ensembles.voting import VOTE_WEIGHTINGS, Voting, cross_fit_vote, fit_vote
+from tailwise.metrics.classes import class_scores
+from tailwise.metrics.fitness import class_objective
+from tailwise.parts.part import Part
+from tailwise.parts.problem import Problem
+from tailwise.parts.runner import Runner, Steps, StopGrowing
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.graph import Node
+from tailwise.runtime.layers import HardVote, Weights
+from tailwise.runtime.model import ClassModel, Model
+
+_BLEND = Voting(weighting="stacked", thinning=0.2)
+
+
+@dataclass(frozen=True)
+class EvolvedDesign:
+    """All the choices in an evolved ensemble. `EvolvedClassifier` describes them."""
+
+    pool: tuple[Learner, ...]
+    bootstraps: int
+    balancing: str
+    levels: tuple[int | None, ...]
+    voting: Voting
+
+
+@dataclass(frozen=True)
+class Voter:
+    """The recipe of one member."""
+
+    learner: Learner
+    balancing: str
+    level: int | None
+    bootstrap: int | None
+    hard: bool
+
+    @property
+    def name(self) -> str:
+        balancing = "" if self.balancing == "none" else f".{self.balancing}{self.level or ''}"
+        return self.learner.name + balancing + ("" if self.bootstrap is None else f".{self.bootstrap + 1}")
+
+    def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
+        yield from ()
+        part = Part("member", fold, self.learner, (), None, self.balancing, self.level, self.bootstrap)
+        return HardVote([part]) if self.hard else part
+
+
+class Classification:
+    """The classification task on one problem. `notes` are for the user."""
+
+    def __init__(self, problem: Problem, metric: Any, classes: Array, positive: Any) -> None:
+        self.rows = OutOfFold.of(problem)
+        self.classes = classes
+        counts = np.bincount(problem.y, minlength=problem.classes)
+        # Of equally rare classes the last is taken, so that it is 1 rather than 0.
+        rarest = len(counts) - 1 - int(counts[::-1].argmin())
+        self.positive = rarest if positive is None else _find_label(classes, positive)
+        reason = ", the rarest; name another with --positive" if positive is None else ""
+        label, rows = classes.tolist()[self.positive], counts[self.positive]
+        self.notes = [f"The positive class is {label!r} ({rows:,} of {counts.sum():,} rows){reason}."]
+        self._seed = problem.seed_for("weights")
+        self.aim_at(metric)
+
+    def aim_at(self, metric: Any) -> None:
+        metric = "f1" if metric is None else metric
+        self.objective = class_objective(metric, len(self.classes), self.positive, classes=self.classes)
+
+    def design(self, choices: Mapping[str, Any]) -> EvolvedDesign:
+        return evolved_design(choices)
+
+    def grow(self, runner: Runner, design: EvolvedDesign) -> Steps[Grown]:
+        """Add the pool's learners in order, each at every level and on every bootstrap."""
+        columns: dict[str, Column] = {}
+        for learner in design.pool:
+            voters = _voters(learner, design)
+            try:
+                built = yield from build_columns(runner, voters)
+            except StopGrowing:
+                if not columns:
+                    raise
+                return Grown(columns, stopped="out of time")
+            assert built is not None
+            for voter, column in zip(voters, built, strict=True):
+                columns[voter.name] = replace(column, values=column.values.astype(np.float32))
+        return Grown(columns)
+
+    def weigh(self, columns: dict[str, Column], design: EvolvedDesign | None, score: bool = True) -> Ensemble:
+        """Weights for a design's pool or, with no design, a sparse blend of any columns."""
+        rows, values = self.rows, stack(columns)
+        how = (self.objective, _BLEND if design is None else design.voting)
+        vote = fit_vote(values, rows.y, *how, seed=self._seed, weight=rows.weight)
+        scores = {}
+        if score:
+            answers = cross_fit_vote(values, rows.y, rows.blocks, *how, seed=self._seed, weight=rows.weight)
+            scores = self._scores(rows.y, *answers, rows.weight)
+        facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
+        if vote.decision.threshold is not None:
+            facts["threshold"] = vote.decision.threshold
+        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, vote.decision, facts)
+
+    def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
+        """The single learners among `columns`, by the learner's name."""
+        voters = ((column.recipe, column) for column in columns.values())
+        return {
+            voter.name: column
+            for voter, column in voters
+            if isinstance(voter, Voter) and voter.name == voter.learner.name and not voter.hard
+        }
+
+    def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]:
+        """Each member's vote for the positive class or, among many classes, for each; and their weights."""
+        labels = self.classes.tolist()
+        shown = {self.positive: ""} if len(labels) == 2 else {at: f":{label}" for at, label in enumerate(labels)}
+        flat, weights = {}, {}
+        for name, weight in ensemble.named_weights.items():
+            for at, suffix in shown.items():
+                flat[name + suffix], weights[name + suffix] = ensemble.columns[name].values[:, at], weight
+        return flat, weights
+
+    def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> ClassModel:
+        assert ensemble.decision is not None
+        about = {"task": dataset.task, "target": dataset.target}
+        return ClassModel(dataset.schema, root, about, self.classes.tolist(), ensemble.decision)
+
+    def test(self, model: Model, rows: Dataset) -> dict[str, float]:
+        assert isinstance(model, ClassModel)
+        probabilities = model.probabilities(rows.X)
+        return self._scores(rows.y, probabilities, model.decision.choose(probabilities), rows.weight)
+
+    def _scores(self, y: Array, probabilities: Array, chosen: Array, weight: Array | None) -> dict[str, float]:
+        own = {self.objective.name: self.objective.score(y, probabilities, chosen, weight)}
+        return class_scores(y, probabilities, chosen, self.positive, weight) | own
+
+
+def _voters(learner: Learner, design: EvolvedDesign) -> list[Voter]:
+    balanced = [("none", None) if level == 0 else (design.balancing, level) for level in design.levels]
+    return [
+        Voter(learner, balancing, level, bootstrap, design.voting.hard)
+        for balancing, level in ([("none", None)] if design.balancing == "none" else balanced)
+        for bootstrap in range(design.bootstraps) or [None]
+    ]
+
+
+def _find_label(classes: Array, wanted: Any) -> int:
+    """The label as it is or, since the command line has only text, as it is written."""
+    labels = classes.tolist()
+    if wanted in labels:
+        return labels.index(wanted)
+    for at, label in enumerate(labels):
+        spellings = {str(label)} if isinstance(label, str) else {str(label), f"{label:g}", str(float(label))}
+        if str(wanted).strip().casefold() in {spelling.casefold() for spelling in spellings}:
+            return at
+    raise InputError(f"The positive class {wanted!r} is not in the target. Its classes are {labels[:20]}.")
+
+
+def evolved_design(choices: Mapping[str, Any]) -> EvolvedDesign:
+    """Check the user's choices, and turn names into components."""
+    given = choices["level"]
+    levels = given if isinstance(given, Sequence) and not isinstance(given, str) and given else [given]
+    sizes = {name: choices[name] for name in ("population", "generations") if choices.get(name) is not None}
+    return EvolvedDesign(
+        pool=as_pool(choices["pool"]),
+        bootstraps=whole_number(choices["bootstraps"], "bootstraps", 0),
+        balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
+        levels=tuple(None if at == "even" else whole_number(at, "level, unless 'even',", 0) for at in levels),
+        voting=Voting(
+            weighting=one_of(VOTE_WEIGHTINGS, choices["weighting"], "weighting"),
+            hard=one_of(("soft", "hard"), choices["voting"], "voting") == "hard",
+            thinning=share(choices["thinning"], "thinning"),
+            guard=flag(choices["guard"], "guard"),
+            tune=flag(choices["calibrate"], "calibrate"),
+            **{name: whole_number(size, name, 2) for name, size in sizes.items()},
+        ),
+    )

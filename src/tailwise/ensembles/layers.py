@@ -1,0 +1,119 @@
+"""The recipe of one layer: bins, an expert for each, and the gate between them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from tailwise.components.balancers import BALANCERS
+from tailwise.components.discretizers import Discretizer, Targets
+from tailwise.components.learners import REGRESSORS
+from tailwise.components.training import Learner
+from tailwise.ensembles.columns import Plan
+from tailwise.metrics.relevance import Relevance
+from tailwise.parts.part import Part, Resampler
+from tailwise.parts.runner import Runner, Steps
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.layers import Clipped, Corrected, Federation, Mixture
+
+GATES = ("multiclass", "federated")
+
+_GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
+_REACH = 0.5  # how far an outer bin's expert may go past the observed targets, as a share of its bin's range
+
+
+@dataclass(frozen=True)
+class BinnedDesign:
+    """All the choices in a binned ensemble. `BinnedRegressor` describes them."""
+
+    regressor: Learner
+    classifier: Learner
+    discretizer: Discretizer
+    max_bins: int
+    balancing: str
+    correction: bool
+    gate: str
+    weighting: str
+    resampler: Resampler | None
+    clip: bool
+    min_bin_rows: int | None
+    patience: int | None
+
+
+@dataclass(eq=False)
+class Cutter:
+    """Finds each fold's cuts from that fold's training rows alone, and remembers them."""
+
+    relevance: Relevance
+    lenient_refit: bool = True  # the folds made this many bins, so a refit may make them of any size
+    _known: dict[Any, tuple[int, ...] | None] = field(default_factory=dict)
+
+    def cuts(self, runner: Runner, design: BinnedDesign, fold: int, count: int) -> Steps[tuple[int, ...] | None]:
+        y = runner.problem.sorted_targets(fold)
+        if count == 1 or y[0] == y[-1]:
+            return () if count == 1 else None
+        key = (design.discretizer.name, design.min_bin_rows, fold, count)
+        if key not in self._known:
+            targets = Targets(y, self._rare_bounds(y) if design.discretizer.asks else (None, None))
+            if design.discretizer.needs_guide:
+                guide = Part("guide", fold, _GUIDE)
+                yield [guide]
+                targets = replace(targets, guide=runner[guide].predictions)
+            min_rows = design.min_bin_rows or int(np.clip(len(y) // 20, 1, 10))
+            cuts = design.discretizer.cut(targets, count, min_rows)
+            if cuts is None and fold < 0 and self.lenient_refit:
+                cuts = design.discretizer.cut(targets, count, 1)
+            self._known[key] = cuts
+        return self._known[key]
+
+    def _rare_bounds(self, y: Array) -> tuple[float | None, float | None]:
+        return clone(self.relevance).fit(y).rare_bounds_
+
+
+@dataclass(frozen=True)
+class Layer:
+    design: BinnedDesign
+    count: int
+    cutter: Cutter
+
+    def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
+        cuts = yield from self.cutter.cuts(runner, self.design, fold, self.count)
+        if cuts is None:
+            return None
+        y = runner.problem.sorted_targets(fold)
+        experts = [self._expert(fold, y, cuts, bin_) for bin_ in range(self.count)]
+        return Mixture([self._gate(fold, len(y), cuts), *experts]) if cuts else experts[0]
+
+    def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int) -> Plan:
+        design = self.design
+        own, only = _own_cuts(cuts, bin_)
+        part = Part("expert", fold, design.regressor, own, only, resampler=design.resampler)
+        if not design.clip or (not cuts and design.regressor.view == "raw"):
+            return part
+        start, stop = (0, *cuts, len(y))[bin_ : bin_ + 2]
+        low, high = float(y[start]), float(y[stop - 1])
+        reach = _REACH * (high - low)
+        if start == 0:
+            low = max(low - reach, 0.0) if low >= 0 else low - reach
+        return Clipped([part], low, high + reach if stop == len(y) else high)
+
+    def _gate(self, fold: int, rows: int, cuts: tuple[int, ...]) -> Plan:
+        design = self.design
+        counts = np.diff([0, *cuts, rows])
+
+        def classifier(own: tuple[int, ...], only: int | None, counts: Array) -> Plan:
+            part = Part("gate", fold, design.classifier, own, only, design.balancing, resampler=design.resampler)
+            if not design.correction or design.balancing == "none":
+                return part
+            return Corrected([part], BALANCERS[design.balancing].correction(counts, None))
+
+        if design.gate == "multiclass":
+            return classifier(cuts, None, counts)
+        sides = [np.array([rows - count, count]) for count in counts]
+        return Federation([classifier(*_own_cuts(cuts, bin_), side) for bin_, side in enumerate(sides)])
+
+
+def _own_cuts(cuts: tuple[int, ...], bin_: int) -> tuple[tuple[int, ...], int | None]:
+    """The cuts that bound one bin, and its place between them: all that a part for that bin depends on."""
+    return cuts[max(0, bin_ - 1) : bin_ + 1], min(bin_, 1) if cuts else None

@@ -1,0 +1,166 @@
+"""Weights for the columns of a regression. `columns` is always columns x rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from tailwise.ensembles.genetic import evolve
+from tailwise.metrics.objectives import Objective
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.layers import RowWeights, Weights
+
+_KNOTS = (0.1, 0.5, 0.85, 0.98)  # quantiles of the pilot prediction
+_ROWS_TO_TRUST_A_KNOT = 100
+_GREEDY_STEPS = 25
+_GREEDY_SHORTLIST = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """The rows that weights are fitted on, and what counts as good."""
+
+    objective: Objective
+    y: Array
+    weight: Array | None
+    seed: int
+
+    def take(self, rows: Array) -> "Loss":
+        return Loss(self.objective, self.y[rows], None if self.weight is None else self.weight[rows], self.seed)
+
+    def __call__(self, predictions: Array) -> Array:
+        return self.objective.losses(self.y, predictions, self.weight)
+
+    @property
+    def is_squared(self) -> bool:
+        return self.objective.squared is not None
+
+    def row_weights(self) -> Array:
+        """The weights of the squared error that is this loss, or that stands in for it."""
+        weight = self.objective.squared_weights(self.y, self.weight)
+        if weight is None or not weight.any():
+            weight = np.ones(len(self.y)) if self.weight is None else self.weight
+        return weight
+
+
+def _gram(columns: Array, y: Array, weight: Array) -> Array:
+    """Weights `w` that sum to 1 have a squared error in proportion to `w' G w`."""
+    errors = (columns - y) * np.sqrt(weight)
+    errors /= np.abs(errors).max() or 1.0
+    return errors @ errors.T
+
+
+def simplex_least_squares(columns: Array, y: Array, weight: Array) -> Array:
+    """The non-negative weights, summing to 1, with the least squared error. Columns may be collinear.
+
+    Minimising `u' G u + (sum(u) - 1)^2` over `u >= 0` gives these weights up to a factor, and that is a
+    non-negative least-squares problem, whose solver needs no inverse.
+    """
+    gram = _gram(columns, y, weight)
+    norms = np.sqrt(np.diag(gram))
+    if norms.min() == 0:
+        return np.eye(len(gram))[norms.argmin()]
+    # Scaling each column by its own error keeps one wild column from drowning the others.
+    spectrum, vectors = np.linalg.eigh(gram / np.outer(norms, norms))
+    system = np.vstack([np.sqrt(spectrum.clip(0))[:, None] * vectors.T, norms.min() / norms])
+    weights = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(gram))[0] / norms
+    weights[weights < 1e-9 * weights.max()] = 0
+    return weights / weights.sum()
+
+
+def least_squares(columns: Array, loss: Loss) -> Weights:
+    return Weights(simplex_least_squares(columns, loss.y, loss.row_weights()))
+
+
+def _evolved(columns: Array, loss: Loss, start: Array) -> Array:
+    """Evolve `start` (individuals x groups x weights); the weights of each group sum to 1."""
+
+    def shares(genes: Array) -> Array:
+        grouped = genes.reshape(len(genes), *start.shape[1:]).astype(np.float64)
+        grouped[~grouped.any(axis=2)] = 1
+        return (grouped / grouped.sum(axis=2, keepdims=True)).reshape(len(genes), -1)
+
+    first = start.reshape(len(start), -1).clip(0, 1)
+    sizes = {"population": 24, "generations": 30, "patience": 5}
+    best = evolve(lambda genes: loss(shares(genes) @ columns), len(columns), seed=loss.seed, start=first, **sizes)
+    return shares(best[None]).reshape(start.shape[1:])
+
+
+def genetic(columns: Array, loss: Loss) -> Weights:
+    """For any metric. It starts from least squares and from each column alone, so it does no worse."""
+    if len(columns) == 1:
+        return Weights(np.ones(1))
+    start = np.vstack([least_squares(columns, loss).values, np.eye(len(columns))])
+    return Weights(_evolved(columns, loss, start[:, None])[0])
+
+
+def convex(columns: Array, loss: Loss) -> Weights:
+    return least_squares(columns, loss) if loss.is_squared else genetic(columns, loss)
+
+
+def best_layer(columns: Array, loss: Loss) -> Weights:
+    return Weights(np.eye(len(columns))[loss(columns).argmin()])
+
+
+def dynamic(columns: Array, loss: Loss) -> Weights:
+    """Separate weights for low, middling and high predictions, each pulled towards the overall ones."""
+    overall = convex(columns, loss)
+    pilot = overall.values @ columns
+    knots = np.unique(np.quantile(pilot, _KNOTS))
+    if len(columns) == 1 or len(knots) == 1:
+        return overall
+    nearness = np.stack([np.interp(pilot, knots, row) for row in np.eye(len(knots))])
+    table = np.tile(overall.values, (len(knots), 1))
+    for knot, weight in enumerate(nearness * loss.row_weights()):
+        if weight.any():
+            rows = weight.sum() ** 2 / (weight**2).sum()
+            trust = rows / (rows + _ROWS_TO_TRUST_A_KNOT)
+            table[knot] += trust * (simplex_least_squares(columns, loss.y, weight) - overall.values)
+    if not loss.is_squared:
+        local = (nearness[:, None] * columns).reshape(-1, columns.shape[1])
+        table = _evolved(local, loss, np.stack([np.tile(overall.values, (len(knots), 1)), table]))
+    return RowWeights(overall.values, knots, table)
+
+
+def greedy(columns: Array, loss: Loss) -> Weights:
+    """Forward selection with replacement (Caruana et al., 2004): sparse, and slow to overfit many columns."""
+    gram = _gram(columns, loss.y, loss.row_weights())
+    counts = np.zeros(len(columns))
+    best = np.inf, counts
+    shortlist = np.argsort(loss(columns), kind="stable")[:_GREEDY_SHORTLIST] if not loss.is_squared else None
+    for step in range(1, _GREEDY_STEPS + 1):
+        if shortlist is None:
+            losses = (counts @ gram @ counts + 2 * gram @ counts + np.diag(gram)) / step**2
+        else:
+            losses = np.full(len(columns), np.inf)
+            losses[shortlist] = loss((counts @ columns + columns[shortlist]) / step)
+        counts[losses.argmin()] += 1
+        if step == 1 or losses.min() < best[0]:
+            best = losses.min(), counts / step
+    return Weights(best[1])
+
+
+Weighting = Callable[[Array, Loss], Weights]
+
+WEIGHTINGS: dict[str, Weighting] = {
+    "convex": convex,
+    "best_layer": best_layer,
+    "dynamic": dynamic,
+    "genetic": genetic,
+    "greedy": greedy,
+}
+
+
+def cross_fit(weighting: Weighting, columns: Array, loss: Loss, blocks: Array) -> Array:
+    """Each row's blend, under weights that were fitted on the other blocks."""
+    if len(columns) == 1:
+        return columns[0]
+    predictions = np.empty(columns.shape[1])
+    for block in np.unique(blocks):
+        inside = blocks == block
+        others = ~inside if loss.weight is None else ~inside & (loss.weight > 0)
+        others = others if others.any() else np.ones_like(inside)
+        weights = weighting(columns[:, others], loss.take(others))
+        predictions[inside] = weights.apply(columns[:, inside, None])[:, 0]
+    return predictions

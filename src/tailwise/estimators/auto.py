@@ -1,0 +1,148 @@
+"""The whole search, as estimators."""
+
+import contextlib
+import secrets
+import sys
+import time as clock
+from typing import Any, Self
+
+from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
+from tailwise.metrics.relevance import Relevance
+from tailwise.recording import recording
+from tailwise.search.options import SearchOptions
+from tailwise.search.session import Session
+from tailwise.search.study import StoredStudy
+
+
+class _Auto(TableEstimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search, and refit the winner on all rows. Inside an active MLflow run, every trial is logged too."""
+        start = clock.monotonic()
+        dataset = self._dataset(X, y, sample_weight, groups)
+        settings = self.get_params(deep=False) | {"seed": self._seed()}
+        settings["jobs"] = settings.pop("n_jobs") or 1
+        given = {name: value for name, value in settings.items() if value is not None and name != "random_state"}
+        session = Session(dataset, SearchOptions(**given), start)
+        study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", session)
+        with contextlib.ExitStack() as stack:
+            runner = stack.enter_context(session.workers())
+            run = None
+            # An active run needs MLflow to be loaded, so a user without one never waits for the import.
+            if "mlflow" in sys.modules and sys.modules["mlflow"].active_run():
+                from tailwise.tracking.runs import ParentRun
+
+                run = stack.enter_context(ParentRun(session, study.study.study_name))
+                run.log_settings(given, {})
+            outcome = session.run(runner, [stack.enter_context(recording(study, run))])
+            if run is not None:
+                from tailwise.tracking.registry import log_model
+
+                run.log_outcome(outcome)
+                log_model(run, outcome.model)
+        self._warn([*(session.task.notes if dataset.classes is None else []), *outcome.notes])
+        self.model_, self.study_, self.scores_ = outcome.model, study.study, outcome.scores.validation
+        return self
+
+
+class AutoRegressor(_Auto, TableRegressor):
+    """Search binned ensembles and plain regressors, and blend the best.
+
+    Parameters
+    ----------
+    time : float, optional
+        The budget in seconds, refit included. It is 60 unless `trials` is given.
+    trials : int, optional
+        How many trials to run. Without `time`, the same seed then gives the same model.
+    metric : str or callable
+        What to optimise, such as "r2", "mae" or "sera".
+    relevance : Relevance, optional
+        Which targets are rare.
+    preset : {"default", "paper"}
+        The search space to start from.
+    space, extend : dict, optional
+        Choices by axis, such as `{"regressor": ["ridge", MyRegressor()]}`, that replace the preset's or join them.
+    cv : int, splitter or iterable of (train, validation) indices
+        The validation folds.
+    n_jobs : int
+        Worker processes; -1 is all cores.
+    random_state : int, RandomState or None
+        The seed of folds, learners and the search.
+
+    Attributes
+    ----------
+    study_ : optuna.Study
+        Every trial, in memory. Its best trial is the model.
+    scores_ : dict
+        The winner's out-of-fold scores.
+    """
+
+    def __init__(
+        self,
+        *,
+        time: float | None = None,
+        trials: int | None = None,
+        metric: Any = "r2",
+        relevance: Relevance | None = None,
+        preset: str = "default",
+        space: Any = None,
+        extend: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.time = time
+        self.trials = trials
+        self.metric = metric
+        self.relevance = relevance
+        self.preset = preset
+        self.space = space
+        self.extend = extend
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+
+class AutoClassifier(_Auto, TableClassifier):
+    """Search pools, balancing, weighting and thinning, and blend the best members.
+
+    Parameters
+    ----------
+    metric : str, callable or cost matrix
+        What to optimise, such as "f1", "f2", "mcc" or "average_precision".
+    positive : label, optional
+        The class that matters. By default, the rarest.
+    time, trials, preset, space, extend, cv, n_jobs, random_state
+        As in `AutoRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, as they came.
+    study_, scores_
+        As in `AutoRegressor`.
+    """
+
+    def __init__(
+        self,
+        *,
+        time: float | None = None,
+        trials: int | None = None,
+        metric: Any = "f1",
+        positive: Any = None,
+        preset: str = "default",
+        space: Any = None,
+        extend: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.time = time
+        self.trials = trials
+        self.metric = metric
+        self.positive = positive
+        self.preset = preset
+        self.space = space
+        self.extend = extend
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state

@@ -1,0 +1,115 @@
+"""scikit-learn's conventions for input, shared by all the estimators."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from tailwise.data.dataset import Dataset
+from tailwise.data.loading import dataset_from_arrays
+from tailwise.parts.executors import count_jobs, open_executor
+from tailwise.parts.problem import Problem
+from tailwise.parts.runner import Runner
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError, TailwiseWarning
+from tailwise.runtime.model import ClassModel, Model
+
+
+def _as_table(X: Any) -> Any:
+    """Frames keep their columns and kinds. Anything else must be a two-dimensional array."""
+    if hasattr(X, "columns"):
+        return X
+    table = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+    if not sparse.issparse(table) and table.dtype == object:
+        with contextlib.suppress(ValueError):  # text stays as it is, to be read as categories
+            return table.astype(float)
+    return table
+
+
+class TableEstimator(BaseEstimator):
+    random_state: Any
+    model_: Model
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Dataset:
+        name = type(self).__name__
+        if y is None:
+            raise InputError(f"{name} requires y to be passed, but the target y is None.")
+        X, y = _as_table(X), column_or_1d(y, warn=True)
+        if len(y) < 2:
+            raise InputError(f"{name} needs at least 2 rows; got {len(y)} sample.")
+        task = "classification" if is_classifier(self) else "regression"
+        if task == "classification" and y.dtype.kind == "f":
+            check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
+        dataset = dataset_from_arrays(X, y, task=task, sample_weight=sample_weight, groups=groups)
+        if dataset.classes is not None:
+            if len(dataset.classes) < 2:
+                raise InputError(f"The target has only one class, {dataset.classes[0]!r}; {name} needs two.")
+            self.classes_ = dataset.classes
+        self.n_features_in_ = X.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns):
+            self.feature_names_in_ = np.array(list(X.columns), dtype=object)
+        self._warn(dataset.notes)
+        return dataset
+
+    def _warn(self, notes: list[str]) -> None:
+        for note in notes:
+            warnings.warn(note, TailwiseWarning, stacklevel=4)
+
+    def _matrix(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        X = _as_table(X)
+        if not hasattr(X, "columns") and X.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return self.model_.schema.matrix(X)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        if self.random_state is None:  # fresh entropy, leaving NumPy's global generator alone
+            return int(np.random.default_rng().integers(2**31))
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+class TableRegressor(RegressorMixin, TableEstimator):
+    def predict(self, X: Any) -> Array:
+        """Predict a number for each row. A frame's columns are matched by name."""
+        matrix = self._matrix(X)
+        return self.model_.outputs(matrix)[:, 0]
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):
+    model_: ClassModel
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probabilities, in the order of `classes_`."""
+        matrix = self._matrix(X)
+        return self.model_.probabilities(matrix)
+
+    def predict(self, X: Any, *, threshold: float | None = None) -> Array:
+        """Predict each row's label by the tuned rule, or by this `threshold` for the positive class."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[self.model_.decision.choose(probabilities, threshold)]
+
+
+@contextlib.contextmanager
+def running(problem: Problem, n_jobs: int | None) -> Iterator[Runner]:
+    """As in scikit-learn, `n_jobs=None` is one job."""
+    with open_executor(problem, count_jobs(n_jobs or 1)) as executor:
+        yield Runner(problem, executor)

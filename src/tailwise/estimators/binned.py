@@ -1,0 +1,211 @@
+"""The two regressor-classifier ensembles of Orhobor et al., as estimators."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tailwise.components.lookup import whole_number
+from tailwise.data.splits import make_folds
+from tailwise.ensembles.binned import Regression, binned_design
+from tailwise.ensembles.columns import leaves, refit, substitute
+from tailwise.ensembles.layers import BinnedDesign, Cutter, Layer
+from tailwise.estimators.base import TableRegressor, running
+from tailwise.metrics.relevance import Relevance
+from tailwise.parts.problem import SEARCHED, Problem
+from tailwise.parts.runner import Runner, Steps
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.graph import Node
+from tailwise.runtime.model import RegressionModel
+
+
+class BinnedRegressor(TableRegressor):
+    """Layers of 1 to `max_bins` bins, each a classifier that gates a regressor per bin, under convex weights.
+
+    Parameters
+    ----------
+    regressor, classifier : str or estimator
+        The experts and the gate: a built-in name, or any scikit-learn estimator.
+    discretizer : {"frequency", "kmeans", "width", "relevance", "supervised"} or list of float
+        How the target is cut. A list gives your own edges.
+    max_bins : int
+        The most bins in a layer. It is lowered to what the target allows in every fold.
+    balancing : {"upsample", "downsample", "class_weight", "smote", "none"}
+        How the bins are evened out for the gate.
+    correction : bool
+        Whether a balanced gate's probabilities are taken back to the true bin shares.
+    gate : {"multiclass", "federated"}
+        One classifier of the bin, or one yes-or-no classifier for each bin.
+    weighting : {"convex", "best_layer", "dynamic", "genetic", "greedy"}
+        How the layers are blended. Dynamic weights depend on the row.
+    metric : str or callable
+        What the weights optimise.
+    relevance : Relevance, optional
+        Which targets are rare, for the metrics, discretizers and resamplers that ask.
+    resampler : str or sampler, optional
+        From `tailwise.resampling`; it is applied to the training rows of each fold.
+    clip : bool
+        Whether each expert is held to its bin's range. The outer bins may reach half their range further.
+    min_bin_rows : int, optional
+        The fewest rows in a bin. By default a twentieth of the rows, up to 10.
+    patience : int, optional
+        Stop adding layers after this many in a row that do not pay.
+    cv : int, splitter or iterable of (train, validation) indices
+        The folds for the meta-features. An int makes folds stratified on the target.
+    n_jobs : int, optional
+        Worker processes; -1 is all cores. The result does not depend on it.
+    random_state : int, RandomState or None
+        The seed of folds, balancing and learners.
+
+    Attributes
+    ----------
+    max_bins_ : int
+        How many layers were built.
+    weights_ : ndarray of shape (max_bins_,)
+        Non-negative, and summing to 1.
+    best_layer_ : int
+        The number of bins in the best single layer.
+    meta_features_ : DataFrame
+        Each layer's out-of-fold predictions, indexed by the row's position.
+    scores_ : dict
+        Out-of-fold scores, with cross-fitted weights.
+    """
+
+    def __init__(
+        self,
+        regressor: Any = "ridge",
+        classifier: Any = "random_forest",
+        *,
+        discretizer: Any = "frequency",
+        max_bins: int = 10,
+        balancing: str = "upsample",
+        correction: bool = True,
+        gate: str = "multiclass",
+        weighting: str = "convex",
+        metric: Any = "r2",
+        relevance: Relevance | None = None,
+        resampler: Any = None,
+        clip: bool = True,
+        min_bin_rows: int | None = None,
+        patience: int | None = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.regressor = regressor
+        self.classifier = classifier
+        self.discretizer = discretizer
+        self.max_bins = max_bins
+        self.balancing = balancing
+        self.correction = correction
+        self.gate = gate
+        self.weighting = weighting
+        self.metric = metric
+        self.relevance = relevance
+        self.resampler = resampler
+        self.clip = clip
+        self.min_bin_rows = min_bin_rows
+        self.patience = patience
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Build the layers out of fold, weight them, and refit on all rows. No group spans two folds."""
+        dataset, seed = self._dataset(X, y, sample_weight, groups), self._seed()
+        problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
+        task = Regression(problem, self.metric, self.relevance or Relevance())
+        design = task.design(self.get_params(deep=False))
+        self._warn(task.notes)
+        with running(problem, self.n_jobs) as runner:
+            ensemble = task.weigh(runner.drive(task.grow(runner, design)).columns, design)
+            self.best_layer_ = ensemble.facts["best_layer"]
+            best = f"layer_{self.best_layer_}"
+            fitted = runner.drive(refit(runner, ensemble.used | {best: ensemble.columns[best]}, SEARCHED))
+        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in fitted.averaged])
+        self.model_ = task.model(dataset, ensemble, ensemble.root(fitted.nodes))
+        self._best_model = replace(self.model_, root=fitted.nodes[best])
+        self.max_bins_, self.weights_ = len(ensemble.columns), ensemble.weights.values
+        self.scores_ = ensemble.scores
+        self.meta_features_ = pd.DataFrame(task.meta_features(ensemble)[0], index=task.rows.rows).sort_index()
+        return self
+
+    def predict_best_layer(self, X: Any) -> Array:
+        """Predict with the best single layer, whatever the weighting."""
+        matrix = self._matrix(X)
+        return self._best_model.outputs(matrix)[:, 0]
+
+
+class FederatedRegressor(TableRegressor):
+    """One set of bins, each with a regressor and a yes-or-no classifier whose probability weights it.
+
+    Parameters
+    ----------
+    n_bins : int
+        The number of bins. It is lowered to what the target allows.
+    regressor, classifier, discretizer, balancing, correction, relevance, resampler, clip, min_bin_rows
+        As in `BinnedRegressor`.
+    n_jobs, random_state
+        As in `BinnedRegressor`.
+
+    Attributes
+    ----------
+    n_bins_ : int
+        How many bins were made.
+    bin_edges_ : ndarray of shape (n_bins_ - 1,)
+        The target values between them.
+    """
+
+    def __init__(
+        self,
+        regressor: Any = "ridge",
+        classifier: Any = "random_forest",
+        *,
+        discretizer: Any = "frequency",
+        n_bins: int = 5,
+        balancing: str = "upsample",
+        correction: bool = True,
+        relevance: Relevance | None = None,
+        resampler: Any = None,
+        clip: bool = True,
+        min_bin_rows: int | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.regressor = regressor
+        self.classifier = classifier
+        self.discretizer = discretizer
+        self.n_bins = n_bins
+        self.balancing = balancing
+        self.correction = correction
+        self.relevance = relevance
+        self.resampler = resampler
+        self.clip = clip
+        self.min_bin_rows = min_bin_rows
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Cut the target, and fit each bin's regressor and classifier."""
+        dataset, relevance = self._dataset(X, y, sample_weight), self.relevance or Relevance()
+        fixed = {"gate": "federated", "weighting": "convex", "patience": None}
+        count = {"max_bins": whole_number(self.n_bins, "n_bins", 1)}
+        design = binned_design(self.get_params(deep=False) | fixed | count, relevance)
+        problem = Problem.of(dataset, [], self._seed())
+        with running(problem, self.n_jobs) as runner:
+            root, cuts = runner.drive(_largest_layer(runner, design, Cutter(relevance, lenient_refit=False)))
+        self.model_ = RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target})
+        self.n_bins_ = len(cuts) + 1
+        self.bin_edges_ = problem.edges(SEARCHED, cuts) if cuts else np.empty(0)
+        return self
+
+
+def _largest_layer(runner: Runner, design: BinnedDesign, cutter: Cutter) -> Steps[tuple[Node, tuple[int, ...]]]:
+    count = design.max_bins
+    while (cuts := (yield from cutter.cuts(runner, design, SEARCHED, count))) is None:
+        count -= 1
+    plan = yield from Layer(design, count, cutter).plan(runner, SEARCHED)
+    assert plan is not None
+    yield list(leaves(plan))
+    return substitute(plan, lambda part: runner[part].model), cuts

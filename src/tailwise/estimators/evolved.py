@@ -1,0 +1,139 @@
+"""The evolved ensemble of Chawla and Sylvester, as an estimator."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from tailwise.components.lookup import one_of
+from tailwise.data.splits import make_folds
+from tailwise.ensembles.columns import Ensemble, refit
+from tailwise.ensembles.evolved import Classification
+from tailwise.estimators.base import TableClassifier, running
+from tailwise.parts.problem import SEARCHED, Problem
+
+_WEIGHTING_PARAMS = ("metric", "weighting", "thinning", "guard", "calibrate", "population", "generations")
+
+
+class EvolvedClassifier(TableClassifier):
+    """A diverse pool of classifiers, whose weights are evolved on their out-of-fold predictions.
+
+    Parameters
+    ----------
+    pool : str, estimator or list
+        A named pool ("diverse", "paper", "strong", "boosted", "forests", "smooth", "linear"), a built-in
+        classifier's name, any scikit-learn classifier, or a list of these.
+    bootstraps : int
+        How many bootstrap copies of each learner to fit; 0 fits each once, on all rows.
+    balancing : {"none", "smote", "upsample", "downsample", "class_weight"}
+        How the classes are evened out for the members.
+    level : int, "even" or list
+        By how many percent the smaller classes grow. A list fits each learner at each level; 0 is unbalanced.
+    weighting : {"genetic", "uniform", "accuracy", "f_measure", "best_member", "roc_hull", "stacked"}
+        How the members are weighted.
+    metric : str, callable or cost matrix
+        The fitness: "f1", "f2", "roc_auc", "average_precision", "mcc", "balanced_accuracy" and others.
+    thinning : float
+        Members with less than this share of the largest weight are dropped, and neither stored nor run.
+    voting : {"soft", "hard"}
+        Whether members vote with probabilities or for one class.
+    guard : bool
+        Whether the weighting is guarded against overfitting a few rare rows.
+    calibrate : bool
+        Whether probabilities are calibrated and the threshold tuned. If not, the class with most weight wins.
+    population, generations : int, optional
+        The size of the genetic search. The paper has 250 and 1000.
+    positive : label, optional
+        The class that matters. By default, the rarest.
+    cv, n_jobs, random_state
+        As in `BinnedRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, as they came.
+    positive_ : label
+        The positive class.
+    weights_ : Series
+        Each stored member's weight, by name. They sum to 1.
+    threshold_ : float or None
+        The probability at which the positive class is chosen.
+    """
+
+    def __init__(
+        self,
+        pool: Any = "diverse",
+        *,
+        bootstraps: int = 0,
+        balancing: str = "none",
+        level: Any = 200,
+        weighting: str = "genetic",
+        metric: Any = "f1",
+        thinning: float = 0.0,
+        voting: str = "soft",
+        guard: bool = True,
+        calibrate: bool = True,
+        population: int | None = None,
+        generations: int | None = None,
+        positive: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.pool = pool
+        self.bootstraps = bootstraps
+        self.balancing = balancing
+        self.level = level
+        self.weighting = weighting
+        self.metric = metric
+        self.thinning = thinning
+        self.voting = voting
+        self.guard = guard
+        self.calibrate = calibrate
+        self.population = population
+        self.generations = generations
+        self.positive = positive
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the pool out of fold, weight it, and refit the members that stay. No group spans two folds."""
+        dataset, seed = self._dataset(X, y, sample_weight, groups), self._seed()
+        problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
+        self._task = Classification(problem, self.metric, self.classes_, self.positive)
+        design = self._task.design(self.get_params(deep=False))
+        with running(problem, self.n_jobs) as runner:
+            ensemble = self._task.weigh(runner.drive(self._task.grow(runner, design)).columns, design, score=False)
+            self._columns = ensemble.used if self.thinning else ensemble.columns
+            fitted = runner.drive(refit(runner, self._columns, SEARCHED))
+        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in fitted.averaged])
+        self._nodes = fitted.nodes
+        self.positive_ = self.classes_[self._task.positive]
+        self.model_ = self._task.model(dataset, ensemble, ensemble.root(self._nodes))
+        return self._adopt(ensemble)
+
+    def reweight(self, **params: Any) -> Self:
+        """Weight the stored members anew, with no refit.
+
+        Takes new values of `metric`, `weighting`, `thinning`, `guard`, `calibrate`, `population` and
+        `generations`. Members that thinning has dropped are gone, and cannot return.
+        """
+        check_is_fitted(self, "model_")
+        for name in params:
+            one_of(_WEIGHTING_PARAMS, name, "weighting parameter")
+        wanted = self.get_params(deep=False) | params
+        design = self._task.design(wanted)
+        self._task.aim_at(wanted["metric"])
+        self.set_params(**params)
+        return self._adopt(self._task.weigh(self._columns, design, score=False))
+
+    def _adopt(self, ensemble: Ensemble) -> Self:
+        assert ensemble.decision is not None
+        self._columns = ensemble.used if self.thinning else ensemble.columns
+        self._nodes = {name: self._nodes[name] for name in self._columns}
+        self.model_ = replace(self.model_, root=ensemble.root(self._nodes), decision=ensemble.decision)
+        self.weights_ = pd.Series(ensemble.named_weights)[list(self._columns)]
+        self.threshold_ = ensemble.decision.threshold
+        return self

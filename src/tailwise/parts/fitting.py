@@ -1,0 +1,141 @@
+"""Fit one part. The result depends on the problem and the part alone."""
+
+import time
+import traceback
+import warnings
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import sklearn
+from scipy.stats import rankdata
+
+from tailwise.components.balancers import BALANCERS
+from tailwise.components.encoders import VIEWS, fit_encoding
+from tailwise.components.training import Learner, Trained, Training
+from tailwise.parts.part import Part, PartError, Resampler, Result
+from tailwise.parts.problem import Problem
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.encoding import Encoding
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.layers import Fitted
+from tailwise.runtime.members import Constant, Member, Widened
+
+_ENCODED_BYTES = 1_500_000_000  # how much a fitter may keep of encoded folds
+_GUIDE_FOLDS = 3
+
+
+class Fitter:
+    """Fits the parts of one problem, and keeps recently encoded folds at hand."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        keep = int(np.clip(_ENCODED_BYTES // max(1, problem.X.nbytes), 1, 64))
+        self._encoded = lru_cache(keep)(self._encode)
+        self._resampled = lru_cache(min(keep, 10))(self._resample)
+
+    def __call__(self, part: Part) -> Result | PartError:
+        start = time.perf_counter()
+        try:
+            # Rough fits, such as a capped number of iterations, are deliberate; the scores judge them.
+            with warnings.catch_warnings(action="ignore"), sklearn.config_context(assume_finite=True):
+                model, predictions, rounds = self._fit(part)
+            if not np.isfinite(predictions).all():
+                raise InputError("it predicted values that are missing or infinite")
+        except Exception as error:  # any learner can fail in any way, and only its own design should suffer
+            cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            return PartError(f"The {part.role} {part.learner.name} failed: {cause}", traceback.format_exc())
+        return Result(model, predictions, time.perf_counter() - start, rounds)
+
+    def _encode(self, fold: int, view: str) -> tuple[Encoding, Training, Array]:
+        problem = self._problem
+        rows = problem.train(fold)
+        y, seed = problem.y[rows], problem.seed_for("encoding", fold)
+        weight = None if problem.weight is None else problem.weight[rows]
+        units = np.arange(len(rows))
+        if problem.groups is not None:
+            units = np.unique(problem.groups[rows], return_inverse=True)[1]
+        encoded = fit_encoding(
+            VIEWS[view], problem.X[rows], problem.cardinalities, y, problem.classes, weight, units, seed
+        )
+        training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed)
+        return encoded.encoding, training, encoded.encoding.compute(problem.X[problem.valid(fold)])
+
+    def _resample(self, fold: int, view: str, resampler: Resampler) -> Training:
+        training = self._encoded(fold, view)[1]
+        seed = self._problem.seed_for("resampling", fold, resampler.name)
+        Z, y, origin = resampler.sampler.resample_arrays(training.Z, training.y, training.categorical, seed)
+        return replace(training.take(origin), Z=np.ascontiguousarray(Z, training.Z.dtype), y=y)
+
+    def _fit(self, part: Part) -> tuple[Fitted | None, Array, int | None]:
+        encoding, original, Z_valid = self._encoded(part.fold, part.learner.view)
+        training = original
+        if part.resampler is not None:
+            training = self._resampled(part.fold, part.learner.view, part.resampler)
+        training = replace(training, seed=part.seed(self._problem), rounds=part.rounds)
+        if part.role == "guide":
+            return None, _guide(part.learner, training), None
+
+        edges = self._problem.edges(part.fold, part.cuts) if part.cuts else np.empty(0)
+        offset, scale = 0.0, 1.0
+        if part.role == "expert":
+            if part.cuts:
+                rows = np.flatnonzero(np.searchsorted(edges, training.y) == part.only)
+                if not len(rows):  # under-sampling emptied the bin
+                    training = replace(original, seed=training.seed, rounds=part.rounds)
+                    rows = np.flatnonzero(np.searchsorted(edges, training.y) == part.only)
+                training = training.take(rows)
+            trained, offset, scale = _regress(part.learner, training)
+        elif part.role == "gate":
+            bins = np.searchsorted(edges, training.y)
+            if part.only is None:
+                trained = _classify(part, replace(training, y=bins), len(edges) + 1)
+            else:
+                trained = _classify(part, replace(training, y=(bins == part.only).astype(int)), 2)
+        else:
+            trained = _classify(part, _bootstrapped(part, training), self._problem.classes)
+
+        predict = trained.predict or trained.member.predict
+        predictions = predict(Z_valid) * scale + offset if len(Z_valid) else np.empty((0, 1))
+        return Fitted((encoding,), trained.member, offset, scale), predictions, trained.rounds
+
+
+def _regress(learner: Learner, training: Training) -> tuple[Trained, float, float]:
+    """The fit, and the offset and scale that take its answers back to the target's units."""
+    y = training.y
+    if np.ptp(y) == 0:
+        return Trained(Constant(np.zeros(1))), float(y[0]), 1.0
+    if learner.view == "raw":
+        return learner.train(training), 0.0, 1.0
+    offset, span = float(y.mean()), float(np.ptp(y))
+    scale = span * float(((y - offset) / span).std())
+    # Rounding hides the last bits, in which a rescaled target differs.
+    return learner.train(replace(training, y=np.round((y - offset) / scale, 7))), offset, scale
+
+
+def _classify(part: Part, training: Training, classes: int) -> Trained:
+    present, labels = np.unique(training.y, return_inverse=True)
+    if len(present) == 1:
+        return Trained(Constant(np.eye(classes)[present[0]]))
+    training = replace(training, y=labels, classes=len(present))
+    trained = part.learner.train(BALANCERS[part.balancing].apply(training, part.level))
+    if len(present) == classes:
+        return trained
+    member: Member = Widened(trained.member, present, classes)
+    return Trained(member, rounds=trained.rounds)
+
+
+def _bootstrapped(part: Part, training: Training) -> Training:
+    if part.bootstrap is None:
+        return training
+    count = len(training.y)
+    return training.take(np.sort(np.random.default_rng(training.seed).integers(count, size=count)))
+
+
+def _guide(learner: Learner, training: Training) -> Array:
+    ranked = replace(training, y=rankdata(training.y))
+    guide = np.zeros(len(ranked.y))
+    for fit, held in ranked.inner_folds(_GUIDE_FOLDS) if len(guide) > 1 else []:
+        trained, offset, scale = _regress(learner, ranked.take(fit))
+        guide[held] = (trained.predict or trained.member.predict)(ranked.Z[held])[:, 0] * scale + offset
+    return guide[np.argsort(training.y, kind="stable")]

@@ -1,0 +1,74 @@
+"""The table and its folds: all that a worker needs, sent to it once."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset
+from tailwise.data.splits import Fold
+from tailwise.runtime.arrays import Array
+
+# Beside the numbered folds, two that predict nothing: every row the search may see, and every row there is.
+SEARCHED = -1
+WHOLE = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`classes` is 0 for a numeric target. All row indices are positions in `X`."""
+
+    X: Array
+    cardinalities: Array
+    y: Array
+    classes: int
+    weight: Array | None
+    groups: Array | None
+    folds: list[Fold]
+    searched: Array
+    seed: int
+    _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, dataset: Dataset, folds: list[Fold], seed: int, searched: Array | None = None) -> "Problem":
+        """`folds` index into the `searched` rows, which are all rows unless some are held out."""
+        rows = np.arange(len(dataset)) if searched is None else np.asarray(searched)
+        weight = dataset.weight
+        return cls(
+            dataset.X,
+            np.asarray(dataset.schema.cardinalities),
+            dataset.y,
+            0 if dataset.classes is None else len(dataset.classes),
+            None if weight is None or np.ptp(weight) == 0 else weight / weight.mean(),
+            dataset.groups,
+            [(rows[train], rows[valid]) for train, valid in folds],
+            rows,
+            seed,
+        )
+
+    def train(self, fold: int) -> Array:
+        """The fold's training rows, less those of weight zero."""
+        if fold < 0:
+            rows = self.searched if fold == SEARCHED else np.arange(len(self.y))
+        else:
+            rows = self.folds[fold][0]
+        return rows if self.weight is None or not self.weight[rows].any() else rows[self.weight[rows] > 0]
+
+    def valid(self, fold: int) -> Array:
+        return self.folds[fold][1] if fold >= 0 else self.searched[:0]
+
+    def sorted_targets(self, fold: int) -> Array:
+        if fold not in self._sorted:
+            self._sorted[fold] = np.sort(self.y[self.train(fold)])
+        return self._sorted[fold]
+
+    def edges(self, fold: int, cuts: tuple[int, ...]) -> Array:
+        """The target values half way across each cut."""
+        ordered, at = self.sorted_targets(fold), np.array(cuts, int)
+        # Between neighbouring floats the midpoint can round up, into the bin above.
+        return np.minimum(ordered[at - 1] / 2 + ordered[at] / 2, np.nextafter(ordered[at], -np.inf))
+
+    def seed_for(self, *names: Any) -> int:
+        """A seed that depends on the user's seed and on `names`, and never on the order of work."""
+        return int.from_bytes(hashlib.blake2b(repr((self.seed, *names)).encode(), digest_size=4).digest()) >> 1

@@ -1,0 +1,64 @@
+"""A worker process: it reads a problem and then parts from standard input, and answers each part."""
+
+import os
+import pickle
+import queue
+import struct
+import sys
+import threading
+from typing import IO, Any
+
+_LENGTH = struct.Struct("!Q")
+
+
+def send(stream: IO[bytes], message: bytes) -> None:
+    stream.write(_LENGTH.pack(len(message)))
+    stream.write(message)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> bytes:
+    header = stream.read(_LENGTH.size)
+    if len(header) == _LENGTH.size:
+        (length,) = _LENGTH.unpack(header)
+        if len(message := stream.read(length)) == length:
+            return message
+    raise EOFError
+
+
+def _listen(stream: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:
+    try:
+        while True:
+            inbox.put(receive(stream))
+    except EOFError:
+        # The coordinator is gone, however it went. Leave at once, even in the middle of a fit.
+        os._exit(0)
+
+
+def _answer(fit: Any, message: bytes) -> bytes:
+    import cloudpickle
+
+    from tailwise.parts.part import PartError
+
+    try:
+        return cloudpickle.dumps(fit(pickle.loads(message)))
+    except Exception as error:  # a user's estimator that cannot travel between processes
+        return pickle.dumps(PartError(f"A learner could not pass to or from a worker: {error!r}"))
+
+
+def main() -> None:
+    # What learners print must not end up among the answers.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), inbox), daemon=True).start()
+
+    from tailwise.parts.fitting import Fitter
+
+    fit = Fitter(pickle.loads(inbox.get()))
+    while True:
+        send(answers, _answer(fit, inbox.get()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""What a person sees on standard error while a search runs."""
+
+import sys
+import time
+
+from tqdm import tqdm
+
+from tailwise.search.session import Session
+from tailwise.search.trial import Trial
+
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+class Progress:
+    """A bar with the time left, the trials and the best score. In a log file, a line now and then."""
+
+    def __init__(self, session: Session) -> None:
+        self._budget, self._count = session.budget, session.options.trials
+        self._objective = session.task.objective
+        self._trials = 0
+        self._best: float | None = None
+        self._began = self._shown = time.monotonic()
+        self._bar = tqdm(total=1.0, bar_format="{percentage:3.0f}%|{bar:24}| {desc}", disable=None, leave=False)
+
+    def finished(self, trial: Trial) -> None:
+        self._trials += 1
+        if trial.value is not None:
+            better = max if self._objective.greater_is_better else min
+            self._best = trial.value if self._best is None else better(self._best, trial.value)
+
+    def tick(self, stage: str) -> None:
+        now = time.monotonic()
+        gap = _SECONDS_BETWEEN_LOG_LINES if self._bar.disable else 0.2
+        if stage == "search" and now - self._shown < gap:
+            return
+        self._shown = now
+        done = self._trials / self._count if self._count else 0.0
+        left = (now - self._began) * (1 - done) / done if done else None
+        if self._budget.seconds is not None:
+            spent = now - self._budget.start
+            if spent / self._budget.seconds >= done:
+                done, left = min(1.0, spent / self._budget.seconds), max(0.0, self._budget.seconds - spent)
+        words = (
+            [stage, f"{self._trials} trials"]
+            if left is None
+            else [stage, f"{left:.0f} s left", f"{self._trials} trials"]
+        )
+        words += [] if self._best is None else [f"best {self._objective.name} {self._best:.4g}"]
+        if self._bar.disable:
+            print(", ".join(words), file=sys.stderr)
+        else:
+            self._bar.n = done
+            self._bar.set_description_str(", ".join(words))
+
+    def close(self) -> None:
+        self._bar.close()

@@ -1,0 +1,41 @@
+"""A model is a graph of nodes, and each node is computed once for a batch of rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A step that turns the values of its inputs into an array of rows x outputs."""
+
+    inputs: Sequence[Any]
+
+    def compute(self, *values: Array) -> Array:
+        raise NotImplementedError
+
+
+def evaluate(node: Any, X: Any, known: Mapping[Any, Array] | None = None) -> Array:
+    """The value of `node` on the rows `X`, which are the input of every node that has no other.
+
+    `known` gives the values of some leaves. The search passes cached out-of-fold predictions that way,
+    so the code that scores a design is the code that later serves it.
+    """
+    values = dict(known or {})
+
+    def value(at: Any) -> Array:
+        if at not in values:
+            values[at] = at.compute(*([value(source) for source in at.inputs] or [X]))
+        return values[at]
+
+    return value(node)
+
+
+def walk(node: Any) -> Iterator[Any]:
+    """Everything that `node` rests on, depth first, and then `node`. Shared nodes repeat."""
+    if isinstance(node, Node):
+        for source in node.inputs:
+            yield from walk(source)
+    yield node

@@ -1,0 +1,128 @@
+"""The nodes that join fitted learners into layers, and layers into a blend."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .graph import Node
+from .members import Member
+from .storage import stored
+
+
+def _shares(scores: Array) -> Array:
+    """Rows scaled to sum to 1; a row of zeros becomes uniform."""
+    scores = np.where(scores.sum(axis=1, keepdims=True) > 0, scores, 1.0)
+    return scores / scores.sum(axis=1, keepdims=True)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Fitted(Node):
+    """A learner on its encoding, with its answer put back on the target's scale."""
+
+    member: Member
+    offset: float = 0.0
+    scale: float = 1.0
+
+    def compute(self, *values: Array) -> Array:
+        return self.member.predict(values[0]) * self.scale + self.offset
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Clipped(Node):
+    low: float
+    high: float
+
+    def compute(self, *values: Array) -> Array:
+        return np.clip(values[0], self.low, self.high)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Corrected(Node):
+    """Probabilities learnt on balanced classes, taken back to the true shares."""
+
+    factors: Array
+
+    def compute(self, *values: Array) -> Array:
+        return _shares(values[0] * self.factors)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Federation(Node):
+    """Bin probabilities from one yes-or-no classifier per bin."""
+
+    def compute(self, *values: Array) -> Array:
+        return _shares(np.column_stack([value[:, 1] for value in values]))
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Mixture(Node):
+    """The first input is the gate and the others are its experts: the sum of probability x expert."""
+
+    def compute(self, *values: Array) -> Array:
+        return (values[0] * np.hstack(values[1:])).sum(axis=1, keepdims=True)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class HardVote(Node):
+    def compute(self, *values: Array) -> Array:
+        return np.eye(values[0].shape[1])[values[0].argmax(axis=1)]
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """One weight per column, the same for every row."""
+
+    values: Array
+
+    @property
+    def used(self) -> Array:
+        return np.flatnonzero(self.values)
+
+    def select(self, columns: Array) -> "Weights":
+        return Weights(self.values[columns])
+
+    def apply(self, columns: Array) -> Array:
+        """From columns x rows x outputs to rows x outputs."""
+        return np.einsum("m,mno->no", self.values, columns)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class RowWeights(Weights):
+    """Weights that depend on the row.
+
+    `values` give a pilot prediction. Each knot has a row of weights in `table`, and a row's weights are
+    interpolated between the knots on either side of its pilot.
+    """
+
+    knots: Array
+    table: Array
+
+    @property
+    def used(self) -> Array:
+        return np.flatnonzero(self.values + self.table.sum(axis=0))
+
+    def select(self, columns: Array) -> "RowWeights":
+        return RowWeights(self.values[columns], self.knots, self.table[:, columns])
+
+    def apply(self, columns: Array) -> Array:
+        pilot = super().apply(columns)[:, 0]
+        weights = np.stack([np.interp(pilot, self.knots, column) for column in self.table.T])
+        return np.einsum("mn,mno->no", weights, columns)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Blend(Node):
+    weights: Weights
+
+    def compute(self, *values: Array) -> Array:
+        return self.weights.apply(np.stack(values))

@@ -1,0 +1,120 @@
+"""The model file: a zip of one JSON manifest, NumPy arrays and boosters' own files. No pickle.
+
+The manifest lists objects in the order in which they can be rebuilt, each as a type name and its
+fields. Only types marked `@stored` can be named, so opening a file runs no code from it.
+"""
+
+import dataclasses
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .errors import InputError
+
+FORMAT_VERSION = 1
+
+_T = TypeVar("_T", bound=type)
+_TYPES: dict[str, Any] = {}
+
+
+def stored(cls: _T) -> _T:
+    """Let a class be saved. Its name and its fields (or its `to_dict`) become part of the format."""
+    _TYPES[cls.__name__] = cls
+    return cls
+
+
+class _Writer:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self._archive = archive
+        self._written: dict[int, int] = {}
+
+    def write(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | tuple):
+            return [self.write(item) for item in value]
+        if isinstance(value, dict):
+            return {"dict": {key: self.write(item) for key, item in value.items()}}
+        if isinstance(value, bytes):
+            return {"bytes": self._file(value, "bin")}
+        if isinstance(value, np.ndarray):
+            buffer = io.BytesIO()
+            np.save(buffer, value, allow_pickle=False)
+            return {"array": self._file(buffer.getvalue(), "npy")}
+        return {"object": self._object(value)}
+
+    def _object(self, value: Any) -> int:
+        if id(value) not in self._written:
+            name = type(value).__name__
+            if _TYPES.get(name) is not type(value):
+                raise TypeError(f"{name} is not a stored type")
+            if hasattr(value, "to_dict"):
+                fields = value.to_dict()
+            else:
+                fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            entry = {"type": name, "fields": self.write(fields)}
+            self._written[id(value)] = len(self.objects)
+            self.objects.append(entry)
+        return self._written[id(value)]
+
+    def _file(self, content: bytes, suffix: str) -> str:
+        name = f"{len(self._archive.filelist)}.{suffix}"
+        _add(self._archive, name, content)
+        return name
+
+
+def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    # A ZipInfo of our own has a fixed date, so that equal models make equal files.
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def _read(value: Any, archive: zipfile.ZipFile, objects: list[Any]) -> Any:
+    if isinstance(value, list):
+        return [_read(item, archive, objects) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "dict":
+        return {key: _read(item, archive, objects) for key, item in content.items()}
+    if kind == "object":
+        return objects[content]
+    raw = archive.read(content)
+    return raw if kind == "bytes" else np.load(io.BytesIO(raw), allow_pickle=False)
+
+
+def save(root: Any, path: str | Path) -> None:
+    """Write `root` and all that it refers to. An object that is referred to twice is written once."""
+    with zipfile.ZipFile(path, "w") as archive:
+        writer = _Writer(archive)
+        writer.write(root)
+        manifest = {"format": FORMAT_VERSION, "objects": writer.objects}
+        _add(archive, "manifest.json", json.dumps(manifest).encode())
+
+
+def load(path: str | Path) -> Any:
+    """Read what `save` wrote."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(archive.read("manifest.json"))
+            if manifest["format"] > FORMAT_VERSION:
+                raise InputError(
+                    f"The model in {path} has format {manifest['format']}, and this tailwise reads up to "
+                    f"format {FORMAT_VERSION}. Upgrade tailwise."
+                )
+            objects: list[Any] = []
+            for entry in manifest["objects"]:
+                cls, fields = _TYPES[entry["type"]], _read(entry["fields"], archive, objects)
+                objects.append(cls.from_dict(fields) if hasattr(cls, "from_dict") else cls(**fields))
+            return objects[-1]
+    except (zipfile.BadZipFile, zlib.error, json.JSONDecodeError, KeyError, EOFError) as error:
+        raise InputError(
+            f"The model file {path} is damaged ({error}). Copy it again from where it was logged."
+        ) from error

@@ -1,0 +1,225 @@
+"""The coordinator: it grows several designs at once over one part cache, and turns each into a trial."""
+
+import math
+import time
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tailwise.ensembles.columns import Column, Ensemble, Grown
+from tailwise.parts.part import Part, PartError
+from tailwise.parts.runner import Runner, Steps, StopGrowing
+from tailwise.search.budget import Budget
+from tailwise.search.presets import Params
+from tailwise.search.proposer import Proposer
+from tailwise.search.space import Space
+from tailwise.search.trial import Listener, Task, Trial
+
+_WINDOW = 4  # designs asked ahead under a trial count; it is fixed so that the number of workers cannot matter
+_MOST_GROWING = 8
+_QUEUED_SECONDS = 1.5  # of work for each worker, to cover the time that the coordinator spends on weights
+_STEP_SHARE = 0.3  # one layer or learner may take this share of the time left
+_DRY_CANDIDATES = 60  # in a row that add nothing, after which nothing affordable is left
+_FAILURES_TO_GIVE_UP = 30
+_BLEND_CELLS = 50_000_000
+_POLL = 0.25
+
+
+@dataclass(eq=False)
+class _Candidate:
+    params: Params
+    design: Any
+    steps: Steps[Grown]
+    order: int
+    started: float = field(default_factory=time.time)
+    waiting: Sequence[Part] = ()
+    seconds: float = 0.0
+    outcome: Grown | Exception | None = None
+
+
+class Search:
+    """Under a trial count, designs are asked and told in a fixed order, so the outcome is repeatable.
+
+    Under a time limit alone, a design is told as soon as it ends, stops growing where its next step is too
+    dear, and is no trial at all if it then adds nothing to an earlier one.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        space: Space,
+        runner: Runner,
+        budget: Budget,
+        count: int | None,
+        refit_share: float,
+        listeners: Sequence[Listener],
+    ) -> None:
+        self.trials: list[Trial] = []
+        self._task, self._space, self._runner, self._budget = task, space, runner, budget
+        self._count, self._refit_share, self._listeners = count, refit_share, listeners
+        self._proposer = Proposer(space, task.objective.greater_is_better, runner.problem.seed_for("sampler"))
+        self._growing: list[_Candidate] = []
+        self._asked = self._dry = 0
+        self._exhausted = False
+        self._signatures: set[Hashable] = set()
+
+    @property
+    def ranked(self) -> list[Trial]:
+        """The complete trials, best first."""
+        sign = -1 if self._task.objective.greater_is_better else 1
+        done = [(sign * trial.value, trial) for trial in self.trials if trial.value is not None]
+        return [trial for _, trial in sorted(done, key=lambda pair: pair[0])]
+
+    def run(self) -> None:
+        while not (self._budget.left_to_search() <= 0 and self.ranked):
+            for listener in self._listeners:
+                listener.tick("search")
+            for candidate in self._growing:
+                self._advance(candidate)
+            if self._tell_one():
+                wait = 0.0
+            elif self._wants_more():
+                self._ask()
+                wait = 0.0
+            elif self._growing:
+                wait = _POLL
+            else:
+                break
+            if self._runner.pending:
+                self._runner.wait(wait)
+        self._runner.cancel()
+        for candidate in self._growing:
+            if candidate.outcome is None:
+                self._resume(candidate, stop=True)
+        while self._tell_one():
+            pass
+        self._blend()
+
+    def _wants_more(self) -> bool:
+        if self._exhausted or (len(self.trials) >= _FAILURES_TO_GIVE_UP and not self.ranked):
+            return False
+        if self._dry >= _DRY_CANDIDATES:
+            return False
+        if self._count is not None:
+            designs = self._count - 1 if self._count > 2 else self._count  # the last trial is the blend
+            return len(self._growing) < _WINDOW and len(self.trials) + len(self._growing) < designs
+        runner, jobs = self._runner, self._runner.executor.jobs
+        starved = len(runner.pending) < 2 * jobs or runner.estimate(runner.pending) < _QUEUED_SECONDS * jobs
+        return starved and len(self._growing) < max(_MOST_GROWING, jobs)
+
+    def _ask(self) -> None:
+        params = self._proposer.propose()
+        if params is None:
+            self._exhausted = True
+            return
+        design = self._task.design(self._space.choices(params))
+        self._growing.append(_Candidate(params, design, self._task.grow(self._runner, design), self._asked))
+        self._asked += 1
+
+    def _advance(self, candidate: _Candidate) -> None:
+        runner = self._runner
+        while candidate.outcome is None and runner.settled(candidate.waiting):
+            self._resume(candidate)
+            if candidate.outcome is None and not self._affordable(candidate):
+                self._resume(candidate, stop=True)
+            if candidate.outcome is None:
+                runner.request(candidate.waiting, candidate.order)
+
+    def _resume(self, candidate: _Candidate, stop: bool = False) -> None:
+        try:
+            candidate.waiting = candidate.steps.throw(StopGrowing()) if stop else next(candidate.steps)
+        except StopIteration as end:
+            candidate.outcome = end.value
+        except Exception as error:  # a part that failed, or the user's metric: only this design suffers
+            candidate.outcome = error
+
+    def _affordable(self, candidate: _Candidate) -> bool:
+        runner = self._runner
+        cost = runner.estimate(runner.missing(candidate.waiting))
+        left = self._budget.left_to_search() * runner.executor.jobs - runner.estimate(runner.pending) / 2
+        first = not self.ranked and candidate is self._growing[0]
+        # The first designs are the ones that a good model needs most.
+        share = 0.9 if candidate.order < 3 else _STEP_SHARE
+        return first or cost == 0 or cost <= share * left
+
+    def _tell_one(self) -> bool:
+        """Turn one finished design into a trial. Under a trial count, only the oldest, and with a full window."""
+        if self._count is not None and self._budget.left_to_search() > 0:
+            eligible = [] if self._wants_more() else self._growing[:1]
+        else:
+            eligible = self._growing
+        candidate = next((candidate for candidate in eligible if candidate.outcome is not None), None)
+        if candidate is None:
+            return False
+        self._growing.remove(candidate)
+        outcome = candidate.outcome
+        if isinstance(outcome, StopGrowing) or (isinstance(outcome, Grown) and self._repeats(candidate, outcome)):
+            self._dry += 1
+            return True
+        self._dry = 0
+        assert outcome is not None
+        trial = self._trial(candidate.params, candidate.started, outcome, candidate.design)
+        if trial.value is not None:
+            self._proposer.tell(candidate.params, trial.value)
+        self._record(trial)
+        return True
+
+    def _repeats(self, candidate: _Candidate, grown: Grown) -> bool:
+        how = [candidate.params.get(axis) for axis in ("weighting", "thinning")] if len(grown.columns) > 1 else []
+        signature = (*how, *(column.key for column in grown.columns.values()))
+        seen = signature in self._signatures
+        self._signatures.add(signature)
+        return seen and self._count is None
+
+    def _trial(
+        self,
+        params: Params,
+        started: float,
+        outcome: Grown | Exception,
+        design: Any,
+        sources: dict[str, Params] | None = None,
+    ) -> Trial:
+        number, name = len(self.trials), self._task.objective.name
+        try:
+            if isinstance(outcome, Exception):
+                raise outcome
+            ensemble = self._task.weigh(outcome.columns, design)
+            if not math.isfinite(value := ensemble.scores[name]):
+                raise PartError(f"{name} came out as {value}.")
+        except Exception as error:  # recorded as the trial's cause
+            cause = str(error) if isinstance(error, PartError) else f"{type(error).__name__}: {error}"
+            trace = getattr(error, "trace", "")
+            return Trial(number, params, started, time.time(), error=cause, trace=trace, sources=sources)
+        facts = ensemble.facts | {"fit_seconds": self._seconds(list(outcome.columns.values()))}
+        facts |= {"stopped": outcome.stopped} if outcome.stopped else {}
+        return Trial(number, params, started, time.time(), ensemble, value, outcome.curve, facts, sources=sources)
+
+    def _seconds(self, columns: Sequence[Column]) -> float:
+        parts = {part for column in columns for part in column.parts}
+        return sum(self._runner[part].seconds for part in parts)
+
+    def _record(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        # The blend's columns are not known yet; those that the leading trials use are the best guess.
+        likely = [column for ensemble in self._ensembles()[:5] for column in ensemble.used.values()]
+        self._budget.refit_seconds = self._refit_share * self._seconds(likely) / self._runner.executor.jobs
+        for listener in self._listeners:
+            listener.finished(trial)
+
+    def _ensembles(self) -> list[Ensemble]:
+        return [trial.ensemble for trial in self.ranked if trial.ensemble is not None]
+
+    def _blend(self) -> None:
+        """The last trial: a sparse blend over the distinct columns of all the others."""
+        if len(self.ranked) < 2 or len(self.trials) == self._count:
+            return
+        distinct: dict[Hashable, tuple[str, Column, Params]] = {}
+        cells = 0
+        for trial, ensemble in zip(self.ranked, self._ensembles(), strict=True):
+            for name, column in ensemble.columns.items():
+                if (key := column.key) not in distinct and (cells < _BLEND_CELLS or len(distinct) < 10):
+                    distinct[key] = f"trial_{trial.number}.{name}", column, trial.params
+                    cells += column.values.size
+        grown = Grown({name: column for name, column, _ in distinct.values()})
+        sources = {name: params for name, _, params in distinct.values()}
+        self._record(self._trial({}, time.time(), grown, None, sources))

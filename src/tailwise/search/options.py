@@ -1,0 +1,53 @@
+"""The options of a search. This module imports nothing heavy, so that `--help` is quick."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from tailwise.declare import option
+from tailwise.runtime.errors import InputError
+
+DEFAULT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    metric: Any = option(
+        None, "what to optimise (default: r2 or f1); package.module:function names your own", kind=object
+    )
+    time: float | None = option(
+        None,
+        "the budget, refit included (default: 60 unless --trials is given)",
+        kind=float,
+        metavar="SECONDS",
+    )
+    trials: int | None = option(
+        None, "how many trials, the final blend included; repeatable without --time", kind=int, metavar="N"
+    )
+    cv: Any = option(5, "the number of validation folds", kind=object, metavar="N")
+    seed: int = option(0, "the seed of all that is random", kind=int, metavar="N")
+    jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, metavar="N")
+    tail: str = option("both", "which end of the target matters", choices=("both", "high", "low"))
+    relevance: Any = option(
+        "boxplot", "how rare targets are found: boxplot, adjusted or density", kind=object, metavar="METHOD"
+    )
+    relevance_points: Any = option(None, "your own relevance, such as 1000:0,5000:1", kind=object, metavar="Y:PHI,...")
+    positive: Any = option(None, "the class that matters (default: the rarest)", kind=object, metavar="LABEL")
+    preset: str = option("default", "the search space to start from", choices=("default", "paper"))
+    space: Any = option(None, "choices that replace the preset's, as YAML", kind=object, metavar="YAML")
+    extend: Any = option(None, "choices to add to the preset's, as YAML", kind=object, metavar="YAML")
+
+    @property
+    def seconds(self) -> float | None:
+        return DEFAULT_SECONDS if self.time is None and self.trials is None else self.time
+
+    def check(self) -> None:
+        if self.time is not None and not (isinstance(self.time, Real) and 0 < self.time < math.inf):
+            raise InputError(f"time must be a number of seconds above 0; got {self.time!r}.")
+        for name, least in (("trials", 1), ("seed", 0)):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+                raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs):
+            raise InputError(f"jobs must be a number of cores, or -1 for all; got {self.jobs!r}.")

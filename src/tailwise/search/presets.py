@@ -1,0 +1,131 @@
+"""The built-in search spaces, and the designs that each search tries first.
+
+The first choice on each axis is what a design takes where that axis makes no difference.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Params = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Presets:
+    """`idle` names the axes that make no difference to a design. `learners` is the axis of plain learners."""
+
+    spaces: Mapping[str, Mapping[str, Sequence[Any]]]
+    openers: Sequence[Params]
+    idle: Callable[[Params], list[str]]
+    learners: str
+    plain: Params
+
+
+_BINNED: dict[str, list[Any]] = {
+    "regressor": ["ridge", "lightgbm", "extra_trees", "xgboost", "random_forest", "lasso"],
+    "max_bins": list(range(1, 11)),
+    "discretizer": ["frequency", "kmeans", "width", "relevance", "supervised"],
+    "classifier": ["random_forest", "lightgbm", "logistic", "knn", "xgboost", "tree", "naive_bayes"],
+    "balancing": ["none", "upsample", "downsample", "class_weight", "smote"],
+    "correction": [True, False],
+    "gate": ["multiclass", "federated"],
+    "weighting": ["convex", "dynamic"],
+    "resampler": ["none"],
+    "clip": [True],
+    "min_bin_rows": [None],
+    "patience": [2],
+}
+
+_BINNED_PAPER = _BINNED | {
+    "regressor": ["paper_ridge", "paper_lasso", "paper_xgboost", "paper_random_forest"],
+    "max_bins": [10],
+    "discretizer": ["frequency", "kmeans"],
+    "classifier": ["naive_bayes", "tree", "paper_knn", "paper_random_forest"],
+    "balancing": ["upsample"],
+    "correction": [False],
+    "gate": ["multiclass"],
+    "weighting": ["convex", "best_layer"],
+    "clip": [False],
+    "min_bin_rows": [50],
+    "patience": [None],
+}
+
+
+def _binned_idle(params: Params) -> list[str]:
+    if params["max_bins"] == 1:
+        return ["discretizer", "classifier", "balancing", "correction", "gate", "weighting", "patience"]
+    return ["correction"] if params["balancing"] == "none" else []
+
+
+def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) -> Params:
+    return {
+        "regressor": regressor,
+        "classifier": classifier,
+        "discretizer": discretizer,
+        "max_bins": max_bins,
+    }
+
+
+REGRESSION = Presets(
+    {"default": _BINNED, "paper": _BINNED_PAPER},
+    [
+        *({"regressor": name, "max_bins": 1} for name in ("ridge", "lightgbm", "extra_trees")),
+        _layers("ridge", "lightgbm", "kmeans", 4),
+        {"regressor": "xgboost", "max_bins": 1},
+        _layers("lightgbm", "lightgbm", "kmeans", 4),
+        _layers("lightgbm", "logistic", "frequency", 4),
+        _layers("ridge", "logistic", "frequency", 8),
+        _layers("ridge", "random_forest", "frequency", 4),
+        _layers("lightgbm", "random_forest", "frequency", 4),
+    ],
+    _binned_idle,
+    "regressor",
+    {"max_bins": 1},
+)
+
+_EVOLVED: dict[str, list[Any]] = {
+    "pool": ["linear", "boosted", "forests", "smooth", "strong", "paper", "diverse"],
+    "balancing": ["none", "smote", "class_weight", "upsample", "downsample"],
+    "level": [100, 300, 500, "even"],
+    "bootstraps": [0, 3],
+    "weighting": ["genetic", "stacked", "uniform", "f_measure", "accuracy", "best_member", "roc_hull"],
+    "thinning": [0.0, 0.1, 0.3, 0.8],
+    "voting": ["soft"],
+    "guard": [True],
+    "calibrate": [True],
+    "population": [None],
+    "generations": [None],
+}
+
+_EVOLVED_PAPER = _EVOLVED | {
+    "pool": ["paper"],
+    "balancing": ["none", "smote"],
+    "level": [[0, 100, 200, 300, 400, 500]],
+    "bootstraps": [0, 10],
+    "thinning": [0.0, 0.8],
+    "voting": ["hard"],
+    "guard": [False],
+    "calibrate": [False],
+    "population": [250],
+    "generations": [1000],
+}
+
+
+def _evolved_idle(params: Params) -> list[str]:
+    unthinned = ["thinning"] if params["weighting"] in ("uniform", "best_member", "roc_hull") else []
+    return unthinned + (["level"] if params["balancing"] == "none" else [])
+
+
+CLASSIFICATION = Presets(
+    {"default": _EVOLVED, "paper": _EVOLVED_PAPER},
+    [
+        *({"pool": name} for name in ("linear", "boosted", "forests", "smooth", "strong")),
+        {"pool": "strong", "balancing": "smote", "level": 300},
+        {"pool": "diverse"},
+    ],
+    _evolved_idle,
+    "pool",
+    {},
+)
+
+PRESETS = {"regression": REGRESSION, "classification": CLASSIFICATION}

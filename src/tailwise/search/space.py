@@ -1,0 +1,140 @@
+"""A search space: a preset, narrowed or extended by the user."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
+from inspect import Parameter, signature
+from typing import Any
+
+from tailwise.components.discretizers import as_discretizer
+from tailwise.components.learners import as_learner
+from tailwise.components.lookup import one_of
+from tailwise.components.training import Learner
+from tailwise.parts.part import Resampler
+from tailwise.runtime.errors import InputError
+from tailwise.search.presets import Params, Presets
+
+_LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and whether each classifies
+
+
+class Space:
+    """Each axis maps labels, which Optuna and MLflow see, to what the label stands for."""
+
+    def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any) -> None:
+        self._presets = presets
+        self._named: dict[tuple[bool, str], Any] = {}
+        listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
+        self._built_in = listed[presets.learners]
+        listed |= _by_axis(narrow, listed, "space")
+        for axis, more in _by_axis(extend, listed, "extend").items():
+            listed[axis] = [*listed[axis], *more]
+        self.axes: dict[str, dict[Any, Any]] = {
+            axis: dict(self._labelled(axis, entry) for entry in entries) for axis, entries in listed.items()
+        }
+
+    @property
+    def first(self) -> Params:
+        return {axis: next(iter(choices)) for axis, choices in self.axes.items()}
+
+    def choices(self, params: Params) -> dict[str, Any]:
+        return {axis: self.axes[axis][label] for axis, label in params.items()}
+
+    def canonical(self, params: Params) -> Params:
+        """The one spelling of a design that has axes which make no difference to it."""
+        first = self.first
+        return params | {axis: first[axis] for axis in self._presets.idle(params)}
+
+    def openers(self) -> list[Params]:
+        """The preset's opening designs that lie in this space, and each of the user's learners by itself."""
+        presets = self._presets
+        own = [label for label in self.axes[presets.learners] if label not in self._built_in]
+        alone = [presets.plain | {presets.learners: label} for label in own]
+        wanted = [*presets.openers[:2], *alone, *presets.openers[2:]]
+        inside = [at for at in wanted if all(label in self.axes[axis] for axis, label in at.items())]
+        return [self.first | at for at in inside] or [self.first]
+
+    def samples(self) -> list[dict[str, Any]]:
+        """Designs that between them hold every choice, so that all can be checked before the search."""
+        first = self.first
+        return [self.choices(first | {axis: label}) for axis in self.axes for label in self.axes[axis]]
+
+    def _labelled(self, axis: str, entry: Any) -> tuple[Any, Any]:
+        if entry is None or isinstance(entry, str | int | float):
+            return entry, entry
+        if axis == "pool" and isinstance(entry, list | tuple):
+            members = [self._labelled(axis, member) for member in entry]
+            return "+".join(label for label, _ in members), [member for _, member in members]
+        if axis in _LEARNER_AXES:
+            learner = self._learner(entry, _LEARNER_AXES[axis])
+            return learner.name, learner
+        if axis == "discretizer":
+            discretizer = as_discretizer(entry)
+            return discretizer.name, discretizer
+        if axis == "resampler":
+            name, sampler = _described(entry) if isinstance(entry, Mapping) else (None, entry)
+            if not hasattr(sampler, "resample_arrays"):
+                raise InputError(f"A resampler is a name or a class from tailwise.resampling; got {entry!r}.")
+            name = self._unique(False, name or type(sampler).__name__, entry)
+            return name, Resampler(name, sampler)
+        return " ".join(map(str, entry)) if isinstance(entry, list | tuple) else str(entry), entry
+
+    def _learner(self, entry: Any, classifies: bool) -> Learner:
+        if isinstance(entry, Mapping) and "base" in entry:
+            learner = _variant(entry, classifies)
+        else:
+            name, estimator = _described(entry) if isinstance(entry, Mapping) else (None, entry)
+            learner = as_learner(estimator, classifies=classifies, name=name)
+        try:
+            as_learner(learner.name, classifies=classifies)
+        except InputError:
+            return replace(learner, name=self._unique(classifies, learner.name, entry))
+        raise InputError(f"{learner.name!r} is the name of a built-in learner. Give yours another name.")
+
+    def _unique(self, classifies: bool, name: str, entry: Any) -> str:
+        """Parts are cached by name, so two different entries must not share one."""
+        taken, count = name, 1
+        while self._named.setdefault((classifies, taken), entry) != entry:
+            count += 1
+            taken = f"{name}_{count}"
+        return taken
+
+
+def _by_axis(given: Any, axes: Mapping[str, Any], option: str) -> dict[str, list[Any]]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"{option} maps axes to choices, as in {{balancing: [none, smote]}}; got {given!r}.")
+    listed = {}
+    for axis, entries in given.items():
+        one_of(axes, axis, f"axis in {option}:")
+        listed[axis] = list(entries) if isinstance(entries, list | tuple | range) else [entries]
+        if not listed[axis]:
+            raise InputError(f"{option} gives no choice for {axis}. List at least one, or leave the axis out.")
+    return listed
+
+
+def _check_keys(entry: Mapping[str, Any], kind: str) -> None:
+    for key in entry:
+        one_of(("name", kind, "params"), key, "key")
+    if kind not in entry or not isinstance(entry.get("params", {}), Mapping):
+        raise InputError(f"An entry needs class or base, and may have a name and a map of params; got {entry}.")
+
+
+def _described(entry: Mapping[str, Any]) -> tuple[str | None, Any]:
+    """The name and the object in `{name: ..., class: package.module.Class, params: {...}}`."""
+    _check_keys(entry, "class")
+    try:
+        return entry.get("name"), pkgutil.resolve_name(entry["class"])(**entry.get("params", {}))
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot make {entry['class']!r}: {error}. Check its import path and params.") from error
+
+
+def _variant(entry: Mapping[str, Any], classifies: bool) -> Learner:
+    """A built-in learner with other settings: `{name: ..., base: lightgbm, params: {...}}`."""
+    _check_keys(entry, "base")
+    base = as_learner(entry["base"], classifies=classifies)
+    _, *accepted = signature(base.fit).parameters.values()
+    if all(setting.kind is not Parameter.VAR_KEYWORD for setting in accepted):
+        for key in entry.get("params", {}):
+            one_of([setting.name for setting in accepted], key, f"setting of {base.name}:")
+    return base.variant(entry.get("name", f"{base.name}_custom"), **entry.get("params", {}))

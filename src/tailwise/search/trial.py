@@ -1,0 +1,67 @@
+"""A finished trial, and what the search needs of a task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from tailwise.data.dataset import Dataset
+from tailwise.ensembles.columns import Column, Ensemble, Grown, OutOfFold
+from tailwise.parts.runner import Runner, Steps
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.graph import Node
+from tailwise.runtime.model import Model
+from tailwise.search.presets import Params
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A trial has an `ensemble` and a `value`, or an `error`. Times are seconds since the epoch.
+
+    `sources` is the final blend's alone: for each of its columns, the design that it came from.
+    """
+
+    number: int
+    params: Params
+    started: float
+    ended: float
+    ensemble: Ensemble | None = None
+    value: float | None = None
+    curve: list[float] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    trace: str = ""
+    sources: dict[str, Params] | None = None
+
+
+class Task(Protocol):
+    """A task says which parts a design needs, and how their columns combine and are scored."""
+
+    rows: OutOfFold
+    notes: list[str]
+
+    @property
+    def objective(self) -> Any:
+        """Has a `name` and `greater_is_better`."""
+
+    def design(self, choices: Mapping[str, Any]) -> Any: ...
+
+    def grow(self, runner: Runner, design: Any) -> Steps[Grown]: ...
+
+    def weigh(self, columns: dict[str, Column], design: Any) -> Ensemble: ...
+
+    def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]: ...
+
+    def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]: ...
+
+    def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model: ...
+
+    def test(self, model: Model, rows: Dataset) -> dict[str, float]: ...
+
+
+class Listener(Protocol):
+    """Told of a search as it goes."""
+
+    def finished(self, trial: Trial) -> None: ...
+
+    def tick(self, stage: str) -> None:
+        """Called often, with "search" or "refit"."""

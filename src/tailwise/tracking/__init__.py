@@ -1,0 +1,1 @@
+"""All that knows MLflow: runs, the model flavor and the registry."""

@@ -1,0 +1,69 @@
+"""Reach the tracking store, and explain what stands in the way."""
+
+import os
+import re
+from pathlib import Path
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from tailwise.runtime.errors import InputError
+
+DEFAULT_EXPERIMENT = "tailwise"
+
+
+def redact(uri: str) -> str:
+    """The text without any password that a URL in it carries."""
+    return re.sub(r"(?i)(password=)[^&;\s]+", r"\1***", re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", uri))
+
+
+def absolute(uri: str) -> str:
+    """A SQLite URL that means the same file from any folder. Other URLs are left as they are."""
+    if not uri.startswith("sqlite:///"):
+        return uri
+    return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).resolve().as_posix()}"
+
+
+def check_apart(storage: str) -> None:
+    if absolute(storage) == absolute(mlflow.get_tracking_uri()):
+        raise InputError(
+            f"MLflow and Optuna cannot share the database {redact(storage)}. Give --storage one of its own."
+        )
+
+
+def connect() -> MlflowClient:
+    uri = mlflow.get_tracking_uri()
+    try:
+        client = MlflowClient()
+        client.search_experiments(max_results=1)
+    except Exception as error:  # database drivers and HTTP clients have no error type in common
+        cause = redact(str(error))
+        if re.search("out-of-date database schema|locate revision", cause):
+            raise InputError(
+                f"The tracking database {redact(uri)} belongs to another version of MLflow than "
+                f"{mlflow.__version__}. Use one version throughout (under mlflow run, --env-manager local does "
+                "that), or back the database up and run: mlflow db upgrade URI"
+            ) from error
+        raise InputError(
+            f"Cannot open the MLflow store {redact(uri)}: {cause[:400]} Check MLFLOW_TRACKING_URI."
+        ) from error
+    return client
+
+
+def experiment_id(client: MlflowClient, name: str | None) -> str:
+    """The named experiment, else the one that the user chose in MLflow's own ways, else ours."""
+    if name is None:
+        if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):  # mlflow.set_experiment sets this too
+            return chosen
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME", DEFAULT_EXPERIMENT)
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
+        try:
+            return client.create_experiment(name)
+        except MlflowException:
+            if (experiment := client.get_experiment_by_name(name)) is None:  # or another fit just made it
+                raise
+    if experiment.lifecycle_stage != "active":
+        raise InputError(f"The experiment {name!r} is deleted. Restore it, or name another with --experiment.")
+    return experiment.experiment_id
