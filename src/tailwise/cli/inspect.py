@@ -45,9 +45,7 @@ def _columns(columns: list[dict[str, Any]]) -> list[str]:
         (_short(c["name"], 40), c["kind"], f"{c['missing']:,}", c["role"], _values(c)) for c in shown
     ]
     name, kind, missing, role = (max(len(row[at]) for row in rows) for at in range(4))
-    lines = [
-        f"  {r[0]:{name}}  {r[1]:{kind}}  {r[2]:>{missing}}  {r[3]:{role}}  {r[4]}".rstrip() for r in rows
-    ]
+    lines = [f"  {r[0]:{name}}  {r[1]:{kind}}  {r[2]:>{missing}}  {r[3]:{role}}  {r[4]}".rstrip() for r in rows]
     if len(shown) < len(columns):
         lines.append(f"  and {len(columns) - len(shown):,} more; --json lists them all")
     return lines
@@ -65,12 +63,8 @@ def _target(target: dict[str, Any]) -> list[str]:
     if "classes" in target:
         classes = sorted(target["classes"], key=lambda entry: entry["rows"])
         share = classes[0]["rows"] / sum(entry["rows"] for entry in classes)
-        lines += _bars(
-            [(_short(str(entry["label"]), 30), entry["rows"]) for entry in classes[:_CLASSES_SHOWN]]
-        )
-        lines.append(
-            f"  Rarest of {len(classes):,} classes: {classes[0]['label']!r}, in {100 * share:.3g}% of rows."
-        )
+        lines += _bars([(_short(str(entry["label"]), 30), entry["rows"]) for entry in classes[:_CLASSES_SHOWN]])
+        lines.append(f"  Rarest of {len(classes):,} classes: {classes[0]['label']!r}, in {100 * share:.3g}% of rows.")
     elif "mean" in target:
         facts = [name for name in ("mean", "median", "min", "max", "skewness", "zeros") if name in target]
         lines.append("  " + ", ".join(f"{name} {_number(target[name])}" for name in facts))
@@ -83,9 +77,7 @@ def _target(target: dict[str, Any]) -> list[str]:
 
 def _bars(rows: list[tuple[str, int]]) -> list[str]:
     width, most = max(len(label) for label, _ in rows), max(size for _, size in rows)
-    return [
-        f"  {label:>{width}}  {'#' * math.ceil(_BAR * size / most):{_BAR}}  {size:,}" for label, size in rows
-    ]
+    return [f"  {label:>{width}}  {'#' * math.ceil(_BAR * size / most):{_BAR}}  {size:,}" for label, size in rows]
 
 
 def _number(value: float) -> str:

@@ -61,9 +61,7 @@ def _attribute(line: str, number: int) -> _Attribute:
         return _Attribute(_unquote(match[1]), "nominal", _unquote(_split(match[2].strip("{}"))[0]))
     kind = match[2].split()[0].lower() if match else ""
     if not match or kind not in (*_NUMERIC, "string", "date"):
-        raise InputError(
-            f"Line {number} must declare a numeric, nominal, string or date attribute: {line!r}."
-        )
+        raise InputError(f"Line {number} must declare a numeric, nominal, string or date attribute: {line!r}.")
     return _Attribute(_unquote(match[1]), kind, "0" if kind in _NUMERIC else "?")
 
 

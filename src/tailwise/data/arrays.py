@@ -21,9 +21,7 @@ from tailwise.runtime.frames import Frame, unique_names
 from tailwise.runtime.schema import Schema
 
 
-def dataset_from_arrays(
-    X: Any, y: Any, *, task: str, sample_weight: Any = None, groups: Any = None
-) -> Dataset:
+def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None, groups: Any = None) -> Dataset:
     """Rows go by position, whatever pandas index they have. No row and no column is set aside."""
     schema, matrix, notes = _features(X)
     rows = np.arange(len(matrix))
@@ -89,9 +87,7 @@ def _vector(values: Any, name: str, rows: int) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.shape != (rows,):
-        raise InputError(
-            f"{name} should be a 1d array with a value for each of {rows} rows, got shape {array.shape}."
-        )
+        raise InputError(f"{name} should be a 1d array with a value for each of {rows} rows, got shape {array.shape}.")
     if array.dtype.kind == "c":
         raise InputError(f"Complex data not supported in {name}.")
     return array

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from tailwise.data.table import EXACT_INTEGERS, Values
+from tailwise.data.threads import map_long
 from tailwise.runtime.cells import Cells
 
 _NULLS = ["", "NA", "N/A", "n/a", "?", "-", "NaN", "nan", "null", "NULL", "#N/A"]
@@ -27,9 +28,9 @@ _LEVELS = pa.dictionary(pa.int32(), pa.string())
 
 
 def read_regular(
-    data: memoryview, separator: str, sample: list[list[str]], points: bool, verbatim: Container[int | None]
+    data: bytes, offset: int, separator: str, sample: list[list[str]], points: bool, verbatim: Container[int | None]
 ) -> list[Values] | None:
-    """The columns, or None if rows differ in length or cells span lines.
+    """The columns of the UTF-8 text after `offset`, or None if rows differ in length or cells span lines.
 
     `sample` holds the first rows, and `points` says whether a point is known to be the decimal mark.
     """
@@ -40,17 +41,19 @@ def read_regular(
         names = list(map(str, range(len(types))))
         try:
             table = csv.read_csv(
-                pa.BufferReader(pa.py_buffer(data)),
+                pa.BufferReader(pa.py_buffer(data).slice(offset)),
                 # Each block costs an array per column.
-                csv.ReadOptions(column_names=names, block_size=max(2**21, 2**11 * len(names))),
-                csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                csv.ConvertOptions(column_types=dict(zip(names, types, strict=True)), null_values=_NULLS),
+                csv.ReadOptions(column_names=names, block_size=max(2**20, 2**11 * len(names))),
+                csv.ParseOptions(delimiter=separator, quote_char='"' if b'"' in data else False),
+                csv.ConvertOptions(
+                    column_types=dict(zip(names, types, strict=True)), null_values=_NULLS, check_utf8=False
+                ),
             )
         except pa.ArrowInvalid as error:
             if "conversion error" in str(error):
                 continue
             return None
-        values = [_convert(column, points) for column in table.columns]
+        values = map_long(lambda column: _convert(column, points), table.columns, len(table))
         return None if any(map(_spans_lines, values)) else values
     return None
 

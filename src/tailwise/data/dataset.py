@@ -35,6 +35,10 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     source: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.weight is not None and (self.weight == 1).all():  # Then the digest, and so the fit, is the same.
+            object.__setattr__(self, "weight", None)
+
     def __len__(self) -> int:
         return len(self.y)
 

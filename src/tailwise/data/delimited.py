@@ -21,6 +21,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import locate
 
 _HEAD_CELLS = 200_000
+_MOST_COMMENTS = 5000
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
@@ -35,12 +36,14 @@ def _read(data: bytes, request: Request) -> Table:
     declared = _SEPARATOR_LINE.match(data)
     data = data[declared.end() :] if declared else data
     given = options.separator or (declared and declared[1].decode())
-    separator = parse_separator(given) if given else guess_separator(data, request.expected)
-    head = _head(data, separator, options.header or 0)
+    titles = max(0, (options.header or 0) - 1)
+    separator = parse_separator(given) if given else guess_separator(data, request.expected, titles)
+    head = _head(data, separator, titles)
     layout = find_layout([record.cells for record in head], request, notes)
     body = [record for record in head[layout.start :] if any(record.cells)]
     layout, width = _settle_width(layout, [record.cells for record in body])
-    if len(data) > min(limits.MAX_ROWS, limits.MAX_CELLS // max(width, 1)):
+    likely_rows = len(data) * len(head) / head[-1].end
+    if 2 * likely_rows > min(limits.MAX_ROWS, limits.MAX_CELLS // max(width, 1)):  # Refuse before parsing.
         limits.check_shape(max(data.count(b"\n"), data.count(b"\r")) - layout.start, width)
 
     table = Table(layout.names(width, notes), [], named=layout.header is not None, notes=notes)
@@ -58,7 +61,7 @@ def _read(data: bytes, request: Request) -> Table:
     padded_quotes = f'{separator} "'.encode() in data[: head[-1].end]
     columns = None
     if separator != WHITESPACE and separator.isascii() and sample and not padded_quotes and width > 1:
-        columns = read_regular(memoryview(data)[offset:], separator, sample, decimal == ".", verbatim)
+        columns = read_regular(data, offset, separator, sample, decimal == ".", verbatim)
     if columns is None:
         rows = _irregular_rows(data, separator, offset, width, notes)
         columns = _columns(rows, width, decimal == ".", verbatim)
@@ -68,9 +71,12 @@ def _read(data: bytes, request: Request) -> Table:
 
 
 def _head(data: bytes, separator: str, at_least: int) -> list[Record]:
-    head, cells = [], 0
+    head: list[Record] = []
+    cells = 0
     for record in records(data, separator):
         limits.check_shape(0, len(record.cells))
+        if len(head) == at_least < _MOST_COMMENTS and "".join(record.cells[:1]).startswith("#"):
+            at_least += 1
         head.append(record)
         cells += len(record.cells)
         if len(head) >= at_least + (12 if cells > _HEAD_CELLS else HEAD_ROWS):
@@ -98,7 +104,7 @@ def _settle_width(layout: Layout, body: list[list[str]]) -> tuple[Layout, int]:
 def _has_row_names(first: list[str]) -> bool:
     """Whether these are the row names that R writes with no header cell above them."""
     if all(name.isdecimal() for name in first):
-        return len(first) > 2 and first[0] == "1" and bool((np.diff(list(map(int, first))) > 0).all())
+        return len(first) > 2 and first == [str(row + 1) for row in range(len(first))]
     return len(first) > 2 and len(set(first)) == len(first) and all(re.search("[A-Za-z]", n) for n in first)
 
 
@@ -140,9 +146,7 @@ def _irregular_rows(data: bytes, separator: str, offset: int, width: int, notes:
     return rows
 
 
-def _columns(
-    rows: list[list[str]], width: int, points: bool, verbatim: Container[int | None]
-) -> list[Values]:
+def _columns(rows: list[list[str]], width: int, points: bool, verbatim: Container[int | None]) -> list[Values]:
     columns = list(zip(*rows, strict=True)) or [()] * width
     return [
         distinct(np.array(cells, dtype=object)) if at in verbatim else from_texts(cells, points)

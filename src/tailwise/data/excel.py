@@ -24,7 +24,7 @@ def read_excel(data: bytes, request: Request) -> Table:
         rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"The workbook cannot be read: {error}. Save it again, with no password.") from error
-    head = _spelled(rows[:HEAD_ROWS])
+    head = _spelled(rows[: HEAD_ROWS + (request.options.header or 0)])
     if not any(map(any, head)):
         raise InputError(f"The sheet {sheet!r} is empty. Choose another with --sheet.")
     layout = find_layout(head, request, notes)
@@ -32,7 +32,7 @@ def read_excel(data: bytes, request: Request) -> Table:
     columns = [as_values([None if row[at] == "" else row[at] for row in body]) for at in range(len(rows[0]))]
     table = Table(layout.names(len(columns), notes), columns, named=layout.header is not None, notes=notes)
     table.read_as = {"sheet": sheet, "header": layout.header_row}
-    table.decimal = decimal_of_rows(rows[layout.start : HEAD_ROWS])
+    table.decimal = decimal_of_rows(rows[layout.start : layout.start + HEAD_ROWS])
     trim(table, request.options.footer)
     return table
 

@@ -10,6 +10,7 @@ from tailwise.data import limits
 from tailwise.data.kinds import Parsed, parse_column
 from tailwise.data.options import DataOptions, flag
 from tailwise.data.table import Table
+from tailwise.data.threads import map_long
 from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import Cells
@@ -63,9 +64,7 @@ def choose_features(
         elif reason := _why_useless(parsed[at]):
             aside[at] = reason
     if len(aside) == len(parsed):  # A lone column that counts up is meant as the x of a curve.
-        aside = {
-            at: why for at, why in aside.items() if why != ROW_NUMBER or _ID_NAME.search(table.names[at])
-        }
+        aside = {at: why for at, why in aside.items() if why != ROW_NUMBER or _ID_NAME.search(table.names[at])}
     for at, reason in aside.items():
         cure = "" if reason in ("constant", "empty") else " --keep uses such a column."
         table.notes.about(table.names[at], f"Set aside as {reason}: {{}}.{cure}")
@@ -76,13 +75,17 @@ def build_matrix(features: list[Parsed], table: Table) -> Array:
     """What the schema's `matrix` gives for the table, without parsing it again."""
     width = sum(feature.column.width for feature in features)
     limits.check_shape(len(table), width)
-    parts = [feature.encode().T for feature in features]
+    parts = map_long(lambda feature: feature.encode().T, features, len(table))
     X = np.empty((len(table), width))
-    step = max(256, 2**16 // width)  # Transposing a block that fits the cache is several times quicker.
-    for start in range(0, len(table), step):
-        X[start : start + step] = np.concatenate([part[:, start : start + step] for part in parts]).T
-    infinite = np.isinf(X)
-    if infinite.any():
+    step = max(256, 2**17 // width)  # Transposing a block that fits the cache is several times quicker.
+
+    def fill(start: int) -> bool:
+        block = np.concatenate([part[:, start : start + step] for part in parts])
+        X[start : start + step] = block.T
+        return bool(np.isinf(block).any())
+
+    if any(map_long(fill, range(0, len(table), step), len(table))):
+        infinite = np.isinf(X)
         X[infinite] = np.nan
         sources = [feature.column.name for feature in features for _ in range(feature.column.width)]
         for at in np.flatnonzero(infinite.any(axis=0)):

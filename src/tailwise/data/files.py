@@ -65,9 +65,7 @@ def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> tuple[bytes, str
             text, chosen = _decode_western(data.removeprefix(codecs.BOM_UTF8), notes)
         data = text.lstrip("\ufeff").encode()
     if data.count(0, 0, 4096) > 8:
-        raise InputError(
-            "The file is not text, Parquet or Excel. Save it as one of these, or give its --encoding."
-        )
+        raise InputError("The file is not text, Parquet or Excel. Save it as one of these, or give its --encoding.")
     return data.removesuffix(b"\x1a"), chosen
 
 
@@ -107,7 +105,5 @@ def _decode_western(data: bytes, notes: Notes) -> tuple[str, str]:
         text, encoding = data.decode("cp1252"), "cp1252"
     except UnicodeDecodeError:
         text, encoding = data.decode("latin-1"), "latin-1"
-    notes.add(
-        f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, give its --encoding."
-    )
+    notes.add(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, give its --encoding.")
     return text, encoding

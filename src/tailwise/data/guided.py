@@ -31,8 +31,7 @@ def read_guided(source: Any, schema: Schema, options: ReadOptions) -> ValueReade
     reader = ValueReader(table, options)
     positions = schema.positions(table.names, len(table.names)).tolist()
     spelled = {
-        at: _respell(column, table.columns[at], reader)
-        for column, at in zip(schema.columns, positions, strict=True)
+        at: _respell(column, table.columns[at], reader) for column, at in zip(schema.columns, positions, strict=True)
     }
     for at, values in spelled.items():
         table.columns[at] = values
@@ -74,17 +73,11 @@ def _respell(column: Column, values: Values, reader: ValueReader) -> Values:
         return values
     if isinstance(column, Number) and (found := reader.numbers(name, values, column.unit, column.decimal)):
         reading = found[0]
-    elif (
-        isinstance(column, Date)
-        and column.order != "time"
-        and (dates := reader.dates(name, values, column.order))
-    ):
+    elif isinstance(column, Date) and column.order != "time" and (dates := reader.dates(name, values, column.order)):
         reading = dates
     else:
         return values
-    marked = np.array(
-        [fold(spell(cell)) in column.missing for cell in values.values] if column.missing else False
-    )
+    marked = np.array([fold(spell(cell)) in column.missing for cell in values.values] if column.missing else False)
     if (bad := reading.bad & ~marked).any():
         raise InputError(
             f"Column {name!r} holds {values.cite(int(bad.argmax()))}, which is not a {column.kind} like the "
@@ -102,16 +95,13 @@ def _respell(column: Column, values: Values, reader: ValueReader) -> Values:
 
 def _note_unseen(column: Category, cells: Cells, reader: ValueReader) -> None:
     unseen = [
-        at
-        for at, cell in enumerate(cells.values)
-        if np.isnan(column.code(cell)) and fold(spell(cell)) not in MISSING
+        at for at, cell in enumerate(cells.values) if np.isnan(column.code(cell)) and fold(spell(cell)) not in MISSING
     ]
     if unseen:
         rows = count(int(cells.counts()[unseen].sum()), "row")
         reader.notes.about(
             column.name,
-            f"Levels of {{}} that are new to the model count as missing: {rows}, "
-            f"such as {cells.cite(unseen[0])}.",
+            f"Levels of {{}} that are new to the model count as missing: {rows}, such as {cells.cite(unseen[0])}.",
         )
 
 

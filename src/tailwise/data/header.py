@@ -13,6 +13,7 @@ from tailwise.runtime.cells import NOT_A_VALUE, fold, quote
 from tailwise.runtime.errors import InputError
 
 HEAD_ROWS = 200
+_ROWS_JUDGED = 40
 _COLUMNS_JUDGED = 60
 _UNIT = re.compile(r"[(\[].*[)\]]")
 Row = list[str]
@@ -63,14 +64,14 @@ def find_layout(rows: list[Row], request: Request, notes: Notes) -> Layout:
 
 
 class _Head:
-    """The first rows, judged against the later half of them, which is taken to be data."""
+    """The first rows, judged against the last of them, which are taken to be data."""
 
     def __init__(self, rows: list[Row], expected: set[str]) -> None:
         self.rows, self.expected = rows, expected
         self.used = [at for at, row in enumerate(rows) if _filled(row)]
         if not self.used:
             raise InputError("The file has no rows of data.")
-        self.body = [rows[at] for at in self.used[len(self.used) // 2 :]]
+        self.body = [rows[at] for at in self.used[len(self.used) // 2 :][-_ROWS_JUDGED:]]
         self.fill = statistics.median_high(map(_filled, self.body))
         width = statistics.median_high(map(len, self.body))
         judged = range(width) if width <= _COLUMNS_JUDGED else [*range(_COLUMNS_JUDGED), width - 1]
@@ -98,11 +99,11 @@ class _Head:
         return len(self._present(self.rows[at], self.value_columns)) - self.values(at)
 
     def is_subtitle(self, at: int) -> bool:
-        """Whether the row has words, and no value, where the data has values."""
-        return not self.values(at) and self.words(at) >= max(1, len(self.value_columns) / 3)
+        """Whether the row has words and no value where the data has values, and none of its levels."""
+        return self.words(at) > 0 and not self.values(at) and not self._recurs(at)
 
     def _holds_values(self, column: int) -> bool:
-        cells = [cell for row in self.body[-40:] for cell in self._present(row, [column])]
+        cells = [cell for row in self.body for cell in self._present(row, [column])]
         return bool(cells) and sum(map(is_value, cells)) >= 0.7 * len(cells)
 
     def _is_data(self, at: int) -> bool:
@@ -120,11 +121,18 @@ class _Head:
             return self.words(at) > 0 and not self._recurs(at)
         return self._hits(at) > 0 or self.words(at) > 0 or not self._recurs(at)
 
-    def _merit(self, at: int) -> tuple[bool, int, int, bool]:
+    def _merit(self, at: int) -> tuple[int, ...]:
+        """A header is full, has the expected names and many others, and data comes right after it."""
         row = self.rows[at]
         names = {cell.strip() for cell in row if cell.strip() and not _UNIT.fullmatch(cell.strip())}
         before_gap = at + 1 < len(self.rows) and not _filled(self.rows[at + 1])
-        return _filled(row) >= self.fill * 0.75, self._hits(at), len(names) - self.values(at), not before_gap
+        return (
+            _filled(row) >= self.fill * 0.75,
+            self._hits(at),
+            len(names) - self.values(at),
+            not before_gap,
+            bool(row[-1].strip()),
+        )
 
     def _hits(self, at: int) -> int:
         return len(self.expected.intersection(map(fold, self.rows[at]))) if self.expected else 0

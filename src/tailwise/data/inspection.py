@@ -22,9 +22,7 @@ _BARS = 12
 _LEVELS_SHOWN = 3
 
 
-def inspect_table(
-    source: Any, target: str | None, options: DataOptions, relevance: Any = None
-) -> dict[str, Any]:
+def inspect_table(source: Any, target: str | None, options: DataOptions, relevance: Any = None) -> dict[str, Any]:
     """Rows, columns, target and notes, as plain JSON values. `relevance` is an unfitted `Relevance`.
 
     A table that is read but cannot be fitted is described all the same, and the last note says why.
@@ -98,9 +96,7 @@ def _target(target: Target, relevance: Any) -> dict[str, Any]:
     if not len(y):
         return about
     if target.classes is not None:
-        labels = [
-            label if isinstance(label, int | float) else str(label) for label in target.classes.tolist()
-        ]
+        labels = [label if isinstance(label, int | float) else str(label) for label in target.classes.tolist()]
         sizes = np.bincount(y, minlength=len(labels)).tolist()
         about["classes"] = [{"label": label, "rows": size} for label, size in zip(labels, sizes, strict=True)]
         if target.classes.dtype.kind in "biuf":

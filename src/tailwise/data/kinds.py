@@ -14,7 +14,7 @@ from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import MISSING, NOT_A_VALUE, Cells, distinct, fold, spell
 from tailwise.runtime.columns import Category, Column, Date, Number, Text, split_words
-from tailwise.runtime.dates import DAY, date_parts, parse_date, to_seconds
+from tailwise.runtime.dates import DAY, date_parts, from_count, parse_date, to_seconds
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 
@@ -22,6 +22,8 @@ VOCABULARY = 50
 _SAMPLE = 2000
 _MOST_STRAYS = 20
 _FEW_NUMBERS = 10
+_DATE_NAME = re.compile(r"date|time|stamp|datum|day$|[ _](?:at|on)$", re.IGNORECASE)
+_CLOCK_SPANS = {"spreadsheet days": (1e4, 7e4), "Unix seconds": (1e8, 4e9), "Unix milliseconds": (1e11, 4e12)}
 _CALENDAR = ("days", "month", "day", "weekday", "yearday")
 
 
@@ -50,11 +52,8 @@ def parse_column(
     if not isinstance(values, Cells):
         if values.dtype.kind == "M" and kind in (None, "date"):
             return _date(name, to_seconds(values), "iso", ())
-        if values.dtype.kind != "M" and kind in (None, "number"):
-            if kind or not _are_compact_dates(values):
-                return Parsed(Number(name, reader.missing), values.astype(np.float64, copy=False))
-            reader.notes.about(name, "Read numbers like 20240131 as dates in {}; see --numeric.")
-            kind = "date"
+        if values.dtype.kind != "M" and kind in (None, "number", "date"):
+            return _from_numbers(name, values.astype(np.float64, copy=False), reader, kind)
     cells = distinct(values)
     may_be_number = kind == "number" or (kind is None and not are_codes(name, cells, reader))
     if may_be_number and (parsed := _as_number(name, cells, reader, forced=kind is not None)):
@@ -83,6 +82,24 @@ def are_codes(name: str, cells: Cells, reader: ValueReader) -> bool:
         return False
     reader.notes.about(name, "Read {} as codes, for leading zeros or very many digits; see --numeric.")
     return True
+
+
+def _from_numbers(name: str, numbers: Array, reader: ValueReader, kind: str | None) -> Parsed:
+    """Plain numbers, which may stand for dates."""
+    if kind != "number" and _are_compact_dates(numbers, at_least=1 if kind else 10):
+        reader.notes.about(name, "Read numbers like 20240131 as dates in {}; see --numeric.")
+        return _date(name, Date(name).parse(numbers), "iso", reader.missing)
+    if kind == "date" or (kind is None and _DATE_NAME.search(name)):
+        low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        clock = next((clock for clock, span in _CLOCK_SPANS.items() if span[0] < low <= high < span[1]), None)
+        if kind and not clock:
+            raise InputError(f"Column {name!r} cannot be read as dates: it runs from {low:g} to {high:g}.")
+        if kind and clock:
+            reader.notes.about(name, f"Read {{}} as dates counted in {clock}.")
+            return _date(name, from_count(numbers, clock), clock, reader.missing)
+        if clock:
+            reader.notes.about(name, f"Read {{}} as numbers. If they are dates in {clock}, give --date.")
+    return Parsed(Number(name, reader.missing), numbers)
 
 
 def _as_number(name: str, cells: Cells, reader: ValueReader, *, forced: bool) -> Parsed | None:
@@ -124,9 +141,7 @@ def _strays(
     cited = cells.cite(codes[0])
     strays = tuple(sorted({fold(spell(cells.values[code])) for code in codes}))
     if kind == "number":
-        spelled = [
-            code for code in codes if re.fullmatch(r"[-+]?\d+[.,]\d+%?", spell(cells.values[code]).strip())
-        ]
+        spelled = [code for code in codes if re.fullmatch(r"[-+]?\d+[.,]\d+%?", spell(cells.values[code]).strip())]
     else:
         orders = ("dmy", "mdy")
         spelled = [code for code in codes[:100] if any(parse_date(cells.values[code], o) for o in orders)]
@@ -137,19 +152,15 @@ def _strays(
             "or leave the column out with --drop."
         )
     # One word, such as "pending", may stand for missing in many rows.
-    if not forced and (
-        len(strays) > _MOST_STRAYS or bad > max(1, (0.5 if len(strays) == 1 else 0.05) * good)
-    ):
+    share = 0.5 if len(strays) == 1 and reading.spelling != "time" else 0.1
+    if not forced and (len(strays) > _MOST_STRAYS or bad > max(1, share * good)):
         if good > bad:
             option = "--numeric" if kind == "number" else "--date"
-            reader.notes.about(
-                name, f"Did not read {{}} as {kind}s, because of cells like {cited}; see {option}."
-            )
+            reader.notes.about(name, f"Did not read {{}} as {kind}s, because of cells like {cited}; see {option}.")
         return None
     reader.notes.about(
         name,
-        f"Read {{}} as {kind}s, and {count(bad, 'other cell')} as missing, such as {cited}. "
-        "--categorical keeps them.",
+        f"Read {{}} as {kind}s, and {count(bad, 'other cell')} as missing, such as {cited}. --categorical keeps them.",
     )
     return strays
 
@@ -161,21 +172,19 @@ def _date(name: str, seconds: Array, order: str, missing: tuple[str, ...]) -> Pa
     return Parsed(Date(name, missing, order, parts), seconds)
 
 
-def _are_compact_dates(numbers: Array) -> bool:
+def _are_compact_dates(numbers: Array, at_least: int) -> bool:
     """Whether these are numbers like 20240131. A few could be so by chance."""
     if not len(numbers) or numbers[0] < 19000101 or not np.fmax.reduce(numbers) < 21000000:
         return False
     values = np.unique(numbers[~np.isnan(numbers)]).tolist()
-    return len(values) >= 10 and all(parse_date(spell(value)) is not None for value in values)
+    return len(values) >= at_least and all(parse_date(spell(value)) is not None for value in values)
 
 
 def _kind_of_words(cells: Cells) -> str:
     """Cells that repeat are levels. Those that do not are text if they have several words, or else ids."""
     counts = cells.counts()
     commonest = int(counts.argmax()) if len(counts) else None
-    gaps = (
-        counts[commonest] if commonest is not None and fold(spell(cells.values[commonest])) in MISSING else 0
-    )
+    gaps = counts[commonest] if commonest is not None and fold(spell(cells.values[commonest])) in MISSING else 0
     rows, levels = int(counts.sum() - gaps), len(counts) - bool(gaps)
     if levels < 20 or (levels <= 200 and levels < rows / 2):
         return "category"

@@ -82,7 +82,10 @@ def _marks_zeros(flags: Array, y: Array) -> bool:
 
 def _gives_mean(x: Array, y: Array) -> str | None:
     """Each row is predicted by the others of its level, so that many small levels prove nothing."""
-    codes = np.nan_to_num(x + 1).astype(np.intp)
+    x = np.nan_to_num(x, nan=-1)
+    if _marks_zeros(x != x[np.argmin(np.abs(y))], y):
+        return "the target is zero at one level of this, and nowhere else"
+    codes = x.astype(np.intp) + 1
     y = (y - y.mean()) / np.ptp(y)
     others = np.bincount(codes)[codes] - 1
     guess = (np.bincount(codes, y)[codes] - y) / np.maximum(others, 1)

@@ -38,15 +38,15 @@ def find_levels(
                 merged = f"{quote(texts[at].strip())} and {quote(texts[first].strip())}"
     if merged:
         notes.about(name, f"Read spellings like {merged} as one level in {{}}; see --keep-case.")
+    if twin := next((key for key in usual if key.endswith(".") and key[:-1] in usual), None):
+        notes.about(name, f"Some levels of {{}} differ only by a last point, like {twin!r}, and are kept apart.")
     return {texts[usual[key]].strip(): usual[key] for key in sorted(usual)}
 
 
 def _codes(markers: set[str], others: set[str], name: str, notes: Notes) -> set[str]:
     """The markers that fit in with the other levels: NA among US and DE, or - beside +."""
     codes = markers & {"-", "--"} if "+" in others else set()
-    short = [
-        level for level in others if re.fullmatch(r"[A-Za-z]{2,5}", level) and level.lower() not in _ANSWERS
-    ]
+    short = [level for level in others if re.fullmatch(r"[A-Za-z]{2,5}", level) and level.lower() not in _ANSWERS]
     upper = [level for level in short if level.isupper()]
     pairs = [level for level in short if len(level) == 2]
     regions = bool({"EMEA", "APAC", "LATAM"} & others)

@@ -49,9 +49,7 @@ def obstacle(found: Survey) -> str | None:
     if y.min() == y.max():
         value = f"{y[0]:g}" if classes is None else repr(classes.tolist()[0])
         fault = "is constant" if classes is None else "is constant, with only one class"
-        return (
-            f"The target {name!r} {fault}: every row is {value}. Check that the right column is the target."
-        )
+        return f"The target {name!r} {fault}: every row is {value}. Check that the right column is the target."
     if classes is not None and len(classes) > min(MAX_CLASSES, len(y) / 2):
         return (
             f"The target {name!r} has {len(classes):,} classes in {len(y):,} rows, such as "
@@ -59,11 +57,7 @@ def obstacle(found: Survey) -> str | None:
         )
     if found.dataset is None:
         aside = ", ".join(f"{found.table.names[at]!r} ({why})" for at, why in list(found.aside.items())[:5])
-        why = (
-            f"Set aside: {aside}. --keep uses such a column."
-            if aside
-            else "Add columns that describe each row."
-        )
+        why = f"Set aside: {aside}. --keep uses such a column." if aside else "Add columns that describe each row."
         return f"There is no usable feature to predict {name!r} from. {why}"
     return None
 
@@ -99,9 +93,7 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
         notes.add("Some test rows are earlier than training rows, so the test does not look only forward.")
     if (seen := int(np.isin(row_hashes(test), row_hashes(dataset)).sum())) > 0.05 * len(test):
-        notes.add(
-            f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score."
-        )
+        notes.add(f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score.")
     test.notes.extend(notes.sentences())
     return test
 

@@ -31,7 +31,7 @@ def trim(table: Table, footer: int | None) -> None:
         table.keep_rows(slice(max(0, len(table) - footer)))
     for _ in range(_MOST_FOOTERS if footer is None else 0):
         last = [cell_at(column, -1) for column in table.columns] if len(table) > 2 else []
-        filled = [at for at, cell in enumerate(last) if fold(spell(cell)) not in NOT_A_VALUE]
+        filled = [at for at, cell in enumerate(last) if not isinstance(cell, str) or fold(cell) not in NOT_A_VALUE]
         if not filled or not (_is_footnote(table, last, filled) or _is_total(table, last, filled)):
             break
         shown = quote(", ".join(spell(last[at]) for at in filled[:8]))
@@ -42,9 +42,7 @@ def trim(table: Table, footer: int | None) -> None:
 def _drop_empty_columns(table: Table) -> None:
     last = len(table.names) - 1
     unnamed = [
-        at
-        for at, name in enumerate(table.names)
-        if name == f"Unnamed: {at}" or (not table.named and at == last)
+        at for at, name in enumerate(table.names) if name == f"Unnamed: {at}" or (not table.named and at == last)
     ]
     empty = {at for at in unnamed if blank(table.columns[at]).all()}
     if empty:
@@ -85,15 +83,13 @@ def _is_footnote(table: Table, last: list[Any], filled: list[int]) -> bool:
 
 def _is_total(table: Table, last: list[Any], filled: list[int]) -> bool:
     """A label alone is not enough, since Total is also a company, and average a level."""
-    words = [at for at in filled if not is_value(spell(last[at]))]
-    numbers = [at for at in filled if at not in words][:_COLUMNS_JUDGED]
+    words = [at for at in filled if isinstance(last[at], str) and not is_value(last[at])]
+    numbers = sorted(set(filled) - set(words))[:_COLUMNS_JUDGED]
     if not words:
         sums = (_sums_up(table.columns[at], table.decimal, mean=False) for at in numbers)
         return len(numbers) >= min(2, len(last) - 1) and len(last) > 1 and all(sums)
     column, label = table.columns[words[0]], last[words[0]]
-    if not _is_new_word(column, label) or not (
-        TOTAL.fullmatch(fold(label)) or fold(label).startswith("total ")
-    ):
+    if not _is_new_word(column, label) or not (TOTAL.fullmatch(fold(label)) or fold(label).startswith("total ")):
         return False
     if any(_sums_up(table.columns[at], table.decimal, mean=True) for at in numbers):
         return True

@@ -10,17 +10,13 @@ from tailwise.runtime.errors import InputError
 class ReadOptions:
     """How a file is spelled. None means that it is guessed."""
 
-    file_format: str | None = option(
-        None, "the kind of file", choices=("csv", "parquet", "excel", "json", "arff")
-    )
+    file_format: str | None = option(None, "the kind of file", choices=("csv", "parquet", "excel", "json", "arff"))
     separator: str | None = option(None, "what separates cells: a character, 'tab' or 'whitespace'")
     encoding: str | None = option(None, "the text encoding, such as utf-8 or cp1250")
     header: int | None = option(
         None, "the row that holds the column names, from 1; 0 if there is none", kind=int, metavar="ROW"
     )
-    footer: int | None = option(
-        None, "how many rows at the end are not data, such as totals", kind=int, metavar="ROWS"
-    )
+    footer: int | None = option(None, "how many rows at the end are not data, such as totals", kind=int, metavar="ROWS")
     sheet: str | None = option(None, "the Excel sheet, by name or number, or the file inside a zip")
     decimal: str | None = option(None, "the decimal mark", choices=(".", ","), metavar="MARK")
     thousands: str | None = option(
@@ -28,9 +24,7 @@ class ReadOptions:
     )
     date_order: str | None = option(None, "how to read a date like 01/02/03", choices=("dmy", "mdy", "ymd"))
     missing: tuple[str, ...] = option((), "a further value that means missing", many=True, metavar="VALUE")
-    not_missing: tuple[str, ...] = option(
-        (), "a marker such as NA that is a real level", many=True, metavar="VALUE"
-    )
+    not_missing: tuple[str, ...] = option((), "a marker such as NA that is a real level", many=True, metavar="VALUE")
 
     @property
     def decimal_mark(self) -> str | None:
@@ -67,9 +61,7 @@ class DataOptions(ReadOptions):
     numeric: tuple[str, ...] = option((), "a column to read as numbers", many=True, metavar="COL")
     date: tuple[str, ...] = option((), "a column to read as dates", many=True, metavar="COL")
     text: tuple[str, ...] = option((), "a column to read as free text", many=True, metavar="COL")
-    keep_case: tuple[str, ...] = option(
-        (), "a column whose levels 'a' and 'A' differ", many=True, metavar="COL"
-    )
+    keep_case: tuple[str, ...] = option((), "a column whose levels 'a' and 'A' differ", many=True, metavar="COL")
     group: str | None = option(None, "keep rows with the same value here in one fold", metavar="COL")
     time_column: str | None = option(None, "validate forward in time: train on the past only", metavar="COL")
     weight: str | None = option(None, "the column of sample weights", metavar="COL")

@@ -36,9 +36,7 @@ def read_json(data: bytes, request: Request) -> Table:
         cells = [record.get(key) for record in records]
         twin = first.setdefault(fold(key), key)
         if twin != key and not any(key in record and twin in record for record in records):
-            columns[twin] = [
-                old if new is None else new for old, new in zip(columns[twin], cells, strict=True)
-            ]
+            columns[twin] = [old if new is None else new for old, new in zip(columns[twin], cells, strict=True)]
             merged.append(twin)
         else:
             columns[key] = cells

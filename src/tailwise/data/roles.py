@@ -18,9 +18,7 @@ ROLES = {"weight": "weight", "group": "groups", "time_column": "times", "fold_co
 
 def find_roles(table: Table, options: DataOptions, target: int | None) -> dict[str, int]:
     """The position of each column that the options give a role."""
-    roles = {
-        role: table.find(name, flag(role)) for role in ROLES if (name := getattr(options, role)) is not None
-    }
+    roles = {role: table.find(name, flag(role)) for role in ROLES if (name := getattr(options, role)) is not None}
     for role, at in roles.items():
         if at == target:
             raise InputError(f"{flag(role)} cannot be the target, {table.names[at]!r}.")
@@ -59,8 +57,7 @@ def check_weights(weights: Array, name: str, rows: Array) -> None:
     bad = ~(np.isfinite(weights) & (weights >= 0))
     if bad.any():
         raise InputError(
-            f"{name} must be finite and not negative, "
-            f"but row {rows[bad.argmax()] + 1} has {weights[bad][0]:g}."
+            f"{name} must be finite and not negative, but row {rows[bad.argmax()] + 1} has {weights[bad][0]:g}."
         )
     if not weights.any():
         raise InputError(f"{name} is zero in every row. At least one weight must be above zero.")
@@ -76,9 +73,7 @@ def check_folds(fields: dict[str, Array]) -> None:
     if not folds.any():
         raise InputError("--fold-column has the same value in every row, and needs at least 2.")
     if groups is not None and len(np.unique(groups * (folds.max() + 1) + folds)) > groups.max() + 1:
-        raise InputError(
-            "--fold-column puts rows of one --group in different folds. Mend it, or give only one."
-        )
+        raise InputError("--fold-column puts rows of one --group in different folds. Mend it, or give only one.")
 
 
 def _times(name: str, values: Values, reader: ValueReader) -> Array:

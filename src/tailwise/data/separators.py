@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from tailwise.data import limits
@@ -16,6 +16,7 @@ from tailwise.runtime.errors import InputError
 WHITESPACE = "whitespace"
 NONE = "\x1f"  # For a file of one column.
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)  # On a tie, the mark that is rarer inside cells wins.
+_SAMPLE_BYTES = 2**18
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
@@ -40,14 +41,23 @@ def parse_separator(given: str) -> str:
     return separator
 
 
-def guess_separator(data: bytes, expected: Sequence[str]) -> str:
-    """The separator that gives rows of one length, whose cells need no further splitting."""
-    lines = [match[0] for match in islice(_LINE.finditer(data, 0, 2**19), 200)]
+def guess_separator(data: bytes, expected: Sequence[str], skip: int) -> str:
+    """The separator that gives rows of one length, whose cells need no further splitting.
+
+    The first `skip` lines are known to be titles.
+    """
+    every = (match[0] for match in islice(_LINE.finditer(data), skip, None))
+    lines, size = [], 0
+    for line in dropwhile(lambda line: line.startswith(b"#"), every):
+        lines.append(line)
+        size += len(line)
+        if len(lines) >= (5 if size > _SAMPLE_BYTES else 200):
+            break
+    lines = lines or data[:_SAMPLE_BYTES].splitlines(keepends=True)
     if len(expected) <= 2 and fold(lines[0].decode(errors="ignore")).strip('"') in map(fold, expected):
         rest = b"".join(lines[1:])
         if not re.search(rb"[\t;|]|[^\d],|,[^\d]", rest):
             return NONE
-    lines = [line for line in lines if not line.startswith(b"#")] or lines
     sample = b"".join(lines).decode(errors="ignore").encode()
     merits = {separator: _merit(sample, separator) for separator in _CANDIDATES}
     best = max(merits, key=merits.__getitem__)
@@ -101,7 +111,8 @@ def _merit(sample: bytes, separator: str) -> float:
     if not rows:
         return 0.0
     lengths = Counter(map(len, rows))
-    width = max(lengths, key=lambda length: (lengths[length], length))
+    later = Counter(map(len, rows[len(rows) // 2 :]))
+    width = max(later, key=lambda length: (later[length], lengths[length], length))
     if width < 2:
         return 0.0
     whole = [row[:30] for row in rows if len(row) == width]

@@ -14,9 +14,7 @@ from tailwise.runtime.dates import parse_date, parse_iso
 from tailwise.runtime.numerals import parse_number
 
 _PROBE = 200
-_WITH_UNIT = re.compile(
-    r"[-+\u2212]?[\d.,' ]*\d( ?[^\W\d_][^\W\d]{1,9}[23]?(?:/\w+)?| [^\W\d_]| ?\u00b0[CF]?)"
-)
+_WITH_UNIT = re.compile(r"[-+\u2212]?[\d.,' ]*\d( ?[^\W\d_][^\W\d]{1,9}[23]?(?:/\w+)?| [^\W\d_]| ?\u00b0[CF]?)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -32,9 +30,7 @@ class Reading:
     def of(cls, cells: Sequence[Any], spelling: str, parse: Callable[[Any, str], float | None]) -> "Reading":
         """Parse every cell."""
         parsed = [parse(cell, spelling) for cell in cells]
-        return cls(
-            spelling, np.array(parsed, dtype=np.float64), np.array([p is None for p in parsed], dtype=bool)
-        )
+        return cls(spelling, np.array(parsed, dtype=np.float64), np.array([p is None for p in parsed], dtype=bool))
 
 
 @lru_cache(maxsize=4096)
@@ -108,9 +104,7 @@ def _probe(cells: Sequence[Any]) -> Sequence[Any]:
     return cells[:: max(1, len(cells) // _PROBE)]
 
 
-def _best(
-    cells: Sequence[Any], spellings: list[str], parse: Callable[[Any, str], float | None]
-) -> list[Reading]:
+def _best(cells: Sequence[Any], spellings: list[str], parse: Callable[[Any, str], float | None]) -> list[Reading]:
     """The different readings with the fewest bad cells. A spelling that fails a probe is not tried."""
     readings: list[Reading] = []
     probe = _probe(cells)

@@ -52,23 +52,17 @@ def split_holdout(dataset: Dataset, fraction: float, seed: int) -> Fold:
     rng = np.random.default_rng(seed)
     if dataset.times is not None:
         return _latest(dataset, dataset.times, size)
-    units = dataset.groups if dataset.groups is not None else dataset.fold_ids
+    units = dataset.groups
     if units is None:
-        test = np.zeros(len(rows), dtype=bool)
-        # One row from each of `size` equal stretches of the sorted target.
-        edges = np.arange(size + 1) * len(rows) // size
-        picks = edges[:-1] + (rng.random() * np.diff(edges)).astype(np.intp)
-        test[_by_target(dataset.y, rng)[picks]] = True
-    elif units is dataset.fold_ids and len(np.unique(units)) * fraction < 1:
-        # Too few folds to give up a whole one, so each gives some rows.
-        test = np.zeros(len(rows), dtype=bool)
         order = _by_target(dataset.y, rng)
-        order = order[np.argsort(units[order], kind="stable")]
-        test[order[((np.arange(size) + rng.random()) * len(rows) / size).astype(np.intp)]] = True
-        units = None
+        if dataset.fold_ids is not None:  # Each of the user's folds gives up its share of rows.
+            order = order[np.argsort(dataset.fold_ids[order], kind="stable")]
+        # One row from each of `size` equal stretches of that order.
+        edges = np.arange(size + 1) * len(rows) // size
+        test = np.zeros(len(rows), dtype=bool)
+        test[order[rng.integers(edges[:-1], edges[1:])]] = True
     else:
-        shares = np.array([1 - fraction, fraction])
-        test = _deal_groups(units, _strata(dataset), shares, rng) == 1
+        test = _deal_groups(units, _strata(dataset), np.array([1 - fraction, fraction]), rng) == 1
     if dataset.classes is not None:
         for code in np.setdiff1d(dataset.y, dataset.y[~test]):
             row = np.argmax(dataset.y == code)

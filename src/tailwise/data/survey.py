@@ -52,9 +52,7 @@ def survey(source: Any, target_name: Any, options: DataOptions) -> Survey:
     # The time stays a feature. A group does not, since the groups that are scored are always unseen.
     steering = {at for role, at in roles.items() if role != "time_column" and at not in choices.keep}
     taken = {target_at} | steering | choices.drop
-    parsed, aside = choose_features(
-        reader, choices, [at for at in range(len(table.names)) if at not in taken]
-    )
+    parsed, aside = choose_features(reader, choices, [at for at in range(len(table.names)) if at not in taken])
     for at in sorted(steering):
         table.notes.about(table.names[at], "Used for validation or weighting, and not as a feature: {}.")
     features = [column for at, column in parsed.items() if at not in aside]
@@ -62,9 +60,7 @@ def survey(source: Any, target_name: Any, options: DataOptions) -> Survey:
     if features:
         X = build_matrix(features, table)
         columns = [feature.column for feature in features]
-        schema = Schema(
-            columns, named=table.named, layout=table.names, target=target.name if target else None
-        )
+        schema = Schema(columns, named=table.named, layout=table.names, target=target.name if target else None)
         note_missing_codes(schema.sources, X, table.notes, _numbers(schema))
         dataset = _dataset(reader, schema, X, target, roles) if target else None
     return Survey(table, target, roles, choices.drop, parsed, aside, dataset)
@@ -93,9 +89,7 @@ def _numbers(schema: Schema) -> Array:
     return np.array([column.kind == "number" for column in schema.columns for _ in range(column.width)])
 
 
-def _dataset(
-    reader: ValueReader, schema: Schema, X: Array, target: Target, roles: dict[str, int]
-) -> Dataset | None:
+def _dataset(reader: ValueReader, schema: Schema, X: Array, target: Target, roles: dict[str, int]) -> Dataset | None:
     y, rows = target.known()
     if not len(rows):
         return None

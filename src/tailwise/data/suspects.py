@@ -38,12 +38,16 @@ def note_duplicates(dataset: Dataset, notes: Notes) -> None:
     """Warn if rows repeat more than chance explains, unless the folds keep the copies together."""
     if dataset.times is not None:
         return
+    enough = max(2, 0.01 * len(dataset))
+    # In most tables the target and one feature already tell the rows apart.
+    if _repeats(dataset.y.view(np.uint64) * np.uint64(31) + dataset.X[:, 0].view(np.uint64)) < enough:
+        return
     hashes = row_hashes(dataset)
     copies = _repeats(hashes)
     units = dataset.fold_ids if dataset.fold_ids is not None else dataset.groups
     if copies and units is not None:
         copies -= _repeats(hashes + units.astype(np.uint64))
-    if copies >= max(2, 0.01 * len(dataset)) and copies > 3 * _chance_repeats(dataset):
+    if copies >= enough and copies > 3 * _chance_repeats(dataset):
         notes.add(
             f"Duplicates: {count(copies, 'row')} repeat an earlier row in every feature and the target. "
             "Copies in different folds flatter the scores: remove them, or bind them with --group."
@@ -53,9 +57,7 @@ def note_duplicates(dataset: Dataset, notes: Notes) -> None:
 def note_subtotals(dataset: Dataset, notes: Notes) -> None:
     """Warn of sums among the rows."""
     for column in dataset.schema.columns:
-        if isinstance(column, Category) and any(
-            _TOTAL.fullmatch(fold(level)) for level in column.levels[:1000]
-        ):
+        if isinstance(column, Category) and any(_TOTAL.fullmatch(fold(level)) for level in column.levels[:1000]):
             notes.about(column.name, "Some rows are marked as subtotals in {}. Remove them if they are sums.")
 
 

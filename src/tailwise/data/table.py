@@ -110,9 +110,7 @@ def as_values(column: Any) -> Values:
     if column.dtype.kind == "M":
         return pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).to_numpy()
     cells = distinct(column)
-    if all(
-        type(cell) is float or (type(cell) is int and abs(cell) < EXACT_INTEGERS) for cell in cells.values
-    ):
+    if all(type(cell) is float or (type(cell) is int and abs(cell) < EXACT_INTEGERS) for cell in cells.values):
         whole = len(cells) and cells.codes.min() >= 0 and all(type(cell) is int for cell in cells.values)
         return cells.spread(cells.values).astype(np.int64 if whole else np.float64)
     return cells

@@ -39,9 +39,7 @@ class Target:
         return self.values[rows].astype(np.float64 if self.classes is None else np.int64), rows
 
 
-def parse_target(
-    name: str, values: Values, reader: ValueReader, task: str, *, keep_case: bool = False
-) -> Target:
+def parse_target(name: str, values: Values, reader: ValueReader, task: str, *, keep_case: bool = False) -> Target:
     """The target for `task`. Under "auto", numbers are a regression unless there are only two."""
     notes, typed = reader.notes, reader.table.typed
     numbers = _numbers(name, values, reader, required=task == "regression")
@@ -90,8 +88,7 @@ def parse_numbers(name: str, values: Values, reader: ValueReader, purpose: str) 
         bad = [at for at, cell in enumerate(cells.values) if fold(spell(cell)) not in MISSING]
         cited = cells.cite(int(found[0].bad.argmax()) if found else bad[0])
         raise InputError(
-            f"{purpose} must be numbers, but {name!r} holds {cited}. Correct the cell, "
-            "or name it with --missing."
+            f"{purpose} must be numbers, but {name!r} holds {cited}. Correct the cell, or name it with --missing."
         )
     reading, unit = found
     reader.note_numbers(name, cells, reading, unit)
@@ -102,9 +99,7 @@ def parse_numbers(name: str, values: Values, reader: ValueReader, purpose: str) 
 def _numbers(name: str, values: Values, reader: ValueReader, *, required: bool) -> Array | None:
     """The target as finite numbers and gaps, or None if it holds labels."""
     if values.dtype.kind == "M" or (isinstance(values, Cells) and _are_dates(values)):
-        raise InputError(
-            f"The target {name!r} holds dates. Predict a number instead, such as the days until then."
-        )
+        raise InputError(f"The target {name!r} holds dates. Predict a number instead, such as the days until then.")
     if isinstance(values, Cells) and not required:
         found = None if are_codes(name, values, reader) else reader.numbers(name, values)
         if found is None:

@@ -29,6 +29,11 @@ class ValueReader:
         """The column as numbers, and their unit; None if most cells are something else."""
         unit = find_unit(cells.values) if unit is None else unit
         readings = number_readings(cells.values, unit, self.options.decimal_mark)
+        if not readings and self.options.decimal_mark and (others := number_readings(cells.values, unit)):
+            raise InputError(
+                f"Column {name!r} has a {_MARKS[others[0].spelling]} as its decimal mark, against the "
+                "options. Change --decimal or --thousands, or give --categorical if these are labels."
+            )
         if len(readings) > 1:
             decimal = self._decimal(name, cells, readings, trained)
             readings = [reading for reading in readings if reading.spelling == decimal]
@@ -52,9 +57,7 @@ class ValueReader:
     def note_numbers(self, name: str, cells: Cells, reading: Reading, unit: str) -> None:
         """Say how the numbers were dressed."""
         texts = [
-            cell
-            for cell, n in zip(cells.values, reading.numbers, strict=True)
-            if isinstance(cell, str) and n == n
+            cell for cell, n in zip(cells.values, reading.numbers, strict=True) if isinstance(cell, str) and n == n
         ]
         joined = "\n".join(texts)
         group = "," if reading.spelling == "." else "."
@@ -68,9 +71,7 @@ class ValueReader:
             self.notes.about(name, "Only some cells of {} have a percent sign. Check that all share a scale.")
         currencies = sorted(set(re.findall(CURRENCY, joined)))
         if len(currencies) > 1:
-            self.notes.about(
-                name, f"Currencies are mixed in {{}} ({', '.join(currencies)}), and not converted."
-            )
+            self.notes.about(name, f"Currencies are mixed in {{}} ({', '.join(currencies)}), and not converted.")
         elif currencies:
             self.notes.about(name, f"Read {{}} as amounts in {currencies[0]}.")
 

@@ -54,7 +54,7 @@ def tidy(text: str) -> str:
     """The text with one Unicode form, single spaces, and none at its ends."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(text.split())
+    return " ".join(text.replace("\0", "").split())
 
 
 def fold(text: str) -> str:

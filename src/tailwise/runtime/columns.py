@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Array
 from .cells import MISSING, Cells, distinct, fold, spell
-from .dates import DAY, date_parts, parse_date, parse_iso, to_seconds
+from .dates import CLOCKS, DAY, date_parts, from_count, parse_date, parse_iso, to_seconds
 from .errors import InputError
 from .numerals import parse_number
 
@@ -135,7 +135,7 @@ class Category(Column):
 
 @dataclass(frozen=True)
 class Date(Column):
-    """Dates or times of day, as the calendar's `parts`."""
+    """Dates or times of day, as the calendar's `parts`. `order` may also name a clock that counts."""
 
     order: str = "iso"
     parts: tuple[str, ...] = ("days",)
@@ -161,6 +161,9 @@ class Date(Column):
         return f"{row % 12 + 10}:30:00" if self.order == "time" else f"2001-{row % 12 + 1:02}-23"
 
     def _seconds(self, cell: Any) -> float | None:
+        if self.order in CLOCKS:
+            count = parse_number(cell)
+            return parse_date(cell) if count is None else from_count(count, self.order)
         # pandas writes datetimes to JSON as milliseconds. Smaller numbers could as well be seconds.
         if isinstance(cell, int | float) and 1e10 < abs(cell) < 1e13:
             return cell / 1000

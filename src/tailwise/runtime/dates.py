@@ -14,11 +14,11 @@ from .arrays import Array
 from .cells import NOT_A_VALUE, fold, spell
 
 DAY = 86_400
+# Dates that are kept as a count: the seconds in one step, and the time at which the count is 0.
+CLOCKS = {"spreadsheet days": (DAY, -25_569 * DAY), "Unix seconds": (1, 0), "Unix milliseconds": (0.001, 0)}
 _EPOCH = dt.datetime(1970, 1, 1)
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, len(name))
-}
+_MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, len(name))}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
     r"(?:^|,? (?:at )?|(?<=\d)t)(?P<hour>\d{1,2})(?P<mark>[:.])(?P<minute>\d\d)"
@@ -61,6 +61,12 @@ def parse_date(cell: Any, order: str = "iso") -> float | None:
         text, seconds = text[: clock.start()], _seconds(clock)
     day = _day(_WEEKDAY.sub("", text), order)
     return None if day is None or seconds is None else day + seconds
+
+
+def from_count(count: Any, clock: str) -> Any:
+    """Seconds since 1970 for a count on one of the `CLOCKS`."""
+    step, start = CLOCKS[clock]
+    return count * step + start
 
 
 def parse_iso(cells: Sequence[Any]) -> Array | None:

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,19 @@ from .arrays import Array
 from .cells import fold, spell, tidy
 from .errors import InputError
 
+_SHORT = 32
+_PLAIN_TYPES = {float, int, bool, type(None)}
+
 
 class Frame:
-    """Read-only columns by position. `names` is None where the data has none."""
+    """Read-only columns by position. `names` is None where the data has none.
 
-    def __init__(self, data: Any) -> None:
+    With `boxed`, a short pandas frame gives its columns as objects, which spares pandas' cost per column.
+    """
+
+    def __init__(self, data: Any, *, boxed: bool = False) -> None:
         self.names: list[str] | None = None
+        self._plain: Array | None = None
         self._data: Any = _standard(data)
         if isinstance(self._data, np.ndarray):
             self.rows, self.width = self._data.shape
@@ -31,6 +39,10 @@ class Frame:
             self.rows = len(self._data[0]) if labels else 0
         else:
             self.rows = len(self._data)
+            self._plain = np.array([dtype.kind in "biuf" for dtype in self._data.dtypes.tolist()], dtype=bool)
+            if boxed and self.rows <= _SHORT and not self._plain.all():
+                self._data = self._data.to_numpy(dtype=object)
+                self._data = np.where(pd.isna(self._data), np.nan, self._data)
 
     def column(self, position: int) -> Any:
         """A NumPy array, or a pandas array for the types that NumPy lacks."""
@@ -45,21 +57,23 @@ class Frame:
         data = self._data
         if isinstance(data, list):
             columns = [data[position] for position in positions.tolist()]
-            plain = np.array([_plain(column) for column in columns], dtype=bool)
+            plain = np.ones(len(columns), dtype=bool)
+            if self.rows > _SHORT or not set(map(type, chain.from_iterable(columns))) <= _PLAIN_TYPES:
+                plain = np.array([_plain(column) for column in columns], dtype=bool)
             block = np.array([columns[at] for at in np.flatnonzero(plain).tolist()], dtype=np.float64)
             return plain, block.reshape(int(plain.sum()), self.rows).T
-        if isinstance(data, np.ndarray):
+        if self._plain is None:
             plain = np.full(len(positions), data.dtype.kind in "biuf")
         else:
-            plain = np.array(
-                [dtype.kind in "biuf" for dtype in data.dtypes.to_numpy()[positions]], dtype=bool
-            )
-        chosen = positions[plain]
-        if not np.array_equal(chosen, np.arange(self.width)):
-            data = data.take(chosen, axis=1)
-        if isinstance(data, np.ndarray):
-            return plain, data if len(chosen) else np.empty((self.rows, 0))
-        return plain, data.to_numpy(dtype=np.float64, na_value=np.nan)
+            plain = self._plain[positions]
+            if isinstance(data, pd.DataFrame):
+                if not self._plain.all():
+                    return plain, data.take(positions[plain], axis=1).to_numpy(np.float64, na_value=np.nan)
+                data = data.to_numpy(np.float64, na_value=np.nan)
+        if not plain.any():
+            return plain, np.empty((self.rows, 0))
+        whole = np.array_equal(positions[plain], np.arange(self.width))
+        return plain, data if whole else data.take(positions[plain], axis=1)
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
@@ -93,9 +107,7 @@ def locate(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
         for at, name in enumerate(names):
             if at not in taken:
                 loose[loosen(name)] = None if loosen(name) in loose else at
-        found = [
-            loose.pop(loosen(n), None) if at is None else at for n, at in zip(wanted, found, strict=True)
-        ]
+        found = [loose.pop(loosen(n), None) if at is None else at for n, at in zip(wanted, found, strict=True)]
     return found
 
 
@@ -120,7 +132,7 @@ def _squeeze(name: str) -> str:
 
 def _plain(column: Any) -> bool:
     if isinstance(column, list):
-        return all(cell is None or type(cell) in (float, int, bool) for cell in column)
+        return set(map(type, column)) <= _PLAIN_TYPES
     return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
 
 
@@ -175,9 +187,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> dict[Any, Any]:
             column = [column]
         elif isinstance(column, Mapping):
             column = column.values()
-        columns[name] = (
-            _cells(column) if isinstance(getattr(column, "dtype", None), np.dtype) else list(column)
-        )
+        columns[name] = _cells(column) if isinstance(getattr(column, "dtype", None), np.dtype) else list(column)
     lengths = {len(column): name for name, column in columns.items()}
     if len(lengths) > 1:
         sizes = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())

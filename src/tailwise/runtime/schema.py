@@ -43,12 +43,12 @@ class Schema:
         self._numbers = np.flatnonzero([isinstance(column, Number) for column in self.columns])
         self._missing_codes: dict[tuple[float, ...], list[int]] = {}
         for start, column in zip(self._starts, self.columns, strict=False):
-            if isinstance(column, Number) and column.missing_codes:
+            if column.missing and isinstance(column, Number) and column.missing_codes:
                 self._missing_codes.setdefault(column.missing_codes, []).append(start)
 
     def matrix(self, data: Any) -> Array:
         """A new float64 matrix, rows x features, from a frame, an array, a dictionary or records."""
-        frame = Frame(data)
+        frame = Frame(data, boxed=True)
         positions = self.positions(frame.names, frame.width)
         plain, block = frame.numbers(positions[self._numbers])
         done = self._numbers[plain]
