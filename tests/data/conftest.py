@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tailwise.data.loading import load_dataset
+from tailwise.data.options import DataOptions
+
+
+@pytest.fixture
+def houses():
+    """A small clean table with a column of each kind."""
+    rng = np.random.default_rng(0)
+    size = 40
+    words = ["big", "small", "old", "house", "flat", "view", "garden"]
+    return pd.DataFrame(
+        {
+            "city": rng.choice(["Zürich", "New York", "Oslo"], size),
+            "sold": (np.datetime64("2021-01-01") + rng.integers(0, 700, size)).astype(str),
+            "area, m²": rng.integers(300, 4000, size),
+            "x[0]": rng.normal(size=size).round(2),
+            "code": rng.choice(["007", "012", "130"], size),
+            "pool": rng.choice([True, False], size),
+            "remark": [" ".join(rng.choice(words, 6)) for _ in range(size)],
+            "price": rng.lognormal(9, 1, size).round(2),
+        }
+    )
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write a frame as CSV, or text or bytes as they are, and give the path."""
+
+    def save(content, name="table.csv"):
+        if isinstance(content, pd.DataFrame):
+            content = content.to_csv(index=False, lineterminator="\n")
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def load(save):
+    """Load content by way of a file."""
+
+    def load(content, target="price", **options):
+        return load_dataset(save(content), target, DataOptions(**options))
+
+    return load
