@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,8 @@ def read_table(source: Any, request: Request) -> Table:
         raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
     limits.check_shape(len(table), len(table.names))
     for name, column in zip(table.names, table.columns, strict=True):
-        texts = (cell for cell in column.values if type(cell) is str) if isinstance(column, Cells) else ()
-        if max(map(len, texts), default=0) > limits.MAX_CELL_LENGTH:
+        cells = column.values if isinstance(column, Cells) else ()
+        if max(map(length_hint, cells), default=0) > limits.MAX_CELL_LENGTH:
             raise limits.cell_too_long(f"Column {name!r}")
     if request.options.missing:
         _blank_out(table, request.options.missing)
