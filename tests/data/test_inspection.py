@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tailwise.cli import main
 from tailwise.cli.inspect import render
 from tailwise.data.inspection import inspect_table
 from tailwise.data.loading import load_dataset
@@ -83,6 +84,14 @@ def test_the_result_is_json_and_has_the_notes_of_fit(houses, save):
     assert result["notes"] == load_dataset(path, "price", options).notes
     for part in ("40 rows, 8 columns", "commas", "Rare targets are at or above", "no target"):
         assert part in render(result)
+
+
+def test_the_command_prints_one_object_or_exits_2(houses, save, capsys):
+    command = ["inspect", str(save(houses)), "--json", "--drop", "pool", "--target"]
+    assert main([*command, "price"]) == 0
+    assert json.loads(capsys.readouterr().out)["columns"][5]["role"] == "dropped"
+    assert main([*command, "prize"]) == 2
+    assert "Did you mean 'price'" in capsys.readouterr().err
 
 
 def test_relevance_is_the_callers_and_stays_unfitted(houses):

@@ -1,14 +1,34 @@
-"""What `tailwise inspect` prints."""
+"""`tailwise inspect`."""
 
+import argparse
 import math
 import textwrap
 from typing import Any
+
+from tailwise.cli.output import given, print_json
+from tailwise.data.inspection import inspect_table
+from tailwise.data.options import DataOptions
+from tailwise.search.options import SearchOptions
 
 _COLUMNS_SHOWN = 100
 _CLASSES_SHOWN = 20
 _BAR = 40
 _WIDTH = 110
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", "whitespace": "whitespace"}
+
+
+def run(arguments: argparse.Namespace) -> None:
+    relevance = None
+    if settings := given(arguments, SearchOptions):
+        from tailwise.search.session import relevance_of  # The search is slow to import.
+
+        relevance = relevance_of(SearchOptions(**settings))
+    options = DataOptions(**given(arguments, DataOptions))
+    result = inspect_table(arguments.data, arguments.target, options, relevance)
+    if arguments.json:
+        print_json(result)
+    else:
+        print(render(result))
 
 
 def render(result: dict[str, Any]) -> str:

@@ -76,6 +76,8 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
         if at is not None:
             roles[role] = at
         elif name is not None and role == "weight":
+            if dataset.weight is None:  # The name was not meant for the training rows, so it is a mistake.
+                table.find(name, "--weight")
             notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
     fields: dict[str, Any] = read_roles(reader, roles, rows)
     X = dataset.schema.matrix(to_frame(reader, dataset.schema))[rows]
