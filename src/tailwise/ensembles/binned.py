@@ -87,11 +87,13 @@ class Regression:
         weighting = WEIGHTINGS["greedy" if design is None else design.weighting]
         values = stack(columns)[:, :, 0]
         blended = cross_fit(weighting, values, self._loss, self.rows.blocks)
-        facts = {}
+        weights = weighting(values, self._loss)
+        fitted = self.objective.score(self.rows.y, weights.apply(values[:, :, None])[:, 0], self.rows.weight)
+        facts: dict[str, Any] = {f"fitted_{self.objective.name}": fitted}
         if design is not None:
-            facts = {"effective_bins": len(columns), "best_layer": int(self._loss(values).argmin()) + 1}
+            facts |= {"effective_bins": len(columns), "best_layer": int(self._loss(values).argmin()) + 1}
         scores = self._scores(self.rows.y, blended, self.rows.weight)
-        return Ensemble(columns, weighting(values, self._loss), scores, facts=facts)
+        return Ensemble(columns, weights, scores, facts=facts)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""

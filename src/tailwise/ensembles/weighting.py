@@ -13,6 +13,7 @@ from tailwise.runtime.layers import RowWeights, Weights
 
 _KNOTS = (0.1, 0.5, 0.85, 0.98)  # quantiles of the pilot prediction
 _ROWS_TO_TRUST_A_KNOT = 100
+_WILD = 1000  # times the best column's error
 _GREEDY_STEPS = 25
 _GREEDY_SHORTLIST = 24
 
@@ -61,10 +62,13 @@ def simplex_least_squares(columns: Array, y: Array, weight: Array) -> Array:
     norms = np.sqrt(np.diag(gram))
     if norms.min() == 0:
         return np.eye(len(gram))[norms.argmin()]
-    # Scaling each column by its own error keeps one wild column from drowning the others.
-    spectrum, vectors = np.linalg.eigh(gram / np.outer(norms, norms))
+    # A wild column could only take a minute weight, and with it would fit a few of these rows and no others.
+    tame = np.flatnonzero(norms <= _WILD * norms.min())
+    norms = norms[tame]
+    spectrum, vectors = np.linalg.eigh(gram[np.ix_(tame, tame)] / np.outer(norms, norms))
     system = np.vstack([np.sqrt(spectrum.clip(0))[:, None] * vectors.T, norms.min() / norms])
-    weights = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(gram))[0] / norms
+    weights = np.zeros(len(gram))
+    weights[tame] = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(gram))[0] / norms
     weights[weights < 1e-9 * weights.max()] = 0
     return weights / weights.sum()
 

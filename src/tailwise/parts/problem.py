@@ -49,10 +49,7 @@ class Problem:
 
     def train(self, fold: int) -> Array:
         """The fold's training rows, less those of weight zero."""
-        if fold < 0:
-            rows = self.searched if fold == SEARCHED else np.arange(len(self.y))
-        else:
-            rows = self.folds[fold][0]
+        rows = self.folds[fold][0] if fold >= 0 else self.searched if fold == SEARCHED else np.arange(len(self.y))
         return rows if self.weight is None or not self.weight[rows].any() else rows[self.weight[rows] > 0]
 
     def valid(self, fold: int) -> Array:

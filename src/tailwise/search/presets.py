@@ -36,7 +36,7 @@ _BINNED: dict[str, list[Any]] = {
     "patience": [2],
 }
 
-_BINNED_PAPER = _BINNED | {
+_BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
     "regressor": ["paper_ridge", "paper_lasso", "paper_xgboost", "paper_random_forest"],
     "max_bins": [10],
     "discretizer": ["frequency", "kmeans"],
@@ -97,7 +97,7 @@ _EVOLVED: dict[str, list[Any]] = {
     "generations": [None],
 }
 
-_EVOLVED_PAPER = _EVOLVED | {
+_EVOLVED_PAPER: dict[str, list[Any]] = _EVOLVED | {
     "pool": ["paper"],
     "balancing": ["none", "smote"],
     "level": [[0, 100, 200, 300, 400, 500]],

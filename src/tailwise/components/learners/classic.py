@@ -66,8 +66,8 @@ def rules(training: Training, *, most: int = 12, depth: int = 4) -> Trained:
             tree = export([grow(against, left.weight, training.seed, max_depth=depth, min_samples_leaf=3)])
             reached = tree.leaves(left.Z)[:, 0]
             weight = np.ones(len(hits)) if left.weight is None else left.weight
-            # Four imagined misses make a rule earn its place with coverage as well as purity.
-            precision = np.bincount(reached, weight * hits) / (np.bincount(reached, weight) + 4)
+            # Two imagined misses make a rule earn its place with coverage as well as purity.
+            precision = np.bincount(reached, weight * hits) / (np.bincount(reached, weight) + 2)
             leaf = int(precision.argmax())
             if precision[leaf] <= 0.5:
                 break

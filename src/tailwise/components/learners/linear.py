@@ -30,7 +30,8 @@ def ridge(training: Training, *, folds: int | None = None) -> Trained:
         errors = whole.leave_one_out()
     else:  # leaving one row out would leave its copies or its group in
         splits = training.inner_folds(folds or 3)
-        errors = sum(_RidgePath(training.take(fit), penalties).errors(training.take(held)) for fit, held in splits)
+        paths = ((_RidgePath(training.take(fit), penalties), training.take(held)) for fit, held in splits)
+        errors = np.sum([path.errors(held) for path, held in paths], axis=0)
     best = [int(np.argmin(errors))]
     return Trained(Linear(whole.coefficients[:, best], whole.intercepts[best]))
 
@@ -69,6 +70,7 @@ def lasso(training: Training, *, folds: int = 3, penalties: int = 16) -> Trained
         cv=training.inner_folds(folds),
         tol=1e-3,
         max_iter=300,
+        random_state=training.seed,
         precompute=rows > 2 * width,
     )
     model.fit(training.Z.astype(np.float64), training.y, sample_weight=training.weight)

@@ -59,7 +59,9 @@ def svm(training: Training, *, landmarks: int = 300, C: float = 4.0, sharpness: 
     points = rng.choice(len(Z), min(landmarks, len(Z)), replace=False, p=chance / chance.sum())
     kernel = Nystroem(gamma=gamma, n_components=len(points), random_state=training.seed).fit(Z[points])
     features = kernel.transform(Z)
-    machine = LinearSVC(C=C, dual=False, tol=1e-2).fit(features, training.y, training.weight)
+    machine = LinearSVC(C=C, dual=False, tol=1e-2, random_state=training.seed).fit(
+        features, training.y, training.weight
+    )
     margins = machine.decision_function(features).reshape(len(Z), -1)
     scaling = LogisticRegression().fit(margins, training.y, training.weight)
     platt = linear_head(scaling.coef_, scaling.intercept_, training.classes)

@@ -1,0 +1,78 @@
+"""One contract for every entry of the learner tables."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge, RidgeCV
+from tables import mixed, rare_class, skewed
+
+from tailwise.components.learners import CLASSIFIERS, REGRESSORS
+from tailwise.components.learners.linear import ridge
+from tailwise.components.training import Training
+from tailwise.data.loading import dataset_from_arrays
+from tailwise.parts.fitting import Fitter
+from tailwise.parts.part import Part, Result
+from tailwise.parts.problem import Problem
+from tailwise.runtime import storage
+from tailwise.runtime.graph import evaluate
+
+CASES = [("expert", name, 0) for name in REGRESSORS] + [("member", name, k) for name in CLASSIFIERS for k in (2, 3)]
+
+
+def fit(role, name, classes, train=240, weight=None):
+    X, y = rare_class(320, labels=range(classes)) if classes else mixed(320)
+    dataset = dataset_from_arrays(X, y, task="classification" if classes else "regression", sample_weight=weight)
+    problem = Problem.of(dataset, [(np.arange(train), np.arange(240, 320))], 0)
+    learner = (CLASSIFIERS if classes else REGRESSORS)[name]
+    if "trees" in learner.settings:
+        learner = learner.variant(name, trees=20)
+    result = Fitter(problem)(Part(role, 0, learner))
+    assert isinstance(result, Result), result.trace
+    return result, dataset.take(np.arange(240, 320))
+
+
+@pytest.mark.parametrize(("role", "name", "classes"), CASES)
+def test_it_learns_and_its_saved_form_predicts_the_same_alone_or_in_a_batch(role, name, classes, tmp_path):
+    result, rows = fit(role, name, classes)
+    storage.save(result.model, tmp_path / "part.zip")
+    loaded = storage.load(tmp_path / "part.zip")
+    batch = evaluate(loaded, rows.X)
+    np.testing.assert_allclose(batch, result.predictions, atol=1e-5)
+    alone = np.vstack([evaluate(loaded, rows.X[[at]]) for at in range(10)])
+    np.testing.assert_allclose(alone, batch[:10], atol=1e-10)
+    if classes:
+        np.testing.assert_allclose(batch.sum(axis=1), 1, atol=1e-5)
+        rare = rows.y == classes - 1
+        assert batch[rare, -1].mean() > batch[~rare, -1].mean() + 0.08
+    else:
+        assert np.corrcoef(batch[:, 0], rows.y)[0, 1] > 0.5
+
+
+@pytest.mark.parametrize(("role", "name", "classes"), CASES)
+@pytest.mark.parametrize("train", [2, 9])
+def test_it_copes_with_a_handful_of_rows(role, name, classes, train):
+    result, rows = fit(role, name, classes, train)
+    assert result.predictions.shape == (len(rows), max(1, classes))
+
+
+@pytest.mark.parametrize(("role", "name", "classes"), [case for case in CASES if case[2] < 3])
+def test_weights_pull_it_towards_the_heavy_rows(role, name, classes):
+    y = mixed(320)[1]
+    weight = np.where(y > np.quantile(y, 0.86), 30.0, 1.0)
+    plain, weighted = (fit(role, name, classes, weight=given)[0].predictions[:, -1] for given in (None, weight))
+    if name in ("nearest_neighbour", "unpruned_tree"):  # these reproduce every training row, whatever its weight
+        assert set(np.round(weighted, 6)) <= {0, 1}
+    else:
+        assert np.abs(weighted - plain).mean() > 0.005
+
+
+@pytest.mark.parametrize("width", [4, 90])
+def test_ridge_agrees_with_scikit_learn(width):
+    rng = np.random.default_rng(0)
+    X, y = skewed(60)
+    X = np.hstack([X, rng.normal(size=(60, width - 4))])
+    weight = rng.uniform(0.5, 2, 60)
+    flags = np.zeros(width, bool)
+    ours = ridge(Training(X, y, 0, weight, np.arange(60), flags, flags, 0)).member
+    penalties = np.geomspace(1e-3, 1e3, 19) * max(1, width / 10)
+    theirs = Ridge(RidgeCV(alphas=penalties).fit(X, y, weight).alpha_).fit(X, y, weight)
+    np.testing.assert_allclose(ours.predict(X)[:, 0], theirs.predict(X), atol=1e-7)

@@ -1,0 +1,167 @@
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import numpy as np
+import psutil
+import pytest
+from optuna.trial import TrialState
+from sklearn.linear_model import HuberRegressor
+from tables import QUICK, QUICK_CLASSES, mixed, rare_class
+from troublesome import Crashes, Hangs, PredictsNaN, Raises
+
+from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
+from tailwise.data.loading import dataset_from_arrays
+from tailwise.parts.fitting import Fitter
+from tailwise.search.budget import Budget
+from tailwise.search.options import SearchOptions
+from tailwise.search.session import Session
+
+
+def auto(**params):
+    return AutoRegressor(**({"trials": 8, "space": QUICK, "cv": 3, "n_jobs": 1} | params))
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_the_same_seed_and_trials_give_the_same_model_whatever_the_jobs(task):
+    if task == "regression":
+        (X, y), model = mixed(), auto(trials=16)
+    else:
+        (X, y), model = rare_class(), AutoClassifier(trials=6, space=QUICK_CLASSES, cv=3)
+
+    def outcome(**params):
+        model.set_params(**params).fit(X, y)
+        return [(trial.params, trial.value) for trial in model.study_.trials], model.model_.predict(X).to_dict()
+
+    one = outcome(n_jobs=1)
+    assert outcome(n_jobs=3) == one
+    assert outcome(n_jobs=1, random_state=1) != one
+
+
+def test_no_part_is_fitted_twice_and_no_design_is_tried_twice(monkeypatch):
+    fitted, fit = Counter(), Fitter.__call__
+    monkeypatch.setattr(Fitter, "__call__", lambda self, part: fitted.update([part]) or fit(self, part))
+    trials = auto(trials=25).fit(*mixed()).study_.trials
+    assert len({tuple(trial.params.items()) for trial in trials}) == len(trials) == 25
+    assert max(fitted.values()) == 1
+    layers = [trial.user_attrs["effective_bins"] for trial in trials[:-1]]
+    assert len(fitted) < 3 * sum(sum(range(count + 2)) - 2 for count in layers) / 2
+
+
+def test_the_blend_is_the_last_trial_and_the_best_trial_is_the_model():
+    model = auto().fit(*mixed())
+    assert [trial.user_attrs.get("blend") for trial in model.study_.trials] == [None] * 7 + [True]
+    assert model.scores_["r2"] == model.study_.best_value
+
+
+def test_a_small_space_ends_when_it_is_used_up():
+    space = {"regressor": ["ridge", "lasso"], "max_bins": [1]}
+    assert len(auto(trials=50, space=space).fit(*mixed()).study_.trials) == 3
+
+
+@pytest.mark.parametrize(
+    ("learner", "jobs", "cause"),
+    [(Raises(), 1, "the matrix is haunted"), (PredictsNaN(), 2, "missing or infinite"), (Crashes(), 2, "exit code 7")],
+)
+def test_a_failing_design_is_recorded_and_the_search_goes_on(learner, jobs, cause):
+    model = auto(space={"regressor": [learner, "ridge"], "max_bins": [1]}, cv=2, n_jobs=jobs)
+    with pytest.warns(TailwiseWarning, match=f"1 of 2 trials failed.*{cause}"):
+        model.fit(*mixed())
+    (failed,) = model.study_.get_trials(states=[TrialState.FAIL])
+    assert cause in failed.user_attrs["error"]
+    assert model.scores_["r2"] > 0
+
+
+def test_when_every_design_fails_the_error_says_why():
+    with pytest.raises(InputError, match=r"All \d designs failed.*the matrix is haunted"):
+        auto(space=QUICK | {"regressor": [Raises()]}).fit(*mixed())
+
+
+def test_a_time_limit_ends_a_search_whose_learner_hangs_and_no_worker_lingers():
+    model = auto(time=6, trials=None, space={"regressor": ["ridge", Hangs()], "max_bins": [1]}, n_jobs=2)
+    before = set(psutil.Process().children())
+    model.fit(*mixed())
+    assert model.study_.best_params["regressor"] == "ridge"
+    assert set(psutil.Process().children()) <= before
+
+
+def test_workers_leave_when_the_coordinator_is_killed():
+    script = (
+        "import tables, troublesome, tailwise\n"
+        "tailwise.BinnedRegressor(troublesome.Hangs(), n_jobs=2).fit(*tables.skewed())"
+    )
+    coordinator = psutil.Popen([sys.executable, "-c", f"import sys; sys.path = {sys.path!r}\n{script}"])
+    while len(workers := coordinator.children()) < 2:
+        assert coordinator.poll() is None
+        time.sleep(0.1)
+    coordinator.kill()
+    coordinator.wait()
+    _, alive = psutil.wait_procs(workers, timeout=30)
+    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_fold_models_stand_in_for_a_refit_that_would_overrun(monkeypatch):
+    X, y = mixed()
+    monkeypatch.setattr(Budget, "refit_deadline", lambda self, share: 0.0)
+    with pytest.warns(TailwiseWarning, match="could not be refitted"):
+        model = auto().fit(X, y)
+    assert model.score(*mixed(seed=1)) > 0.5
+
+
+def test_the_space_takes_estimators_variants_edges_and_resamplers():
+    space = {
+        "regressor": [HuberRegressor(), {"name": "stubby", "base": "lightgbm", "params": {"num_leaves": 3}}],
+        "classifier": [{"class": "sklearn.tree.DecisionTreeClassifier", "params": {"max_depth": 2}}],
+        "discretizer": [[1, 3]],
+        "max_bins": 3,
+        "balancing": "none",
+        "gate": "federated",
+        "weighting": "best_layer",
+    }
+    trials = auto(trials=5, space=space, extend={"resampler": ["smoter"]}).fit(*mixed()).study_.trials[:-1]
+    assert {(trial.params["regressor"], trial.params["resampler"]) for trial in trials} == {
+        (regressor, resampler) for regressor in ("HuberRegressor", "stubby") for resampler in ("none", "smoter")
+    }
+    assert {(trial.params["discretizer"], trial.state) for trial in trials} == {("edges(1 3)", TrialState.COMPLETE)}
+
+
+def test_the_paper_preset_keeps_the_papers_settings():
+    space = {"regressor": ["paper_ridge"], "classifier": ["paper_knn"]}
+    (trial,) = auto(trials=1, preset="paper", space=space).fit(*mixed()).study_.trials
+    assert (trial.params["balancing"], trial.params["clip"], trial.params["max_bins"]) == ("upsample", False, 10)
+    assert trial.user_attrs["effective_bins"] == 4  # 200 training rows, at 50 a bin
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ({"regresor": ["ridge"]}, "Did you mean 'regressor'"),
+        ({"classifier": ["tree", "forrest"]}, "Unknown classifier 'forrest'"),
+        ({"regressor": []}, "no choice for regressor"),
+        ({"regressor": [{"class": "no.such.Thing"}]}, "Cannot make 'no.such.Thing'"),
+        ({"regressor": [{"base": "ridge", "params": {"alpha": 1}}]}, "setting of ridge"),
+        ({"regressor": [{"name": "ridge", "base": "lasso"}]}, "name of a built-in"),
+    ],
+)
+def test_a_wrong_space_is_refused_before_the_search(space, message):
+    with pytest.raises(InputError, match=message):
+        Session(dataset_from_arrays(*mixed(), task="regression"), SearchOptions(space=space), 0)
+
+
+def test_a_search_outside_an_active_run_never_loads_mlflow_or_writes_a_file(tmp_path):
+    script = (
+        "import sys, numpy, tailwise; X = numpy.eye(30)\n"
+        "tailwise.AutoRegressor(trials=1, n_jobs=1).fit(X, numpy.arange(30)); print('mlflow' in sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout.strip() == "False", result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_sera_as_the_goal_trades_overall_error_for_the_rare_cases():
+    X, y = mixed(600)
+    y = y * np.random.default_rng(0).lognormal(0, 0.5, len(y))
+    by_r2, by_sera = (auto(trials=14, metric=metric).fit(X, y).scores_ for metric in ("r2", "sera"))
+    assert by_sera["sera"] < by_r2["sera"]
+    assert by_sera["r2"] < by_r2["r2"]

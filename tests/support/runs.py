@@ -1,0 +1,72 @@
+"""Read back what a fit logged, and run real servers on loopback."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pandas as pd
+import requests
+
+ROOT = Path(__file__).parents[2]
+
+
+def children(client, run_id):
+    experiment = client.get_run(run_id).info.experiment_id
+    runs = client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{run_id}'")
+    return sorted(runs, key=lambda run: int(run.data.tags.get("optuna.trial", -1)))
+
+
+def artifact(run, name):
+    path = Path(run.info.artifact_uri.removeprefix("file://"), name)
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    return json.loads(path.read_text()) if path.suffix == ".json" else path.read_text()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(url, process, seconds=300):
+    for _ in range(seconds * 4):
+        assert process.poll() is None, "the server stopped"
+        with contextlib.suppress(requests.ConnectionError):
+            if requests.get(url, timeout=60).ok:
+                return
+        time.sleep(0.25)
+    raise TimeoutError(url)
+
+
+@contextlib.contextmanager
+def serving(uri, manager, **environment):
+    port = free_port()
+    command = ["mlflow", "models", "serve", "-m", uri, "--env-manager", manager, "-h", "127.0.0.1", "-p", str(port)]
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    process = subprocess.Popen(command, env=inherited | environment, start_new_session=True)
+    try:
+        wait_for(f"http://127.0.0.1:{port}/ping", process)
+        yield f"http://127.0.0.1:{port}/invocations"
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def post_json(url, frame, **params):
+    body = {"dataframe_records": json.loads(frame.to_json(orient="records", double_precision=15))}
+    return requests.post(url, json=body | ({"params": params} if params else {}), timeout=60)
+
+
+def post_csv(url, frame):
+    return requests.post(url, data=frame.to_csv(index=False), headers={"Content-Type": "text/csv"}, timeout=60)
+
+
+def predictions(response):
+    assert response.status_code == 200, response.text
+    return pd.DataFrame(response.json()["predictions"])
