@@ -1,0 +1,94 @@
+"""Reproduce Chawla and Sylvester's table: evolved weights against every baseline, on both pools.
+
+    python benchmarks/paper_classes.py DATA_FOLDER
+
+Each of ten stratified splits gives half of the rows to the members, a quarter to the weights and a quarter
+to the test. Votes are hard, the class with the most weight wins, and 250 individuals evolve for 1000
+generations. Sets of more than `--rows` rows are subsampled.
+"""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from common import DataSet, data_sets, parser, print_table
+from sklearn.model_selection import train_test_split
+
+from tailwise.data.loading import dataset_from_arrays
+from tailwise.ensembles.columns import stack
+from tailwise.ensembles.evolved import Classification
+from tailwise.ensembles.voting import Vote, fit_vote, thin_vote
+from tailwise.parts.executors import count_jobs, open_executor
+from tailwise.parts.problem import Problem
+from tailwise.parts.runner import Runner
+from tailwise.search.presets import CLASSIFICATION
+
+SETS = ["pima", "phoneme", "satimage", "covertype", "mammography"]
+PAPER = {axis: choices[0] for axis, choices in CLASSIFICATION.spaces["paper"].items()}
+POOLS = {"bootstrap": {"bootstraps": 10}, "SMOTE": {"balancing": "smote"}}
+WEIGHTINGS = {
+    "EVEN": "genetic",
+    "F-weighted": "f_measure",
+    "accuracy-weighted": "accuracy",
+    "uniform": "uniform",
+    "best member": "best_member",
+    "ROC hull": "roc_hull",
+}
+THINNING = 0.8
+
+
+def three_ways(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The members' rows, and then the others: the weights' half of them first, the test's half second."""
+    train, others = train_test_split(np.arange(len(y)), test_size=0.5, random_state=seed, stratify=y)
+    halves = train_test_split(others, train_size=len(others) // 2, random_state=seed, stratify=y[others])
+    return train, np.concatenate(halves)
+
+
+def score_split(task: Classification, pool: str, columns: np.ndarray, y: np.ndarray, seed: int) -> Iterator[dict]:
+    half = len(y) // 2
+    seen = (columns[:, :half], y[:half], task.objective)
+
+    def tested(method: str, vote: Vote) -> dict:
+        f1 = task.objective.score(y[half:], *vote.predict(columns[:, half:]))
+        return {"pool": pool, "method": method, "f1": f1, "kept": float(np.mean(vote.weights > 0))}
+
+    for method, weighting in WEIGHTINGS.items():
+        vote = fit_vote(*seen, task.design(PAPER | {"weighting": weighting}).voting, seed=seed)
+        yield tested(method, vote)
+        if method == "EVEN":
+            yield tested("thinned", thin_vote(vote, THINNING, *seen))
+
+
+def results(data: DataSet, rows: int, splits: int) -> Iterator[dict]:
+    frame = data.frame(rows)
+    dataset = dataset_from_arrays(frame.drop(columns=data.target), frame[data.target], task="classification")
+    problem = Problem.of(dataset, [three_ways(dataset.y, seed) for seed in range(splits)], 0)
+    task = Classification(problem, "f1", dataset.classes, data.positive)
+    with open_executor(problem, count_jobs(None)) as executor:
+        runner = Runner(problem, executor)
+        for pool, choices in POOLS.items():
+            columns = stack(runner.drive(task.grow(runner, task.design(PAPER | choices))).columns)
+            for split in range(splits):
+                inside = task.rows.folds == split
+                yield from score_split(task, pool, columns[:, inside], task.rows.y[inside], split)
+
+
+def main() -> None:
+    arguments = parser(__doc__, SETS)
+    arguments.add_argument("--rows", type=int, default=12_000)
+    arguments.add_argument("--splits", type=int, default=10)
+    options = arguments.parse_args()
+    rows, start = [], time.monotonic()
+    for data in data_sets(options.data, options.sets):
+        rows += [row | {"set": data.name} for row in results(data, options.rows, options.splits)]
+        print(f"{data.name}: done at {time.monotonic() - start:.0f} s", flush=True)
+    for pool, scores in pd.DataFrame(rows).groupby("pool", sort=False):
+        for title, how in (("mean", "mean"), ("standard deviation of", "std")):
+            print_table(f"{pool} pool: {title} test F1", scores.pivot_table("f1", "set", "method", how, sort=False))
+        thinned = scores[scores.method == "thinned"].pivot_table("kept", "method", "set", sort=False)
+        print_table(f"{pool} pool: share of members that thinning keeps", thinned)
+
+
+if __name__ == "__main__":
+    main()
