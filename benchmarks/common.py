@@ -49,6 +49,13 @@ def data_sets(folder: Path, names: list[str]) -> list[DataSet]:
     ]
 
 
+def with_categories(frame: pd.DataFrame) -> pd.DataFrame:
+    """Text columns as categories, which is how LightGBM takes them."""
+    return frame.astype(
+        dict.fromkeys(frame.columns.difference(frame.select_dtypes(["number", "bool"]).columns), "category")
+    )
+
+
 def geometric_mean(values: pd.Series) -> float:
     return float(np.exp(np.log(values).mean()))
 

@@ -15,7 +15,6 @@ from typing import Any
 import pandas as pd
 from common import DataSet, data_sets, geometric_mean, parser, print_table
 
-from tailwise import Relevance
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS
 from tailwise.data.loading import dataset_from_arrays
 from tailwise.data.splits import make_folds
@@ -72,7 +71,7 @@ class Study:
         train, test = (part.index.to_numpy() for part in data.split(frame, seed=0))
         self.test = self.dataset.take(test)
         self.problem = Problem.of(self.dataset, make_folds(self.dataset.take(train), 5, 0), 0, train)
-        self.task = Regression(self.problem, "r2", Relevance())
+        self.task = Regression(self.problem, "r2")
 
     def tested(self, root: Node) -> dict[str, float]:
         scores = self.task.test(RegressionModel(self.dataset.schema, root, {}), self.test)
@@ -90,7 +89,7 @@ class Study:
 
     def federated(self, runner: Runner, choices: dict[str, Any]) -> Steps[dict[str, float]]:
         design = self.task.design(PAPER | choices | {"gate": "federated"})
-        cutter, count = Cutter(Relevance(), lenient_refit=False), FEDERATED_BINS
+        cutter, count = Cutter(lenient_refit=False), FEDERATED_BINS
         while (plan := (yield from Layer(design, count, cutter).plan(runner, SEARCHED))) is None:
             count -= 1
         yield list(leaves(plan))

@@ -70,7 +70,7 @@ def test_two_discretizers_that_make_the_same_bins_share_their_parts(client):
     options = {"task": "regression", "trials": 2, "jobs": 1, "holdout": 0}
     space = {"regressor": "ridge", "classifier": "tree", "max_bins": 2, "balancing": "none", "gate": "multiclass"}
     results = [
-        tailwise.fit(frame, "y", space=space | {"weighting": "convex", "discretizer": names}, **options)
+        tailwise.fit(frame, "y", space=space | {"weighting": "convex", "focus": 0, "discretizer": names}, **options)
         for names in (["frequency"], ["frequency", "kmeans"])
     ]
     assert [result.trials for result in results] == [1, 2]

@@ -45,6 +45,16 @@ def test_fit_predict_and_evaluate_agree(folder, capsys):
     assert scores["r2"] == pytest.approx(r2_score(rows["price"], predicted))
 
 
+def test_predict_takes_focus_quantiles_and_exceedance(folder):
+    assert main(FIT) == 0
+    predict = ["predict", "models:/train-price/1", "train.csv", "--output"]
+    assert main([*predict, "plain.csv"]) == 0
+    assert main([*predict, "more.csv", "--focus", "1", "--quantiles", "0.1,0.9", "--exceed", "5"]) == 0
+    plain, more = pd.read_csv("plain.csv"), pd.read_csv("more.csv")
+    assert list(more) == ["prediction", "quantile_0.1", "quantile_0.9", "exceed_5"]
+    assert more["prediction"].mean() > plain["prediction"].mean()
+
+
 def test_the_summary_gives_scores_and_the_next_commands(folder, capsys):
     assert main(FIT) == 0
     shown = capsys.readouterr()

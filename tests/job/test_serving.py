@@ -71,6 +71,15 @@ def test_the_server_gives_the_numbers_from_before_saving(server, registered, pos
     np.testing.assert_allclose(alone, expected[:8], rtol=1e-12)
 
 
+def test_focus_quantiles_and_exceedance_are_served(server, registered):
+    _, local, rows, _ = registered
+    params = {"focus": 1, "quantiles": [0.9], "exceed": [5, 7.5]}
+    served = predictions(post_json(server, rows, **params))
+    pd.testing.assert_frame_equal(served, storage.load(local / "model.zip").predict(rows, **params))
+    refused = post_json(server, rows, focus=-1)
+    assert (refused.status_code, "focus must be" in refused.text, "Traceback" in refused.text) == (400, True, False)
+
+
 def test_any_cell_may_be_missing(server, registered):
     body = {"dataframe_records": [dict.fromkeys(registered[2].columns)]}
     assert np.isfinite(predictions(requests.post(server, json=body, timeout=60))["prediction"]).all()

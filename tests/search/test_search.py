@@ -3,7 +3,6 @@ import sys
 import time
 from collections import Counter
 
-import numpy as np
 import psutil
 import pytest
 from optuna.trial import TrialState
@@ -157,11 +156,3 @@ def test_a_search_outside_an_active_run_never_loads_mlflow_or_writes_a_file(tmp_
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert result.stdout.strip() == "False", result.stderr
     assert list(tmp_path.iterdir()) == []
-
-
-def test_sera_as_the_goal_trades_overall_error_for_the_rare_cases():
-    X, y = mixed(600)
-    y = y * np.random.default_rng(0).lognormal(0, 0.5, len(y))
-    by_r2, by_sera = (auto(trials=14, metric=metric).fit(X, y).scores_ for metric in ("r2", "sera"))
-    assert by_sera["sera"] < by_r2["sera"]
-    assert by_sera["r2"] < by_r2["r2"]

@@ -22,6 +22,13 @@ class _Parser(argparse.ArgumentParser):
         self.exit(BAD_INPUT, f"{self.prog}: {message}\nSee {self.prog} --help.\n")
 
 
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give numbers with commas between them; got {text!r}") from None
+
+
 def _add_options(parser: argparse.ArgumentParser, title: str, names: Sequence[str]) -> None:
     group, known = parser.add_argument_group(title), declarations(FitOptions)
     for name in names:
@@ -62,9 +69,14 @@ def build_parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "predict a file with a model", model=True)
     predict.add_argument("--output", metavar="FILE", help="a .csv or .parquet file (default: standard output)")
+    listed: dict[str, Any] = {"type": _numbers, "action": "extend"}
+    predict.add_argument("--quantiles", **listed, metavar="Q,...", help="add these quantiles, such as 0.05,0.95")
+    predict.add_argument("--exceed", **listed, metavar="Y,...", help="add the chance of a target above each value")
     predict.add_argument("--threshold", type=float, metavar="P", help="the cut for the positive class")
 
     evaluate = command("evaluate", "score a model on a file that has the target", json=True, model=True)
+    for sub in (predict, evaluate):
+        sub.add_argument("--focus", type=float, metavar="F", help="from 0, best overall, to 1, best on rare targets")
     evaluate.add_argument("--weight", metavar="COL", help="the column of sample weights")
 
     inspect = command("inspect", "show how a file is read, and what its target looks like", json=True)

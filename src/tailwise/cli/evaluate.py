@@ -29,7 +29,9 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         # The relevance of the training targets, so that SERA is the one that the model was scored by.
         relevance = Relevance.from_dict(about["relevance"])
-        scores = regression_scores(rows.y, model.outputs(rows.X)[:, 0], relevance, rows.weight)
+        scores = regression_scores(
+            rows.y, model.answer(rows.X, focus=arguments.focus)["prediction"], relevance, rows.weight
+        )
     print_notes(rows.notes)
     if arguments.json:
         print_json({"task": rows.task, "rows": len(rows), "metrics": scores, "notes": rows.notes})

@@ -18,11 +18,7 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", "wh
 
 
 def run(arguments: argparse.Namespace) -> None:
-    relevance = None
-    if settings := given(arguments, SearchOptions):
-        from tailwise.search.session import relevance_of  # The search is slow to import.
-
-        relevance = relevance_of(SearchOptions(**settings))
+    relevance = SearchOptions(**given(arguments, SearchOptions)).unfitted_relevance()
     options = DataOptions(**given(arguments, DataOptions))
     result = inspect_table(arguments.data, arguments.target, options, relevance)
     if arguments.json:

@@ -22,7 +22,8 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_model(arguments.model_uri)
     frame, notes = read_for(arguments.data, model.schema, ReadOptions(**given(arguments, ReadOptions)))
     print_notes(notes)
-    params = {} if arguments.threshold is None else {"threshold": arguments.threshold}
+    asked = {name: getattr(arguments, name) for name in ("focus", "quantiles", "exceed", "threshold")}
+    params = {name: value for name, value in asked.items() if value is not None}
     predictions = model.predict(frame, **params)
     if output is not None and output.suffix.lower() == ".parquet":
         predictions.to_parquet(output, index=False)

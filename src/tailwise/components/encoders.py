@@ -23,7 +23,7 @@ class View:
     """
 
     missing: str  # "keep", "below" (under the least value) or "median"
-    scaling: str  # "none", "robust" or "standard"
+    scaling: str  # "none", "robust", "standard" or "squashed"
     few: int
     frequent: int
     codes: bool = False
@@ -34,6 +34,7 @@ VIEWS = {
     "boosted": View("keep", "robust", few=8, frequent=0),
     "forest": View("below", "robust", few=4, frequent=0),
     "dense": View("median", "standard", few=24, frequent=24),
+    "smooth": View("median", "squashed", few=12, frequent=12),
     "raw": View("median", "none", few=64, frequent=24),
 }
 
@@ -61,7 +62,7 @@ def fit_encoding(
     """`units` tie rows together: no row's target mean comes from its own unit."""
     numbers = np.flatnonzero(cardinalities == 0)
     numbers, centre, scale, low, high, fill, gaps = _fit_numbers(view, X[:, numbers], numbers)
-    flagged = numbers[gaps] if view.scaling == "standard" else numbers[:0]
+    flagged = numbers[gaps] if view.scaling in ("standard", "squashed") else numbers[:0]
 
     means = _TargetMeans(y, classes, np.ones(len(y)) if weight is None else weight, units, seed)
     fitted = [
@@ -70,7 +71,7 @@ def fit_encoding(
     ]
     levels = [level for level, _ in fitted]
     dtype = "float64" if view.scaling == "none" else "float32"
-    encoding = Encoding((), numbers, centre, scale, low, high, fill, flagged, levels, dtype)
+    encoding = Encoding((), numbers, centre, scale, low, high, fill, flagged, levels, dtype, view.scaling == "squashed")
 
     Z = encoding.compute(X)
     categorical = np.arange(Z.shape[1]) >= len(numbers)
@@ -119,6 +120,10 @@ def _fit_numbers(
     two_valued = ((block == least) | (block == most) | np.isnan(block)).all(axis=0)
     # Standardising would make a rare flag count for more than a common one.
     scale = span * np.where(two_valued | (deviation == 0), 0.5, deviation)
+    if view.scaling == "squashed":
+        spread = (quantile(0.85) - quantile(0.15)) / 2
+        scale = np.where(two_valued, 0.8 * span, np.clip(spread, 0.05 * scale, None))
+        return numbers, median, np.where(spread > 0, scale, np.maximum(scale, span * deviation)), low, high, fill, gaps
     return numbers, median + span * unit.mean(axis=0), scale, low, high, fill, gaps
 
 

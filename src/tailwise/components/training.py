@@ -31,6 +31,13 @@ class Training:
         weight = None if self.weight is None else self.weight[rows]
         return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows])
 
+    def thinned(self, most: int) -> "Training":
+        """At most about `most` rows, with every class still among them."""
+        if len(self.y) <= most:
+            return self
+        drawn = np.random.default_rng(self.seed).choice(len(self.y), most, replace=False)
+        return self.take(np.union1d(drawn, np.unique(self.y, return_index=True)[1] if self.classes else drawn))
+
     def inner_folds(self, count: int) -> list[tuple[Array, Array]]:
         """Folds of these rows, stratified on the target, for a learner's own tuning."""
         _, first, unit_of_row = np.unique(self.units, return_index=True, return_inverse=True)
@@ -77,13 +84,17 @@ class Cost:
 
 @dataclass(frozen=True)
 class Learner:
-    """A named preset. Within one search, the name alone tells learners apart."""
+    """A named preset. Within one search, the name alone tells learners apart.
+
+    A regressor gets its target standardised or, if `positive`, as a distance from its short end with mean 1.
+    """
 
     name: str
     fit: Callable[..., Trained] = field(compare=False)
     view: str = field(compare=False)
     cost: Cost = field(compare=False)
     settings: Mapping[str, Any] = field(compare=False, default_factory=dict)
+    positive: bool = field(compare=False, default=False)
 
     def variant(self, name: str, **settings: Any) -> "Learner":
         return replace(self, name=name, settings={**self.settings, **settings})

@@ -1,23 +1,24 @@
 """The binned ensemble of Orhobor et al.: layers of 1 to `max_bins` bins under convex weights."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import as_discretizer
 from tailwise.components.learners import as_learner
-from tailwise.components.lookup import flag, look_up, one_of, whole_number
+from tailwise.components.lookup import flag, look_up, one_of, share, whole_number
 from tailwise.data.dataset import Dataset
-from tailwise.ensembles.columns import Column, Ensemble, Grown, OutOfFold, build_columns, stack
+from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
+from tailwise.ensembles.focus import INTERVAL, Calibrated, calibrate
 from tailwise.ensembles.layers import GATES, BinnedDesign, Cutter, Layer
 from tailwise.ensembles.weighting import WEIGHTINGS, Loss, cross_fit, least_squares
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.part import Resampler
-from tailwise.parts.problem import Problem
+from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime.arrays import Array
@@ -29,12 +30,11 @@ _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 
 
 class Regression:
-    """The regression task on one problem. `relevance` is unfitted; `notes` are for the user."""
+    """The regression task on one problem. `notes` are for the user."""
 
-    def __init__(self, problem: Problem, metric: Any, relevance: Relevance) -> None:
+    def __init__(self, problem: Problem, metric: Any) -> None:
         self.rows = OutOfFold.of(problem)
-        searched = problem.y[problem.searched]
-        self.relevance = clone(relevance).fit(searched)
+        self.relevance = problem.fitted_relevance(SEARCHED)
         self.objective = regression_objective("r2" if metric is None else metric, self.relevance)
         self.notes = []
         if self.objective.needs_rare and not self._has_rare_rows():
@@ -44,15 +44,17 @@ class Regression:
             )
             self.objective = regression_objective("r2", self.relevance)
         self.objective.check(problem.y, problem.weight)
+        self._problem = problem
         self._loss = Loss(self.objective, self.rows.y, self.rows.weight, problem.seed_for("weights"))
-        self._cutter = Cutter(relevance)
+        self._cutter = Cutter()
+        self._calibrated: Calibrated | None = None
 
     def _has_rare_rows(self) -> bool:
         """SERA needs only some relevance; the other rare-case metrics need rows above the threshold."""
         return self.relevance.has_rare_ if self.objective.name == "sera" else self.relevance.rare_share_ > 0
 
     def design(self, choices: Mapping[str, Any]) -> BinnedDesign:
-        return binned_design(choices, self._cutter.relevance)
+        return binned_design(choices, self._problem.relevance)
 
     def grow(self, runner: Runner, design: BinnedDesign) -> Steps[Grown]:
         """Add layers in order, until `max_bins`, or the first that some fold cannot be cut for."""
@@ -82,18 +84,70 @@ class Regression:
             return float(self._loss(predictions)[0])
         return float(self._loss.row_weights() @ (predictions - self.rows.y) ** 2)
 
-    def weigh(self, columns: dict[str, Column], design: BinnedDesign | None) -> Ensemble:
-        """Weights for a design's layers or, with no design, a sparse blend of any columns."""
-        weighting = WEIGHTINGS["greedy" if design is None else design.weighting]
-        values = stack(columns)[:, :, 0]
-        blended = cross_fit(weighting, values, self._loss, self.rows.blocks)
-        weights = weighting(values, self._loss)
-        fitted = self.objective.score(self.rows.y, weights.apply(values[:, :, None])[:, 0], self.rows.weight)
-        facts: dict[str, Any] = {f"fitted_{self.objective.name}": fitted}
-        if design is not None:
-            facts |= {"effective_bins": len(columns), "best_layer": int(self._loss(values).argmin()) + 1}
-        scores = self._scores(self.rows.y, blended, self.rows.weight)
-        return Ensemble(columns, weights, scores, facts=facts)
+    def weigh(self, columns: dict[str, Column], design: BinnedDesign) -> Ensemble:
+        ensemble = self._weighed(columns, design.weighting, self._loss)
+        best = int(self._loss(stack(columns)[:, :, 0]).argmin()) + 1
+        return replace(ensemble, facts=ensemble.facts | {"effective_bins": len(columns), "best_layer": best})
+
+    def _weighed(self, columns: dict[str, Column], weighting: str, loss: Loss) -> Ensemble:
+        values, rows = stack(columns)[:, :, 0], self.rows
+        weights = WEIGHTINGS[weighting](values, loss)
+        blended = cross_fit(WEIGHTINGS[weighting], values, loss, rows.blocks)
+        fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight)
+        facts = {f"fitted_{self.objective.name}": fitted}
+        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), None, facts, blended)
+
+    def _loss_of(self, metric: str) -> Loss:
+        return replace(self._loss, objective=regression_objective(metric, self.relevance))
+
+    def alone(self, column: Column) -> Ensemble:
+        return self._weighed({"plain": column}, "best_layer", self._loss)
+
+    def blend(self, columns: dict[str, Column]) -> Ensemble:
+        """A sparse blend of any columns."""
+        if self.objective.name != "sera":
+            return self._weighed(columns if self.objective.needs_rare else _even(columns), "greedy", self._loss)
+        return self._rare_blend(self._calibrated_mean(columns), columns)
+
+    def _calibrated_mean(self, columns: dict[str, Column]) -> Calibrated:
+        """Under SERA the search is for focus 1, and the answer at focus 0 is a blend of its own."""
+        if self._calibrated is None:
+            mean = self._weighed(_even(columns), "greedy", self._loss_of("r2"))
+            self._calibrated = calibrate(self._problem, self.rows, mean, self.relevance)
+        return self._calibrated
+
+    def _rare_blend(self, calibrated: Calibrated, columns: dict[str, Column]) -> Ensemble:
+        focused = {name: column for name, column in columns.items() if _is_focused(column)}
+        rare = self._weighed(calibrated.columns | focused, "greedy", self._loss_of("sera"))
+        return replace(rare, beneath=calibrated.mean.needs)
+
+    def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
+        """The winner at one end of the focus dial, and the best blend of `columns` at the other."""
+        default, notes = float(self.objective.name == "sera"), []
+        if default:
+            calibrated = self._calibrated_mean(columns)
+        else:
+            calibrated = calibrate(self._problem, self.rows, winner, self.relevance)
+        rare = winner if default else self._rare_blend(calibrated, columns) if calibrated.tilt else None
+        scores = winner.scores | {"coverage_90": calibrated.coverage}
+        if rare is None:
+            notes.append("The target has no rare region, so focus makes no difference to this model.")
+        else:
+            scores |= _other_end((calibrated.mean if default else rare).scores, default)
+        about = self._about(dataset)
+        if default:
+            at_0, at_1 = np.average(np.array([calibrated.mean.predictions, winner.predictions]), 1, self.rows.weight)
+            about["focus"] = (
+                f"This model answers at focus 1 by default, which is no expected value: its mean prediction is "
+                f"{at_1:.4g}, against {at_0:.4g} at focus 0. Ask for focus 0 where totals matter."
+            )
+            notes.append(about["focus"])
+
+        def build(nodes: Mapping[str, Node]) -> Model:
+            root, dial = calibrated.dial(nodes, rare, default)
+            return RegressionModel(dataset.schema, root, about, dial)
+
+        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, notes)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""
@@ -101,23 +155,47 @@ class Regression:
         return {
             layer.design.regressor.name: column
             for layer, column in layers
-            if isinstance(layer, Layer) and layer.count == 1 and layer.design.resampler is None
+            if isinstance(layer, Layer) and layer.count == 1 and not (layer.design.resampler or layer.design.focus)
         }
 
     def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]:
         """The columns as flat arrays by name, and the weight of each."""
         return {name: column.values[:, 0] for name, column in ensemble.columns.items()}, ensemble.named_weights
 
+    def _about(self, dataset: Dataset) -> dict[str, Any]:
+        return {"task": dataset.task, "target": dataset.target, "relevance": self.relevance.to_dict()}
+
     def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model:
-        about = {"task": dataset.task, "target": dataset.target, "relevance": self.relevance.to_dict()}
-        return RegressionModel(dataset.schema, root, about)
+        return RegressionModel(dataset.schema, root, self._about(dataset))
 
     def test(self, model: Model, rows: Dataset) -> dict[str, float]:
-        return self._scores(rows.y, model.outputs(rows.X)[:, 0], rows.weight)
+        assert isinstance(model, RegressionModel)
+        answer = model.answer(rows.X, quantiles=INTERVAL)
+        scores = self._scores(rows.y, answer.pop("prediction"), rows.weight)
+        if model.dial is not None:
+            low, high = answer.values()
+            scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
+            if model.dial.rare is not None:
+                other = model.answer(rows.X, focus=1 - model.dial.default)["prediction"]
+                scores |= _other_end(self._scores(rows.y, other, rows.weight), model.dial.default)
+        return scores
 
     def _scores(self, y: Array, predictions: Array, weight: Array | None) -> dict[str, float]:
         own = {self.objective.name: self.objective.score(y, predictions, weight)}
         return regression_scores(y, predictions, self.relevance, weight) | own
+
+
+def _is_focused(column: Column) -> bool:
+    return isinstance(column.recipe, Layer) and column.recipe.design.focus > 0
+
+
+def _even(columns: dict[str, Column]) -> dict[str, Column]:
+    """The columns that were fitted to all rows alike, if any. The others would inflate a blend's total."""
+    return {name: column for name, column in columns.items() if not _is_focused(column)} or columns
+
+
+def _other_end(scores: Mapping[str, float], default: float) -> dict[str, float]:
+    return {f"{name}_focus_{1 - default:g}": scores[name] for name in ("r2", "sera")}
 
 
 def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDesign:
@@ -132,6 +210,7 @@ def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDes
         gate=one_of(GATES, choices["gate"], "gate"),
         weighting=one_of(WEIGHTINGS, choices["weighting"], "weighting"),
         resampler=as_resampler(choices["resampler"], relevance),
+        focus=share(choices["focus"], "focus"),
         clip=flag(choices["clip"], "clip"),
         min_bin_rows=whole_number(choices["min_bin_rows"], "min_bin_rows", 1, optional=True),
         patience=whole_number(choices["patience"], "patience", 1, optional=True),

@@ -13,6 +13,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.graph import Node, evaluate, walk
 from tailwise.runtime.layers import Blend, Weights
+from tailwise.runtime.model import Model
 
 # A refit sees more rows than the folds that its number of boosting rounds comes from.
 _MORE_ROUNDS = 1.2
@@ -27,9 +28,12 @@ class Recipe(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One recipe's out-of-fold predictions, rows x outputs, in the order of `OutOfFold.rows`."""
+    """One recipe's out-of-fold predictions, rows x outputs, in the order of `OutOfFold.rows`.
 
-    recipe: Recipe
+    A column that is derived from others has no recipe and no parts of its own.
+    """
+
+    recipe: Recipe | None
     plans: Sequence[Plan]
     values: Array
 
@@ -61,6 +65,8 @@ class Ensemble:
     scores: dict[str, float]
     decision: Decision | None = None
     facts: dict[str, Any] = field(default_factory=dict)
+    predictions: Array | None = None  # the cross-fitted ones, for a number
+    beneath: dict[str, Column] = field(default_factory=dict)  # what its derived columns come from
 
     @property
     def named_weights(self) -> dict[str, float]:
@@ -71,9 +77,26 @@ class Ensemble:
         names = list(self.columns)
         return {names[at]: self.columns[names[at]] for at in self.weights.used}
 
+    @property
+    def needs(self) -> dict[str, Column]:
+        """The columns to refit, heaviest first, which is the order to take them in when time is short."""
+        weights = self.named_weights
+        own = sorted((name for name, column in self.used.items() if column.recipe), key=lambda name: -weights[name])
+        return self.beneath | {name: self.columns[name] for name in own}
+
     def root(self, nodes: Mapping[str, Node]) -> Node:
         """The blend of the fitted `nodes`, by column name. Columns without weight are left out."""
         return Blend([nodes[name] for name in self.used], self.weights.select(self.weights.used))
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """The columns that a model needs fitted, how to build it from their graphs, and its validation scores."""
+
+    columns: dict[str, Column]
+    build: Callable[[Mapping[str, Node]], Model]
+    scores: dict[str, float]
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +114,10 @@ class OutOfFold:
         rows = np.concatenate(valid)
         folds = np.repeat(np.arange(len(valid)), [len(part) for part in valid])
         return cls(rows, folds, problem.y[rows], None if problem.weight is None else problem.weight[rows])
+
+    @property
+    def weights(self) -> Array:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
 
     @property
     def blocks(self) -> Array:
@@ -146,6 +173,7 @@ def refit(runner: Runner, columns: Mapping[str, Column], fold: int) -> Steps[Ref
     plans: dict[str, Plan] = {}
     try:
         for name, column in columns.items():
+            assert column.recipe is not None
             if (plan := (yield from column.recipe.plan(runner, fold))) is not None:
                 plans[name] = _with_known_rounds(runner, plan, column)
         yield [part for plan in plans.values() for part in leaves(plan)]

@@ -11,7 +11,7 @@ from tailwise.components.lookup import flag, one_of, share, whole_number
 from tailwise.components.pools import as_pool
 from tailwise.components.training import Learner
 from tailwise.data.dataset import Dataset
-from tailwise.ensembles.columns import Column, Ensemble, Grown, OutOfFold, Plan, build_columns, stack
+from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, Plan, build_columns, stack
 from tailwise.ensembles.voting import VOTE_WEIGHTINGS, Voting, cross_fit_vote, fit_vote
 from tailwise.metrics.classes import class_scores
 from tailwise.metrics.fitness import class_objective
@@ -98,10 +98,21 @@ class Classification:
                 columns[voter.name] = replace(column, values=column.values.astype(np.float32))
         return Grown(columns)
 
-    def weigh(self, columns: dict[str, Column], design: EvolvedDesign | None, score: bool = True) -> Ensemble:
-        """Weights for a design's pool or, with no design, a sparse blend of any columns."""
-        rows, values = self.rows, stack(columns)
-        how = (self.objective, _BLEND if design is None else design.voting)
+    def weigh(self, columns: dict[str, Column], design: EvolvedDesign, score: bool = True) -> Ensemble:
+        return self._weighed(columns, design.voting, score)
+
+    def alone(self, column: Column) -> Ensemble:
+        return self._weighed({"plain": column}, Voting(weighting="uniform"), True)
+
+    def blend(self, columns: dict[str, Column]) -> Ensemble:
+        """A sparse blend of any columns."""
+        return self._weighed(columns, _BLEND, True)
+
+    def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
+        return Assembly(winner.needs, lambda nodes: self.model(dataset, winner, winner.root(nodes)), winner.scores)
+
+    def _weighed(self, columns: dict[str, Column], voting: Voting, score: bool) -> Ensemble:
+        rows, values, how = self.rows, stack(columns), (self.objective, voting)
         vote = fit_vote(values, rows.y, *how, seed=self._seed, weight=rows.weight)
         scores = {}
         if score:

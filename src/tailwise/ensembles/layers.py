@@ -4,14 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Discretizer, Targets
 from tailwise.components.learners import REGRESSORS
 from tailwise.components.training import Learner
 from tailwise.ensembles.columns import Plan
-from tailwise.metrics.relevance import Relevance
 from tailwise.parts.part import Part, Resampler
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
@@ -36,6 +34,7 @@ class BinnedDesign:
     gate: str
     weighting: str
     resampler: Resampler | None
+    focus: float
     clip: bool
     min_bin_rows: int | None
     patience: int | None
@@ -45,7 +44,6 @@ class BinnedDesign:
 class Cutter:
     """Finds each fold's cuts from that fold's training rows alone, and remembers them."""
 
-    relevance: Relevance
     lenient_refit: bool = True  # the folds made this many bins, so a refit may make them of any size
     _known: dict[Any, tuple[int, ...] | None] = field(default_factory=dict)
 
@@ -55,7 +53,9 @@ class Cutter:
             return () if count == 1 else None
         key = (design.discretizer.name, design.min_bin_rows, fold, count)
         if key not in self._known:
-            targets = Targets(y, self._rare_bounds(y) if design.discretizer.asks else (None, None))
+            targets = Targets(y)
+            if design.discretizer.asks:
+                targets = Targets(y, runner.problem.fitted_relevance(fold).rare_bounds_)
             if design.discretizer.needs_guide:
                 guide = Part("guide", fold, _GUIDE)
                 yield [guide]
@@ -66,9 +66,6 @@ class Cutter:
                 cuts = design.discretizer.cut(targets, count, 1)
             self._known[key] = cuts
         return self._known[key]
-
-    def _rare_bounds(self, y: Array) -> tuple[float | None, float | None]:
-        return clone(self.relevance).fit(y).rare_bounds_
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class Layer:
     def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int) -> Plan:
         design = self.design
         own, only = _own_cuts(cuts, bin_)
-        part = Part("expert", fold, design.regressor, own, only, resampler=design.resampler)
+        part = Part("expert", fold, design.regressor, own, only, resampler=design.resampler, focus=design.focus)
         if not design.clip or (not cuts and design.regressor.view == "raw"):
             return part
         start, stop = (0, *cuts, len(y))[bin_ : bin_ + 2]
@@ -103,7 +100,16 @@ class Layer:
         counts = np.diff([0, *cuts, rows])
 
         def classifier(own: tuple[int, ...], only: int | None, counts: Array) -> Plan:
-            part = Part("gate", fold, design.classifier, own, only, design.balancing, resampler=design.resampler)
+            part = Part(
+                "gate",
+                fold,
+                design.classifier,
+                own,
+                only,
+                design.balancing,
+                resampler=design.resampler,
+                focus=design.focus,
+            )
             if not design.correction or design.balancing == "none":
                 return part
             return Corrected([part], BALANCERS[design.balancing].correction(counts, None))

@@ -4,11 +4,15 @@ import contextlib
 import secrets
 import sys
 import time as clock
+from collections.abc import Sequence
 from typing import Any, Self
+
+import numpy as np
 
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from tailwise.metrics.relevance import Relevance
 from tailwise.recording import recording
+from tailwise.runtime.arrays import Array
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session
 from tailwise.search.study import StoredStudy
@@ -39,7 +43,7 @@ class _Auto(TableEstimator):
 
                 run.log_outcome(outcome)
                 log_model(run, outcome.model)
-        self._warn([*(session.task.notes if dataset.classes is None else []), *outcome.notes])
+        self._warn([*(session.task.notes if dataset.classes is None else []), *outcome.warnings])
         self.model_, self.study_, self.scores_ = outcome.model, study.study, outcome.scores.validation
         return self
 
@@ -100,6 +104,26 @@ class AutoRegressor(_Auto, TableRegressor):
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def predict(self, X: Any, *, focus: float | None = None) -> Array:
+        """Predict each row, from the best overall (focus 0) to the best for the rare cases (focus 1).
+
+        The default is 1 under `metric="sera"`, and otherwise 0. Only focus 0 is an expected value.
+        """
+        matrix = self._matrix(X)
+        return self.model_.answer(matrix, focus=focus)["prediction"]
+
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float]) -> Array:
+        """Each row's quantiles, one column for each level; 0.05 and 0.95 bound a 90 % interval."""
+        matrix = self._matrix(X)
+        answer = self.model_.answer(matrix, focus=0, quantiles=quantiles)
+        return np.column_stack([answer[f"quantile_{level:.15g}"] for level in np.ravel(quantiles)])
+
+    def predict_exceed(self, X: Any, exceed: Sequence[float]) -> Array:
+        """Each row's chance of a target above each of these values."""
+        matrix = self._matrix(X)
+        answer = self.model_.answer(matrix, focus=0, exceed=exceed)
+        return np.column_stack([answer[f"exceed_{limit:.15g}"] for limit in np.ravel(exceed)])
 
 
 class AutoClassifier(_Auto, TableClassifier):

@@ -91,7 +91,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
     def predict(self, X: Any) -> Array:
         """Predict a number for each row. A frame's columns are matched by name."""
         matrix = self._matrix(X)
-        return self.model_.outputs(matrix)[:, 0]
+        return self.model_.answer(matrix)["prediction"]
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):

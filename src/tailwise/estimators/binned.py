@@ -45,6 +45,8 @@ class BinnedRegressor(TableRegressor):
         Which targets are rare, for the metrics, discretizers and resamplers that ask.
     resampler : str or sampler, optional
         From `tailwise.resampling`; it is applied to the training rows of each fold.
+    focus : float
+        From 0 to 1, how far experts and gates are fitted to the rare rows rather than to all alike.
     clip : bool
         Whether each expert is held to its bin's range. The outer bins may reach half their range further.
     min_bin_rows : int, optional
@@ -86,6 +88,7 @@ class BinnedRegressor(TableRegressor):
         metric: Any = "r2",
         relevance: Relevance | None = None,
         resampler: Any = None,
+        focus: float = 0.0,
         clip: bool = True,
         min_bin_rows: int | None = None,
         patience: int | None = None,
@@ -104,6 +107,7 @@ class BinnedRegressor(TableRegressor):
         self.metric = metric
         self.relevance = relevance
         self.resampler = resampler
+        self.focus = focus
         self.clip = clip
         self.min_bin_rows = min_bin_rows
         self.patience = patience
@@ -114,8 +118,8 @@ class BinnedRegressor(TableRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Build the layers out of fold, weight them, and refit on all rows. No group spans two folds."""
         dataset, seed = self._dataset(X, y, sample_weight, groups), self._seed()
-        problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
-        task = Regression(problem, self.metric, self.relevance or Relevance())
+        problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed, relevance=self.relevance)
+        task = Regression(problem, self.metric)
         design = task.design(self.get_params(deep=False))
         self._warn(task.notes)
         with running(problem, self.n_jobs) as runner:
@@ -134,7 +138,7 @@ class BinnedRegressor(TableRegressor):
     def predict_best_layer(self, X: Any) -> Array:
         """Predict with the best single layer, whatever the weighting."""
         matrix = self._matrix(X)
-        return self._best_model.outputs(matrix)[:, 0]
+        return self._best_model.answer(matrix)["prediction"]
 
 
 class FederatedRegressor(TableRegressor):
@@ -189,12 +193,12 @@ class FederatedRegressor(TableRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Cut the target, and fit each bin's regressor and classifier."""
         dataset, relevance = self._dataset(X, y, sample_weight), self.relevance or Relevance()
-        fixed = {"gate": "federated", "weighting": "convex", "patience": None}
+        fixed = {"gate": "federated", "weighting": "convex", "focus": 0.0, "patience": None}
         count = {"max_bins": whole_number(self.n_bins, "n_bins", 1)}
         design = binned_design(self.get_params(deep=False) | fixed | count, relevance)
-        problem = Problem.of(dataset, [], self._seed())
+        problem = Problem.of(dataset, [], self._seed(), relevance=relevance)
         with running(problem, self.n_jobs) as runner:
-            root, cuts = runner.drive(_largest_layer(runner, design, Cutter(relevance, lenient_refit=False)))
+            root, cuts = runner.drive(_largest_layer(runner, design, Cutter(lenient_refit=False)))
         self.model_ = RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target})
         self.n_bins_ = len(cuts) + 1
         self.bin_edges_ = problem.edges(SEARCHED, cuts) if cuts else np.empty(0)

@@ -13,6 +13,7 @@ from scipy.stats import rankdata
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.encoders import VIEWS, fit_encoding
 from tailwise.components.training import Learner, Trained, Training
+from tailwise.metrics.relevance import Relevance
 from tailwise.parts.part import Part, PartError, Resampler, Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
@@ -23,6 +24,7 @@ from tailwise.runtime.members import Constant, Member, Widened
 
 _ENCODED_BYTES = 1_500_000_000  # how much a fitter may keep of encoded folds
 _GUIDE_FOLDS = 3
+_COMMON_WEIGHT = 0.03
 
 
 class Fitter:
@@ -52,9 +54,7 @@ class Fitter:
         rows = problem.train(fold)
         y, seed = problem.y[rows], problem.seed_for("encoding", fold)
         weight = None if problem.weight is None else problem.weight[rows]
-        units = np.arange(len(rows))
-        if problem.groups is not None:
-            units = np.unique(problem.groups[rows], return_inverse=True)[1]
+        units = problem.units(rows)
         encoded = fit_encoding(
             VIEWS[view], problem.X[rows], problem.cardinalities, y, problem.classes, weight, units, seed
         )
@@ -73,6 +73,8 @@ class Fitter:
         if part.resampler is not None:
             training = self._resampled(part.fold, part.learner.view, part.resampler)
         training = replace(training, seed=part.seed(self._problem), rounds=part.rounds)
+        if part.focus and np.ptp(original.y) > 0:
+            training = _focused(training, self._problem.fitted_relevance(part.fold), part.focus)
         if part.role == "guide":
             return None, _guide(part.learner, training), None
 
@@ -109,6 +111,10 @@ def _regress(learner: Learner, training: Training) -> tuple[Trained, float, floa
         return learner.train(training), 0.0, 1.0
     offset, span = float(y.mean()), float(np.ptp(y))
     scale = span * float(((y - offset) / span).std())
+    if learner.positive:
+        leans_low = np.mean(((y - offset) / scale) ** 3) < -0.1
+        offset = float(y.max()) if leans_low else min(0.0, float(y.min()))
+        scale = float(y.mean()) - offset
     # Rounding hides the last bits, in which a rescaled target differs.
     return learner.train(replace(training, y=np.round((y - offset) / scale, 7))), offset, scale
 
@@ -123,6 +129,13 @@ def _classify(part: Part, training: Training, classes: int) -> Trained:
         return trained
     member: Member = Widened(trained.member, present, classes)
     return Trained(member, rounds=trained.rounds)
+
+
+def _focused(training: Training, relevance: Relevance, focus: float) -> Training:
+    # Common rows keep a little weight, since they still teach the learner the shape of the problem.
+    weight = 1 - focus + focus * (relevance.weights(training.y) + _COMMON_WEIGHT)
+    weight = np.round(weight, 7) * (1 if training.weight is None else training.weight)
+    return replace(training, weight=weight / weight.mean())
 
 
 def _bootstrapped(part: Part, training: Training) -> Training:

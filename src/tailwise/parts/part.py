@@ -38,6 +38,7 @@ class Part:
     level: int | None = None
     bootstrap: int | None = None
     resampler: Resampler | None = None
+    focus: float = 0.0
     rounds: int | None = None
 
     def seed(self, problem: Problem) -> int:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import Fold
+from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 
 # Beside the numbered folds, two that predict nothing: every row the search may see, and every row there is.
@@ -28,10 +30,18 @@ class Problem:
     folds: list[Fold]
     searched: Array
     seed: int
+    relevance: Relevance  # unfitted
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, dataset: Dataset, folds: list[Fold], seed: int, searched: Array | None = None) -> "Problem":
+    def of(
+        cls,
+        dataset: Dataset,
+        folds: list[Fold],
+        seed: int,
+        searched: Array | None = None,
+        relevance: Relevance | None = None,
+    ) -> "Problem":
         """`folds` index into the `searched` rows, which are all rows unless some are held out."""
         rows = np.arange(len(dataset)) if searched is None else np.asarray(searched)
         weight = dataset.weight
@@ -45,6 +55,7 @@ class Problem:
             [(rows[train], rows[valid]) for train, valid in folds],
             rows,
             seed,
+            relevance or Relevance(),
         )
 
     def train(self, fold: int) -> Array:
@@ -54,6 +65,13 @@ class Problem:
 
     def valid(self, fold: int) -> Array:
         return self.folds[fold][1] if fold >= 0 else self.searched[:0]
+
+    def units(self, rows: Array) -> Array:
+        """Codes that are equal for rows which must stay together."""
+        return np.arange(len(rows)) if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+
+    def fitted_relevance(self, fold: int) -> Relevance:
+        return clone(self.relevance).fit(self.sorted_targets(fold))
 
     def sorted_targets(self, fold: int) -> Array:
         if fold not in self._sorted:

@@ -1,7 +1,7 @@
 """From the schema's matrix to the matrix that a learner reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,10 @@ class Encoding(Node):
     flagged: Array
     levels: Sequence[Levels]
     dtype: str
+    squash: bool  # whether long tails are drawn in, by the inverse hyperbolic sine
+
+    def reading(self, source: Node) -> "Encoding":
+        return replace(self, inputs=[source])
 
     def compute(self, *values: Array) -> Array:
         (X,) = values
@@ -57,6 +61,8 @@ class Encoding(Node):
         block -= self.centre
         block /= self.scale
         out[:, : len(self.numbers)] = block
+        if self.squash:
+            np.arcsinh(out[:, : len(self.numbers)], out=out[:, : len(self.numbers)])
         out[:, len(self.numbers) : at] = np.isnan(X[:, self.flagged])
         for level in self.levels:
             level.write(X, out[:, at : at + level.width])

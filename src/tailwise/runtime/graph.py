@@ -1,6 +1,6 @@
 """A model is a graph of nodes, and each node is computed once for a batch of rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,20 +17,16 @@ class Node:
         raise NotImplementedError
 
 
-def evaluate(node: Any, X: Any, known: Mapping[Any, Array] | None = None) -> Array:
+def evaluate(node: Any, X: Any, known: dict[Any, Array] | None = None) -> Array:
     """The value of `node` on the rows `X`, which are the input of every node that has no other.
 
-    `known` gives the values of some leaves. The search passes cached out-of-fold predictions that way,
-    so the code that scores a design is the code that later serves it.
+    `known` holds the values found so far, and gains those found now. The search passes cached out-of-fold
+    predictions that way, so the code that scores a design is the code that later serves it.
     """
-    values = dict(known or {})
-
-    def value(at: Any) -> Array:
-        if at not in values:
-            values[at] = at.compute(*([value(source) for source in at.inputs] or [X]))
-        return values[at]
-
-    return value(node)
+    known = {} if known is None else known
+    if node not in known:
+        known[node] = node.compute(*([evaluate(source, X, known) for source in node.inputs] or [X]))
+    return known[node]
 
 
 def walk(node: Any) -> Iterator[Any]:

@@ -29,12 +29,23 @@ def in_chunks(Z: Array, cells_per_row: int) -> list[Array]:
     return [Z[start : start + step] for start in range(0, max(1, len(Z)), step)]
 
 
-def squared_distances(Z: Array, points: Array) -> Array:
-    Z, points = Z.astype(np.float64), points.astype(np.float64)
+def squared_distances(Z: Array, points: Array, dtype: type = np.float64) -> Array:
+    Z, points = Z.astype(dtype, copy=False), points.astype(dtype, copy=False)
     distances = Z @ (-2 * points.T)
     distances += np.einsum("ij,ij->i", points, points)
     distances += np.einsum("ij,ij->i", Z, Z)[:, None]
     return distances
+
+
+def similarity(distances: Array, gamma: float, power: float) -> Array:
+    """From squared distances: the Gaussian kernel for power 2, and the Laplacian for 1."""
+    scaled = np.maximum(distances * gamma, 0)
+    if power == 1:
+        # The square root is so steep at zero that it would magnify rounding errors.
+        scaled += 1e-5
+        np.sqrt(scaled, out=scaled)
+    np.minimum(scaled, 30, out=scaled)  # further out, products become denormal numbers, which are slow
+    return np.exp(np.negative(scaled, out=scaled), out=scaled)
 
 
 @stored
@@ -55,7 +66,7 @@ class Linear:
     intercept: Array
 
     def predict(self, Z: Array) -> Array:
-        scores = Z.astype(np.float64) @ self.coefficients + self.intercept
+        scores = Z.astype(np.float64, copy=False) @ self.coefficients + self.intercept
         return scores if scores.shape[1] == 1 else softmax(scores)
 
 
@@ -100,16 +111,48 @@ class Neighbours:
 @stored
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """A linear model on Gaussian similarities to `points`."""
+    """A linear model on similarities to `points`."""
 
     points: Array
     gamma: float
+    power: float
     head: Linear
 
     def predict(self, Z: Array) -> Array:
-        chunks = in_chunks(Z, len(self.points))
-        similar = (np.exp(-self.gamma * squared_distances(rows, self.points)) for rows in chunks)
-        return np.concatenate([self.head.predict(rows) for rows in similar])
+        points = self.points.astype(np.float64)
+        distances = (squared_distances(rows, points) for rows in in_chunks(Z, len(points)))
+        return np.concatenate([self.head.predict(similarity(rows, self.gamma, self.power)) for rows in distances])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Stretched:
+    """A member that reads some features through a matrix, or through a scale for each."""
+
+    member: Member
+    features: Array
+    stretch: Array
+
+    def predict(self, Z: Array) -> Array:
+        Z = Z[:, self.features].astype(np.float64)
+        return self.member.predict(Z * self.stretch if self.stretch.ndim == 1 else Z @ self.stretch)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Exponential:
+    """Takes a member's answer back from a standardised logarithm."""
+
+    member: Member
+    centre: float
+    spread: float
+    highest: float
+    factor: float
+    shift: float
+
+    def predict(self, Z: Array) -> Array:
+        logs = np.minimum(self.member.predict(Z) * self.spread + self.centre, self.highest)
+        return self.factor * np.exp(logs) - self.shift
 
 
 @stored

@@ -1,6 +1,7 @@
 """A whole model: raw columns in, a frame of predictions out."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .errors import InputError
 from .graph import Node, evaluate
 from .members import in_chunks
 from .schema import Schema
+from .spread import Spread
 from .storage import stored
 
 stored(Schema)
@@ -28,17 +30,30 @@ class Model:
     root: Node
     about: dict[str, Any]
 
-    def outputs(self, X: Array) -> Array:
-        """The graph's value on the schema's matrix."""
+    @property
+    def roots(self) -> list[Node]:
+        return [self.root]
+
+    def values(self, X: Array, *nodes: Node) -> list[Array]:
+        """The values of `nodes` on the schema's matrix. What they share is computed once."""
         # No rows in means no rows out, and the libraries below refuse an empty matrix.
         rows = X if len(X) else np.zeros((1, X.shape[1]))
-        chunks = in_chunks(rows, min(100, X.shape[1]) + X.shape[1] // 8)
-        return np.concatenate([evaluate(self.root, chunk) for chunk in chunks])[: len(X)]
+        found = []
+        for chunk in in_chunks(rows, min(100, X.shape[1]) + X.shape[1] // 8):
+            known: dict[Any, Array] = {}
+            found.append([evaluate(node, chunk, known) for node in nodes])
+        return [np.concatenate(chunks)[: len(X)] for chunks in zip(*found, strict=True)]
 
     def predict(self, data: Any, **params: Any) -> pd.DataFrame:
         """A frame with `prediction` and any other outputs, on the index of `data` if it has one."""
+        if stray := set(params) - set(self.defaults()):
+            raise InputError(f"This {self.about['task']} model takes no {', '.join(sorted(stray))}; leave it out.")
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(self.answer(self.schema.matrix(data), **params), index=index)
+
+    def defaults(self) -> dict[str, Any]:
+        """The params that `predict` takes, each at the value that means "not asked for"."""
+        raise NotImplementedError
 
     def answer(self, X: Array, **params: Any) -> dict[str, Array]:
         raise NotImplementedError
@@ -46,11 +61,63 @@ class Model:
 
 @stored
 @dataclass(frozen=True, eq=False)
+class Dial:
+    """`place` gives the mean and scale that `spread` reads. `rare` is the prediction at focus 1.
+
+    `pull` is a row's expected relevance over the average row's. Both are None for a target with no rare region.
+    """
+
+    place: Node
+    spread: Spread
+    rare: Node | None
+    pull: Node | None
+    default: float
+
+
+@stored
+@dataclass(frozen=True, eq=False)
 class RegressionModel(Model):
+    dial: Dial | None = None
+
+    @property
+    def roots(self) -> list[Node]:
+        more = [] if self.dial is None else [self.dial.place, self.dial.rare]
+        return [self.root, *(node for node in more if node is not None)]
+
+    def defaults(self) -> dict[str, Any]:
+        return {} if self.dial is None else {"focus": self.dial.default, "quantiles": [], "exceed": []}
+
     def answer(self, X: Array, **params: Any) -> dict[str, Array]:
-        if params:
-            raise InputError(f"A regression model takes no {', '.join(params)}; leave it out.")
-        return {"prediction": self.outputs(X)[:, 0]}
+        dial = self.dial
+        if dial is None:
+            return {"prediction": self.values(X, self.root)[0][:, 0]}
+        focus = dial.default if params.get("focus") is None else params["focus"]
+        if not isinstance(focus, Real) or not 0 <= float(focus) <= 1:
+            raise InputError(f"focus must be a number from 0 to 1; got {focus!r}.")
+        levels, limits = (_numbers(name, params.get(name)) for name in ("quantiles", "exceed"))
+        if not all(0 < level < 1 for level in levels):
+            raise InputError(f"quantiles must lie between 0 and 1, as 0.9 does; got {levels}.")
+
+        focused = [dial.rare, dial.pull] if focus and dial.rare and dial.pull else []
+        place, *others = self.values(X, dial.place if levels or limits else self.root, *focused)
+        prediction = place[:, 0]
+        if others:
+            # Under the weight (1 - focus) + focus * w, the best prediction is this mix of those at 0 and 1.
+            rare, pull = others[0][:, 0], float(focus) * others[1][:, 0]
+            prediction = prediction + pull / (1 - float(focus) + pull) * (rare - prediction)
+        answer = {"prediction": prediction}
+        answer |= {f"quantile_{level:.15g}": dial.spread.quantile(place, level) for level in levels}
+        return answer | {f"exceed_{limit:.15g}": dial.spread.exceed(place, limit) for limit in limits}
+
+
+def _numbers(name: str, given: Any) -> list[float]:
+    try:
+        numbers = np.asarray([] if given is None else given, dtype=float).ravel()
+    except (TypeError, ValueError):
+        numbers = np.array([np.nan])
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} must be a list of finite numbers; got {given!r}.")
+    return numbers.tolist()
 
 
 @stored
@@ -60,7 +127,10 @@ class ClassModel(Model):
     decision: Decision
 
     def probabilities(self, X: Array) -> Array:
-        return self.decision.probabilities(self.outputs(X))
+        return self.decision.probabilities(self.values(X, self.root)[0])
+
+    def defaults(self) -> dict[str, Any]:
+        return {"threshold": None}
 
     def answer(self, X: Array, **params: Any) -> dict[str, Array]:
         threshold = params.get("threshold")

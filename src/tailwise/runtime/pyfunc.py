@@ -9,9 +9,6 @@ from .errors import InputError
 from .model import Model
 from .storage import load
 
-# MLflow fills in every param, so "not asked for" needs a value of its own.
-UNSET = -1.0
-
 
 class Served:
     def __init__(self, model: Model) -> None:
@@ -21,9 +18,8 @@ class Served:
         return self.model
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        asked = {name: value for name, value in (params or {}).items() if value != UNSET}
         try:
-            return self.model.predict(data, **asked)
+            return self.model.predict(data, **(params or {}))
         except InputError as error:
             # The one kind of error that the scoring server answers with a 400 and no traceback.
             raise MlflowException.invalid_parameter_value(str(error)) from None

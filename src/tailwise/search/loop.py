@@ -33,7 +33,6 @@ class _Candidate:
     order: int
     started: float = field(default_factory=time.time)
     waiting: Sequence[Part] = ()
-    seconds: float = 0.0
     outcome: Grown | Exception | None = None
 
 
@@ -55,6 +54,7 @@ class Search:
         listeners: Sequence[Listener],
     ) -> None:
         self.trials: list[Trial] = []
+        self.columns: dict[str, Column] = {}  # of all trials, once the search has run
         self._task, self._space, self._runner, self._budget = task, space, runner, budget
         self._count, self._refit_share, self._listeners = count, refit_share, listeners
         self._proposer = Proposer(space, task.objective.greater_is_better, runner.problem.seed_for("sampler"))
@@ -183,7 +183,7 @@ class Search:
         try:
             if isinstance(outcome, Exception):
                 raise outcome
-            ensemble = self._task.weigh(outcome.columns, design)
+            ensemble = self._task.blend(outcome.columns) if sources else self._task.weigh(outcome.columns, design)
             if not math.isfinite(value := ensemble.scores[name]):
                 raise PartError(f"{name} came out as {value}.")
         except Exception as error:  # recorded as the trial's cause
@@ -201,7 +201,7 @@ class Search:
     def _record(self, trial: Trial) -> None:
         self.trials.append(trial)
         # The blend's columns are not known yet; those that the leading trials use are the best guess.
-        likely = [column for ensemble in self._ensembles()[:5] for column in ensemble.used.values()]
+        likely = [column for ensemble in self._ensembles()[:5] for column in ensemble.needs.values()]
         self._budget.refit_seconds = self._refit_share * self._seconds(likely) / self._runner.executor.jobs
         for listener in self._listeners:
             listener.finished(trial)
@@ -209,10 +209,8 @@ class Search:
     def _ensembles(self) -> list[Ensemble]:
         return [trial.ensemble for trial in self.ranked if trial.ensemble is not None]
 
-    def _blend(self) -> None:
-        """The last trial: a sparse blend over the distinct columns of all the others."""
-        if len(self.ranked) < 2 or len(self.trials) == self._count:
-            return
+    def _distinct(self) -> list[tuple[str, Column, Params]]:
+        """Each column once, with its name and design; the best trials' come first, in case memory runs short."""
         distinct: dict[Hashable, tuple[str, Column, Params]] = {}
         cells = 0
         for trial, ensemble in zip(self.ranked, self._ensembles(), strict=True):
@@ -220,6 +218,12 @@ class Search:
                 if (key := column.key) not in distinct and (cells < _BLEND_CELLS or len(distinct) < 10):
                     distinct[key] = f"trial_{trial.number}.{name}", column, trial.params
                     cells += column.values.size
-        grown = Grown({name: column for name, column, _ in distinct.values()})
-        sources = {name: params for name, _, params in distinct.values()}
-        self._record(self._trial({}, time.time(), grown, None, sources))
+        return list(distinct.values())
+
+    def _blend(self) -> None:
+        """The last trial: a sparse blend over the columns of all the others."""
+        distinct = self._distinct()
+        self.columns = {name: column for name, column, _ in distinct}
+        if len(self.ranked) > 1 and len(self.trials) != self._count:
+            sources = {name: params for name, _, params in distinct}
+            self._record(self._trial({}, time.time(), Grown(self.columns), None, sources))

@@ -42,6 +42,19 @@ class SearchOptions:
     def seconds(self) -> float | None:
         return DEFAULT_SECONDS if self.time is None and self.trials is None else self.time
 
+    def unfitted_relevance(self) -> Any:
+        from tailwise.metrics.relevance import Relevance
+
+        if isinstance(self.relevance, Relevance):
+            return self.relevance
+        points = self.relevance_points
+        if isinstance(points, str):
+            try:
+                points = [tuple(map(float, point.split(":"))) for point in points.split(",")]
+            except ValueError:
+                raise InputError(f"Write --relevance-points as in 1000:0,5000:1; got {points!r}.") from None
+        return Relevance(method=self.relevance, tail=self.tail, points=points)
+
     def check(self) -> None:
         if self.time is not None and not (isinstance(self.time, Real) and 0 < self.time < math.inf):
             raise InputError(f"time must be a number of seconds above 0; got {self.time!r}.")

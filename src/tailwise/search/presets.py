@@ -22,7 +22,18 @@ class Presets:
 
 
 _BINNED: dict[str, list[Any]] = {
-    "regressor": ["ridge", "lightgbm", "extra_trees", "xgboost", "random_forest", "lasso"],
+    "regressor": [
+        *("ridge", "lasso", "random_forest", "extra_trees", "lightgbm", "xgboost", "kernel", "mlp"),
+        *(
+            "lightgbm_extra",
+            "lightgbm_shallow",
+            "lightgbm_tweedie",
+            "kernel_axes",
+            "ridge_log",
+            "kernel_log",
+            "mlp_log",
+        ),
+    ],
     "max_bins": list(range(1, 11)),
     "discretizer": ["frequency", "kmeans", "width", "relevance", "supervised"],
     "classifier": ["random_forest", "lightgbm", "logistic", "knn", "xgboost", "tree", "naive_bayes"],
@@ -31,6 +42,7 @@ _BINNED: dict[str, list[Any]] = {
     "gate": ["multiclass", "federated"],
     "weighting": ["convex", "dynamic"],
     "resampler": ["none"],
+    "focus": [0.0, 1.0],
     "clip": [True],
     "min_bin_rows": [None],
     "patience": [2],
@@ -45,6 +57,7 @@ _BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
     "correction": [False],
     "gate": ["multiclass"],
     "weighting": ["convex", "best_layer"],
+    "focus": [0.0],
     "clip": [False],
     "min_bin_rows": [50],
     "patience": [None],
@@ -54,7 +67,11 @@ _BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
 def _binned_idle(params: Params) -> list[str]:
     if params["max_bins"] == 1:
         return ["discretizer", "classifier", "balancing", "correction", "gate", "weighting", "patience"]
-    return ["correction"] if params["balancing"] == "none" else []
+    return ["focus", "correction"] if params["balancing"] == "none" else ["focus"]
+
+
+def _plain(regressor: str, **more: Any) -> Params:
+    return {"regressor": regressor, "max_bins": 1, **more}
 
 
 def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) -> Params:
@@ -69,14 +86,18 @@ def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) ->
 REGRESSION = Presets(
     {"default": _BINNED, "paper": _BINNED_PAPER},
     [
-        *({"regressor": name, "max_bins": 1} for name in ("ridge", "lightgbm", "extra_trees")),
-        _layers("ridge", "lightgbm", "kmeans", 4),
-        {"regressor": "xgboost", "max_bins": 1},
+        *map(_plain, ("ridge", "lightgbm", "kernel", "lightgbm_tweedie", "mlp")),
+        _plain("lightgbm", focus=1.0),
+        *map(_plain, ("extra_trees", "kernel_log")),
+        _layers("kernel", "lightgbm", "kmeans", 3),
+        _plain("kernel", focus=1.0),
+        *map(_plain, ("lightgbm_extra", "kernel_axes", "lightgbm_shallow", "mlp_log", "ridge_log")),
         _layers("lightgbm", "lightgbm", "kmeans", 4),
-        _layers("lightgbm", "logistic", "frequency", 4),
-        _layers("ridge", "logistic", "frequency", 8),
         _layers("ridge", "random_forest", "frequency", 4),
-        _layers("lightgbm", "random_forest", "frequency", 4),
+        _plain("xgboost"),
+        _plain("mlp", focus=1.0),
+        _layers("ridge", "logistic", "frequency", 8),
+        _layers("ridge", "lightgbm", "kmeans", 4),
     ],
     _binned_idle,
     "regressor",

@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import make_folds, split_holdout
 from tailwise.ensembles.binned import Regression
 from tailwise.ensembles.columns import Column, Ensemble, Refit, refit
 from tailwise.ensembles.evolved import Classification
-from tailwise.metrics.relevance import Relevance
 from tailwise.parts.executors import count_jobs, open_executor
 from tailwise.parts.problem import SEARCHED, WHOLE, Problem
 from tailwise.parts.runner import Runner
@@ -49,6 +47,7 @@ class Outcome:
     plain: str | None
     plain_scores: Scores
     notes: list[str]
+    warnings: list[str]
     fits: int
 
 
@@ -72,7 +71,7 @@ class Session:
             searched, held = split_holdout(dataset, holdout, options.seed)
             self.test = dataset.take(held)
         folds = make_folds(dataset.take(searched) if holdout else dataset, options.cv, options.seed)
-        self.problem = Problem.of(dataset, folds, options.seed, searched)
+        self.problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
         self.task = _task(self.problem, dataset, options)
         self.space = Space(PRESETS[dataset.task], options.preset, options.space, options.extend)
         for choices in self.space.samples():
@@ -99,71 +98,52 @@ class Session:
 
         winner = search.ranked[0]
         assert winner.ensemble is not None
-        ensemble = winner.ensemble
-        plain, baseline = self._best_plain(search.ranked)
-        wanted = _by_weight(ensemble)
-        beside = baseline.used if baseline is not None and self.test is not None else {}
-        fitted = self._refit(runner, wanted | beside, SEARCHED, 0.45 if has_holdout else 1.0)
+        assembly = self.task.assemble(self.dataset, winner.ensemble, search.columns)
+        plain, baseline = self._best_plain(search.columns)
+        wanted = assembly.columns
+        beside = baseline.needs if baseline is not None and self.test is not None else {}
+        final = fitted = self._refit(runner, wanted | beside, SEARCHED, 0.45 if has_holdout else 1.0)
 
-        def model(of: Ensemble, fitted: Refit) -> Model:
-            return self.task.model(self.dataset, of, of.root(fitted.nodes))
-
-        def scores(of: Ensemble | None) -> Scores:
-            if of is None or self.test is None:
-                return Scores(of.scores if of else {}, {})
-            return Scores(of.scores, self.task.test(model(of, fitted), self.test))
-
-        final = fitted
+        scores, plain_scores = Scores(assembly.scores, {}), Scores(baseline.scores if baseline else {}, {})
+        if self.test is not None:
+            scores.test.update(self.task.test(assembly.build(fitted.nodes), self.test))
+            if baseline is not None:
+                single = self.task.model(self.dataset, baseline, baseline.root(fitted.nodes))
+                plain_scores.test.update(self.task.test(single, self.test))
         if has_holdout:
             whole = self._refit(runner, wanted, WHOLE, 1.0)
             kept = {name: node for name, node in whole.nodes.items() if name not in whole.averaged}
             final = Refit(fitted.nodes | kept, whole.averaged)
-        notes = [*_failure_notes(search.trials), *_refit_notes(final, wanted, has_holdout, len(problem.y))]
-        result = model(ensemble, final)
-        return Outcome(result, winner, search.trials, scores(ensemble), plain, scores(baseline), notes, runner.fits)
+        late = [name for name in final.averaged if name in wanted]
+        notes = list(assembly.notes)
+        if has_holdout and len(late) < len(wanted):
+            notes.append(
+                "The test scores come from a fit without the holdout. "
+                f"The winner was then refitted on all {len(problem.y):,} rows."
+            )
+        warnings = _warnings(search.trials, len(late), len(wanted))
+        model = assembly.build(final.nodes)
+        return Outcome(model, winner, search.trials, scores, plain, plain_scores, notes, warnings, runner.fits)
 
     def _refit(self, runner: Runner, columns: dict[str, Column], fold: int, share: float) -> Refit:
         return runner.drive(refit(runner, columns, fold), self.budget.refit_deadline(share))
 
-    def _best_plain(self, trials: Sequence[Trial]) -> tuple[str | None, Ensemble | None]:
-        columns: dict[str, Column] = {}
-        for trial in trials:
-            assert trial.ensemble is not None
-            columns |= self.task.plain(trial.ensemble.columns)
-        alone = {name: self.task.weigh({"plain": column}, None) for name, column in columns.items()}
+    def _best_plain(self, columns: dict[str, Column]) -> tuple[str | None, Ensemble | None]:
+        alone = {name: self.task.alone(column) for name, column in self.task.plain(columns).items()}
         objective = self.task.objective
         choose: Any = max if objective.greater_is_better else min
         best = choose(alone, key=lambda name: alone[name].scores[objective.name], default=None)
         return best, alone.get(best)
 
 
-def _by_weight(ensemble: Ensemble) -> dict[str, Column]:
-    """The used columns, heaviest first, which is the order to refit them in when time is short."""
-    weights = ensemble.named_weights
-    return dict(sorted(ensemble.used.items(), key=lambda item: -weights[item[0]]))
-
-
 def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:
     if dataset.classes is None:
         if options.positive is not None:
             raise InputError("--positive names a class, and this is a regression. Add --task classification.")
-        return Regression(problem, options.metric, relevance_of(options))
+        return Regression(problem, options.metric)
     if (options.tail, options.relevance, options.relevance_points is None) != ("both", "boxplot", True):
         raise InputError("--tail and --relevance are for a numeric target. For classes, use --positive.")
     return Classification(problem, options.metric, dataset.classes, options.positive)
-
-
-def relevance_of(options: SearchOptions) -> Relevance:
-    """The unfitted relevance that the options ask for."""
-    if isinstance(options.relevance, Relevance):
-        return clone(options.relevance)
-    points = options.relevance_points
-    if isinstance(points, str):
-        try:
-            points = [tuple(map(float, point.split(":"))) for point in points.split(",")]
-        except ValueError:
-            raise InputError(f"Write --relevance-points as in 1000:0,5000:1; got {points!r}.") from None
-    return Relevance(method=options.relevance, tail=options.tail, points=points)
 
 
 def _causes(trials: Sequence[Trial]) -> str:
@@ -175,21 +155,13 @@ def _why_all_failed(trials: Sequence[Trial]) -> str:
     return f"All {len(trials)} designs failed. {_causes(trials)}"
 
 
-def _failure_notes(trials: Sequence[Trial]) -> list[str]:
-    failed = sum(trial.error is not None for trial in trials)
-    return [f"{failed} of {len(trials)} trials failed. {_causes(trials)}"] if failed else []
-
-
-def _refit_notes(final: Refit, wanted: dict[str, Column], has_holdout: bool, rows: int) -> list[str]:
-    late = len([name for name in final.averaged if name in wanted])
-    notes = []
-    if has_holdout and late < len(wanted):
-        notes.append(
-            f"The test scores come from a fit without the holdout. The winner was then refitted on all {rows:,} rows."
-        )
+def _warnings(trials: Sequence[Trial], late: int, columns: int) -> list[str]:
+    warnings = []
+    if failed := sum(trial.error is not None for trial in trials):
+        warnings.append(f"{failed} of {len(trials)} trials failed. {_causes(trials)}")
     if late:
-        notes.append(
-            f"{late} of the winner's {len(wanted)} columns could not be refitted on all rows in time, and keep "
+        warnings.append(
+            f"{late} of the winner's {columns} columns could not be refitted on all rows in time, and keep "
             "their models from fewer rows. A longer --time avoids this."
         )
-    return notes
+    return warnings

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from tailwise.data.dataset import Dataset
-from tailwise.ensembles.columns import Column, Ensemble, Grown, OutOfFold
+from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
@@ -48,6 +48,12 @@ class Task(Protocol):
     def grow(self, runner: Runner, design: Any) -> Steps[Grown]: ...
 
     def weigh(self, columns: dict[str, Column], design: Any) -> Ensemble: ...
+
+    def alone(self, column: Column) -> Ensemble: ...
+
+    def blend(self, columns: dict[str, Column]) -> Ensemble: ...
+
+    def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly: ...
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]: ...
 

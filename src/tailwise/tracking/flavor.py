@@ -21,10 +21,7 @@ from tailwise.runtime import storage
 from tailwise.runtime.boosters import Foreign, LightGBM, XGBoost
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.graph import walk
-from tailwise.runtime.layers import Fitted
-from tailwise.runtime.members import Widened
-from tailwise.runtime.model import ClassModel, Model
-from tailwise.runtime.pyfunc import UNSET
+from tailwise.runtime.model import Model
 from tailwise.tracking.stores import redact
 
 FLAVOR = "tailwise"
@@ -82,16 +79,18 @@ def _signature(model: Model, example: Any) -> ModelSignature:
     """Outputs and params, but no inputs: MLflow's column types refuse or truncate data that the model can read."""
     answer = model.predict(example)
     outputs = [ColSpec(_COLUMN_TYPES.get(kind.kind, "string"), name) for name, kind in answer.dtypes.items()]
-    params: Any = ParamSchema([ParamSpec("threshold", "double", UNSET)]) if isinstance(model, ClassModel) else None
+    defaults = model.defaults().items()
+    specs = [ParamSpec(name, "double", value, (-1,) if isinstance(value, list) else None) for name, value in defaults]
+    params: Any = ParamSchema(specs) if specs else None
     return ModelSignature(outputs=Schema(list(outputs)), params=params)
 
 
 def _requirements(model: Model) -> list[str]:
     """Exact versions of what this model imports, and no more."""
     modules = {"numpy", "pandas"}
-    for node in walk(model.root):
-        member = node.member if isinstance(node, Fitted) else None
-        member = member.member if isinstance(member, Widened) else member
+    for member in {node for root in model.roots for node in walk(root)}:
+        while hasattr(member, "member"):
+            member = member.member
         if isinstance(member, LightGBM | XGBoost):
             modules |= {"scipy", type(member).__name__.lower()}
         elif isinstance(member, Foreign):

@@ -74,6 +74,7 @@ def _description(outcome: Outcome) -> str:
     lines = [f"target: {model.about['target'][:200]!r} ({model.about['task']})"]
     for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
         lines += [f"{rows}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items())] if scores else []
+    lines += ["", model.about["focus"]] if "focus" in model.about else []
     lines += ["", "expected columns (any cell may be missing):"]
     room = _LONGEST_COLUMN_LIST
     for at, column in enumerate(model.schema.columns):

@@ -134,7 +134,7 @@ class ParentRun:
         if ensemble.decision is not None:
             files["decision.json"] = ensemble.decision.to_dict()
         if trial.sources:
-            files["designs.json"] = {name: trial.sources[name] for name in ensemble.used}
+            files["designs.json"] = {name: trial.sources[name] for name in ensemble.needs}
         return files
 
     def log_outcome(self, outcome: Outcome) -> None:
@@ -179,7 +179,7 @@ def _params(trial: Trial) -> dict[str, Any]:
     """A design's params or, for the blend, what its weighted columns have on each axis."""
     if not trial.sources or trial.ensemble is None:
         return trial.params
-    designs = [trial.sources[name] for name in trial.ensemble.used]
+    designs = [trial.sources[name] for name in trial.ensemble.needs]
     return {axis: "+".join(dict.fromkeys(str(design[axis]) for design in designs)) for axis in designs[0]}
 
 

@@ -1,9 +1,11 @@
 """The tables of regressors and classifiers."""
 
+from dataclasses import replace
 from typing import Any
 
-from tailwise.components.learners import boosting, classic, forests, linear, smooth
+from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
+from tailwise.components.learners.logged import on_logarithm
 from tailwise.components.lookup import look_up
 from tailwise.components.training import Cost, Learner
 
@@ -13,9 +15,15 @@ _FOREST = Learner("random_forest", forests.forest, "forest", Cost(0.03, 0.03, 1.
 _EXTRA = Learner("extra_trees", forests.forest, "forest", Cost(0.03, 0.028, 1.1, 0.5), {"extra": True})
 _LIGHTGBM = Learner("lightgbm", boosting.lightgbm, "native", Cost(0.02, 0.025, 0.9, 0.5, 0.3))
 _XGBOOST = Learner("xgboost", boosting.xgboost, "boosted", Cost(0.03, 0.02, 0.8, 0.58, 0.3))
+_KERNEL = Learner("kernel", kernel.kernel_ridge, "smooth", Cost(0.01, 0.15, 0.65, 0.23))
+_MLP = Learner("mlp", network.network, "smooth", Cost(0.05, 0.07, 0.6, 0.5))
 _TREE = Learner("tree", forests.tree, "forest", Cost(0.002, 5e-4, 1.0, 0.8))
-_KNN = Learner("knn", smooth.neighbours, "dense", Cost(0.01, 0.0015, 1.8, 0.5))
+_KNN = Learner("knn", distances.neighbours, "dense", Cost(0.01, 0.0015, 1.8, 0.5))
 _MODEL_TREE = Learner("logistic_tree", classic.model_tree, "dense", Cost(0.03, 1e-3), {"model": "logistic"})
+
+
+def _logged(learner: Learner) -> Learner:
+    return replace(learner.variant(f"{learner.name}_log", inner=learner.fit), fit=on_logarithm, positive=True)
 
 
 def _table(*learners: Learner) -> dict[str, Learner]:
@@ -29,6 +37,13 @@ REGRESSORS = _table(
     _EXTRA.variant("extra_trees", leaf=3),
     _LIGHTGBM,
     _XGBOOST,
+    _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
+    _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
+    replace(_LIGHTGBM.variant("lightgbm_tweedie", objective="tweedie", tweedie_variance_power=1.4), positive=True),
+    _KERNEL,
+    _KERNEL.variant("kernel_axes", rotate=False),
+    _MLP,
+    *map(_logged, (_RIDGE, _KERNEL, _MLP)),
     _RIDGE.variant("paper_ridge", folds=10),
     _LASSO.variant("paper_lasso", folds=10, penalties=50),
     _FOREST.variant("paper_random_forest", trees=1000, features=1 / 3, leaf=5),
@@ -51,8 +66,8 @@ CLASSIFIERS = _table(
     Learner("naive_bayes", linear.naive_bayes, "dense", Cost(0.002, 2e-5)),
     _TREE,
     _KNN,
-    Learner("svm", smooth.svm, "dense", Cost(0.03, 0.05, 1.0, 0.15, 0.8)),
-    Learner("mlp", smooth.network, "dense", Cost(0.1, 0.1, 0.8, 0.25)),
+    Learner("svm", distances.svm, "dense", Cost(0.03, 0.05, 1.0, 0.15, 0.8)),
+    _MLP.variant("mlp", hidden=(64, 32), epochs=60, steps=1500),
     _TREE.variant("unpruned_tree", criterion="entropy", leaf=1),
     _TREE.variant("pruned_tree", criterion="entropy", leaf=2, pruning=5.0),
     _TREE.variant("stump", criterion="entropy", leaf=1, depth=1),

@@ -1,4 +1,4 @@
-"""Learners that work on distances or gradients: neighbours, a kernel machine and a small network."""
+"""Classifiers that work on distances: neighbours and a support vector machine."""
 
 from collections.abc import Sequence
 
@@ -6,23 +6,14 @@ import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
-from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
 from tailwise.components.learners.linear import linear_head
 from tailwise.components.training import Trained, Training
-from tailwise.runtime.members import Kernel, Linear, Neighbours, Network
+from tailwise.runtime.members import Kernel, Linear, Neighbours
 
 _MOST_POINTS = 20_000
 _MOST_TUNING_ROWS = 1000
-
-
-def _thinned(training: Training, most: int) -> Training:
-    """At most about `most` rows, with every class still among them."""
-    if len(training.y) <= most:
-        return training
-    drawn = np.random.default_rng(training.seed).choice(len(training.y), most, replace=False)
-    return training.take(np.union1d(drawn, np.unique(training.y, return_index=True)[1]))
 
 
 def _best_k(training: Training, choices: Sequence[int]) -> int:
@@ -30,7 +21,7 @@ def _best_k(training: Training, choices: Sequence[int]) -> int:
     split = training.stopping_split() if len(choices) > 1 else None
     if split is None:
         return min(choices[0], len(training.y))
-    fit, held = split[0], _thinned(split[1], _MOST_TUNING_ROWS)
+    fit, held = split[0], split[1].thinned(_MOST_TUNING_ROWS)
     ks = np.minimum(choices, len(fit.y))
     near = NearestNeighbors(n_neighbors=ks.max(), algorithm="brute").fit(fit.Z).kneighbors(held.Z)[1]
     one_hot = np.eye(training.classes)
@@ -41,7 +32,7 @@ def _best_k(training: Training, choices: Sequence[int]) -> int:
 
 
 def neighbours(training: Training, *, k: int | Sequence[int] = (3, 5, 9, 15, 25, 45)) -> Trained:
-    training = _thinned(training, _MOST_POINTS)
+    training = training.thinned(_MOST_POINTS)
     chosen = _best_k(training, list(k) if isinstance(k, Sequence) else [k])
     weight = np.ones(len(training.y)) if training.weight is None else training.weight
     targets = np.eye(training.classes, dtype=np.float32)[training.y]
@@ -50,7 +41,7 @@ def neighbours(training: Training, *, k: int | Sequence[int] = (3, 5, 9, 15, 25,
 
 def svm(training: Training, *, landmarks: int = 300, C: float = 4.0, sharpness: float = 1.0) -> Trained:
     """A support vector machine on Nystroem's approximation of the Gaussian kernel, with Platt's scaling."""
-    training = _thinned(training, _MOST_POINTS)
+    training = training.thinned(_MOST_POINTS)
     Z = training.Z.astype(np.float64)
     gamma = sharpness / max(float(Z.var(axis=0).sum()), 1e-6)
     # Landmarks drawn evenly from the rows would leave a rare class almost none.
@@ -69,20 +60,4 @@ def svm(training: Training, *, landmarks: int = 300, C: float = 4.0, sharpness: 
         kernel.normalization_.T @ machine.coef_.T @ platt.coefficients,
         machine.intercept_ @ platt.coefficients + platt.intercept,
     )
-    return Trained(Kernel(kernel.components_.astype(np.float32), gamma, head))
-
-
-def network(training: Training, *, hidden: Sequence[int] = (64, 32), steps: int = 2500) -> Trained:
-    """About `steps` updates whatever the size of the table, and fewer where it is small."""
-    rows = len(training.y)
-    batch = int(np.clip(rows // 20, min(rows, 32), 256))
-    model = MLPClassifier(
-        tuple(hidden),
-        alpha=min(1.0, 2 * training.Z.shape[1] * batch / rows / 5),
-        batch_size=batch,
-        learning_rate_init=0.005,
-        max_iter=int(np.clip(steps * batch // rows, 3, 30 + rows // 100)),
-        random_state=training.seed,
-    ).fit(training.Z, training.y, sample_weight=training.weight)
-    head = linear_head(model.coefs_[-1].T, model.intercepts_[-1], training.classes)
-    return Trained(Network(model.coefs_[:-1], model.intercepts_[:-1], head))
+    return Trained(Kernel(kernel.components_.astype(np.float32), gamma, 2.0, head))

@@ -1,0 +1,159 @@
+"""tailwise against AutoGluon, FLAML and default LightGBM: the same splits, cores and budget, one at a time.
+
+    python -m venv PEERS && PEERS/bin/pip install -r benchmarks/peers.txt
+    python benchmarks/compare.py DATA_FOLDER --results FOLDER --peers PEERS/bin/python [--tier suite]
+
+Every run is a new process. Predictions are kept in the results folder, so a stopped benchmark resumes, and the
+peers run only once; tailwise's are kept under a digest of its source. The `tuning` tier uses other sets than
+the suite, and takes about 15 minutes once the peers' results are there.
+"""
+
+import hashlib
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import DataSet, data_sets, geometric_mean, parser, print_table
+from contestant import WEIGHT
+from sklearn.metrics import f1_score, mean_pinball_loss
+
+import tailwise
+from tailwise.metrics import Relevance, sera
+
+TIERS = {
+    "suite": [
+        *("branco_Abalone", "branco_bank8FM", "branco_cpuSm", "branco_fuelCons", "ames_housing", "king_county_houses"),
+        *("injury_claims", "medical_expenses", "hotel_rates", "wine_quality_white", "qsar_thrombin", "yeast_4nqo"),
+    ],
+    "classes": ["pima", "phoneme", "satimage", "covertype", "mammography", "oil_spill", "german_credit", "page_blocks"],
+    "tuning": [
+        *("branco_a1", "branco_a7", "branco_boston", "branco_Accel", "branco_availPwr", "branco_heat"),
+        *("branco_maxTorque", "forest_fires", "bike_hourly", "diamonds", "car_claims", "qsar_ppar_gamma"),
+        *("qsar_dopamine_d3", "yeast_indoleacetic_acid"),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Entrant:
+    tool: str
+    weighted: bool = False
+    time_share: float = 1.0
+    space: dict | None = field(default=None)
+
+
+ENTRANTS = {
+    "tailwise": Entrant("tailwise"),
+    "tailwise-third": Entrant("tailwise", time_share=1 / 3),
+    "tailwise-no-layers": Entrant("tailwise", space={"max_bins": [1]}),
+    **{tool: Entrant(tool) for tool in ("autogluon", "flaml", "lightgbm")},
+    **{f"{tool}-weighted": Entrant(tool, weighted=True) for tool in ("autogluon", "flaml", "lightgbm")},
+}
+
+
+def source_digest() -> str:
+    files = sorted(Path(tailwise.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
+
+
+class Split:
+    def __init__(self, data: DataSet, seed: int) -> None:
+        self.data, self.seed = data, seed
+        self.train, self.test = data.split(data.frame(), seed)
+        self.y, targets = self.test[data.target], self.train[data.target]
+        self.classes = targets.nunique() if data.task == "classification" else 0
+        self.positive = data.positive or str(targets.value_counts().idxmin())
+        self.relevance = None if self.classes else Relevance().fit(targets)
+
+    def run(self, entrant: Entrant, seconds: float, python: str) -> pd.DataFrame:
+        with tempfile.TemporaryDirectory() as folder:
+            train = self.train
+            if entrant.weighted:
+                train = train.assign(**{WEIGHT: self.relevance.weights(train[self.data.target])})
+            train.to_csv(Path(folder, "train.csv"), index=False)
+            self.test.drop(columns=self.data.target).to_csv(Path(folder, "test.csv"), index=False)
+            job = {"tool": entrant.tool, "time": seconds, "space": json.dumps(entrant.space), "seed": self.seed}
+            job |= {"folder": folder, "target": self.data.target, "classes": self.classes, "positive": self.positive}
+            script = Path(__file__).resolve().with_name("contestant.py")
+            done = subprocess.run([python, script, json.dumps(job)], cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                sys.exit(f"{entrant.tool} failed on {self.data.name}:\n{done.stderr[-3000:]}")
+            return pd.read_csv(Path(folder, "predictions.csv"))
+
+    def scores(self, answers: pd.DataFrame) -> dict[str, float]:
+        y, predicted, scores = self.y.to_numpy(), answers["prediction"], {"seconds": answers["seconds"][0]}
+        if self.classes:
+            return scores | {
+                "F1": f1_score(self.y.astype(str) == self.positive, predicted.astype(str) == self.positive)
+            }
+        focused = answers.get("focused", predicted)
+        scores |= {"MSE": np.mean((y - predicted) ** 2), "SERA": sera(y, focused, self.relevance)}
+        scores["R² beside that SERA"] = 1 - np.mean((y - focused) ** 2) / y.var()
+        if "quantile_0.9" in answers:
+            scores["pinball"] = mean_pinball_loss(y, answers["quantile_0.9"], alpha=0.9)
+        if "quantile_0.05" in answers:
+            covered = (answers["quantile_0.05"] <= y) & (y <= answers["quantile_0.95"])
+            scores |= {"coverage": covered.mean(), "rare coverage": covered[self.relevance.is_rare(y)].mean()}
+        return scores
+
+    def best_constant(self) -> pd.DataFrame:
+        y = self.train[self.data.target]
+        both = {"prediction": y.mean(), "focused": np.average(y, weights=self.relevance.weights(y)), "seconds": 0.0}
+        return pd.DataFrame(both, index=range(len(self.y)))
+
+
+def results(options: object) -> Iterator[dict]:
+    for seed in range(options.splits):
+        for data in data_sets(options.data, options.sets or TIERS[options.tier]):
+            split = Split(data, seed)
+            if not split.classes:
+                yield {"set": data.name, "entrant": "constant", **split.scores(split.best_constant())}
+            for name in options.entrants:
+                entrant = ENTRANTS[name]
+                if split.classes and (entrant.weighted or entrant.space):
+                    continue
+                ours = entrant.tool == "tailwise"
+                folder = options.results / (f"{name}-{source_digest()}" if ours else name)
+                path = folder / f"{data.name}-{seed}-{options.time:g}s.csv"
+                if not path.exists():
+                    python = sys.executable if ours or entrant.tool == "lightgbm" else options.peers
+                    answers = split.run(entrant, entrant.time_share * options.time, python)
+                    folder.mkdir(parents=True, exist_ok=True)
+                    answers.to_csv(path.with_suffix(".part"), index=False)
+                    path.with_suffix(".part").rename(path)
+                    print(f"{name} on {data.name}, split {seed}: {answers['seconds'][0]:.0f} s", flush=True)
+                yield {"set": data.name, "entrant": name, **split.scores(pd.read_csv(path))}
+
+
+def report(scores: pd.DataFrame) -> None:
+    def by_set(value: str, how: object = "mean") -> pd.DataFrame:
+        return scores.dropna(subset=value).pivot_table(value, "set", "entrant", how, sort=False)
+
+    for value in ("MSE", "SERA", "pinball"):
+        table = by_set(value, geometric_mean) if value in scores else pd.DataFrame()
+        for ours in [name for name in table if name.startswith("tailwise")]:
+            ratios = table.drop(columns=ours).rdiv(table[ours], axis=0)
+            ratios.loc["geometric mean"] = ratios.apply(geometric_mean)
+            print_table(f"{value}: {ours} over each other entrant", ratios)
+    for value in ("F1", "R² beside that SERA", "coverage", "rare coverage", "seconds"):
+        if value in scores:
+            table = by_set(value)
+            table.loc["mean"] = table.mean()
+            print_table(value, table)
+
+
+if __name__ == "__main__":
+    arguments = parser(__doc__, [])
+    arguments.add_argument("--results", type=Path, required=True, help="the folder that keeps the predictions")
+    arguments.add_argument("--peers", default=sys.executable, help="the Python that has AutoGluon and FLAML")
+    arguments.add_argument("--tier", choices=TIERS, default="tuning")
+    arguments.add_argument("--entrants", nargs="+", choices=ENTRANTS, default=list(ENTRANTS), metavar="NAME")
+    arguments.add_argument("--splits", type=int, default=1)
+    arguments.add_argument("--time", type=float, default=60)
+    report(pd.DataFrame(results(arguments.parse_args())))

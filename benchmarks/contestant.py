@@ -1,0 +1,105 @@
+"""Fit one tool on one split, and write its test predictions. `compare.py` runs this, in the tool's own environment."""
+
+import argparse
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+from common import with_categories
+
+WEIGHT = "relevance_weight"
+
+Predict = Callable[[pd.DataFrame], dict]
+
+
+def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
+    from tailwise import AutoClassifier, AutoRegressor
+
+    def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
+        settings = {"time": job.time, "random_state": job.seed, "space": json.loads(job.space)}
+        if job.classes:
+            classifier = AutoClassifier(positive=job.positive, **settings).fit(X, y)
+            return lambda rows: {"prediction": classifier.predict(rows)}
+        model = AutoRegressor(**settings).fit(X, y).model_
+        return lambda rows: {
+            **model.predict(rows, quantiles=[0.05, 0.9, 0.95]),
+            "focused": model.predict(rows, focus=1)["prediction"],
+        }
+
+    return fit
+
+
+def autogluon(job: argparse.Namespace) -> Callable[..., Predict]:
+    from autogluon.tabular import TabularPredictor
+
+    def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
+        kind, metric = {0: ("regression", "mse"), 2: ("binary", "f1")}.get(job.classes, ("multiclass", "f1_macro"))
+        more = {} if weight is None else {"sample_weight": WEIGHT, "weight_evaluation": True}
+        more |= {"positive_class": next(at for at in y if str(at) == job.positive)} if job.classes == 2 else {}
+        predictor = TabularPredictor(y.name, kind, metric, path=job.scratch, verbosity=0, **more)
+        predictor.fit(
+            pd.concat([X, y, weight], axis=1),
+            time_limit=job.time,
+            num_bag_folds=5,
+            num_cpus=os.cpu_count(),
+            # On few cores, starting Ray for each model would take much of the budget.
+            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
+        )
+        return lambda rows: {"prediction": predictor.predict(rows)}
+
+    return fit
+
+
+def flaml(job: argparse.Namespace) -> Callable[..., Predict]:
+    from flaml import AutoML
+
+    def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
+        model, more = AutoML(), {} if weight is None else {"sample_weight": weight.to_numpy()}
+        metric = {0: "mse", 2: "f1"}.get(job.classes, "macro_f1")
+        labels = (y.astype(str) == job.positive).astype(int) if job.classes == 2 else y
+        task = "classification" if job.classes else "regression"
+        model.fit(X, labels, task=task, metric=metric, time_budget=job.time, seed=job.seed, verbose=0, **more)
+        names = {1: job.positive, 0: "other"} if job.classes == 2 else {}
+        return lambda rows: {"prediction": [names.get(at, at) for at in model.predict(rows)]}
+
+    return fit
+
+
+def lightgbm(job: argparse.Namespace) -> Callable[..., Predict]:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
+        X = with_categories(X)
+        models = {"prediction": (LGBMClassifier if job.classes else LGBMRegressor)(verbose=-1)}
+        if not job.classes:
+            models["quantile_0.9"] = LGBMRegressor(objective="quantile", alpha=0.9, verbose=-1)
+        for model in models.values():
+            model.fit(X, y, sample_weight=weight)
+        kinds = dict.fromkeys(X.select_dtypes("category"), "category")
+        return lambda rows: {name: model.predict(rows.astype(kinds)) for name, model in models.items()}
+
+    return fit
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", type=lambda text: argparse.Namespace(**json.loads(text)))
+    job = parser.parse_args().job
+    folder = Path(job.folder)
+    train, test = pd.read_csv(folder / "train.csv"), pd.read_csv(folder / "test.csv")
+    y, weight = train.pop(job.target), train.pop(WEIGHT) if WEIGHT in train else None
+    # Imports come first, since no tool counts them against its budget.
+    fit = {tool.__name__: tool for tool in (tailwise, autogluon, flaml, lightgbm)}[job.tool](job)
+    with tempfile.TemporaryDirectory() as job.scratch:
+        start = time.monotonic()
+        predict = fit(train, y, weight)
+        seconds = time.monotonic() - start
+        pd.DataFrame(predict(test)).assign(seconds=seconds).to_csv(folder / "predictions.csv", index=False)
+
+
+if __name__ == "__main__":
+    main()

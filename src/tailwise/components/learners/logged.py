@@ -1,0 +1,25 @@
+"""Any regressor, fitted to the logarithm of a skewed target."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tailwise.components.training import Trained, Training
+from tailwise.runtime.members import Exponential
+
+_SMEARING_ROWS = 2000
+
+
+def on_logarithm(training: Training, *, inner: Callable[..., Trained], **settings: Any) -> Trained:
+    """The target is not negative and has mean 1. Answers are rescaled so that their total is the target's."""
+    shift = 0.0 if training.y.min() > 0.02 else 0.1
+    logs = np.log(training.y + shift)
+    centre, spread = float(logs.mean()), float(logs.std()) or 1.0
+    trained = inner(replace(training, y=(logs - centre) / spread), **settings)
+    member = Exponential(trained.member, centre, spread, float(logs.max() + 0.5), 1.0, 0.0)
+    sample = training.thinned(_SMEARING_ROWS)
+    factor = np.average(sample.y + shift, weights=sample.weight)
+    factor /= np.average(member.predict(sample.Z)[:, 0], weights=sample.weight)
+    return Trained(replace(member, factor=float(factor), shift=shift), rounds=trained.rounds)

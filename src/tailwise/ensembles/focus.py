@@ -1,0 +1,81 @@
+"""The focus dial: beside the best overall prediction, the best one for the rare cases, and the spread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tailwise.ensembles.columns import Column, Ensemble, OutOfFold
+from tailwise.ensembles.spread import Scale, fit_scale, fit_spread
+from tailwise.metrics.relevance import Relevance
+from tailwise.parts.problem import Problem
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.graph import Node
+from tailwise.runtime.layers import Fitted
+from tailwise.runtime.members import Constant, in_chunks
+from tailwise.runtime.model import Dial
+from tailwise.runtime.spread import Output, Spread, Tilt
+
+INTERVAL = (0.05, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated:
+    """An ensemble's prediction with the distribution around it.
+
+    `columns` are what a blend for the rare cases can draw on: the mean, its tilt towards them, and the best
+    constant, which is hard to beat where the signal is weak. Their values are cross-fitted, as is `coverage`.
+    """
+
+    mean: Ensemble
+    scale: Scale
+    spread: Spread
+    tilt: Tilt | None
+    constant: float
+    columns: dict[str, Column]
+    coverage: float
+
+    def dial(self, nodes: Mapping[str, Node], rare: Ensemble | None, default: float) -> tuple[Node, Dial]:
+        """The graph at focus 0, and the dial on it, from the fitted columns' `nodes`."""
+        mean = self.mean.root(nodes)
+        place = self.scale.place(mean)
+        if rare is None or self.tilt is None:
+            return mean, Dial(place, self.spread, None, None, 0.0)
+        tilt = replace(self.tilt, inputs=[place])
+        constant = Fitted((), Constant(np.array([self.constant])))
+        derived = {"mean": mean, "tilted": Output([tilt], 0), "constant": constant}
+        return mean, Dial(place, self.spread, rare.root({**nodes, **derived}), Output([tilt], 1), default)
+
+
+def _curve(relevance: Relevance, y: Array, weight: Array) -> tuple[Array, Array]:
+    """Relevance over its mean, at enough points for straight lines between them."""
+    points = relevance.control_points_[:, 0]
+    at = np.interp(np.linspace(0, len(points) - 1, 64 * min(len(points) - 1, 8) + 1), np.arange(len(points)), points)
+    return at, relevance(at) / np.average(relevance(y), weights=weight)
+
+
+def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Relevance) -> Calibrated:
+    assert mean.predictions is not None
+    y, weight = rows.y, rows.weights if rows.weights.any() else np.ones(len(rows.y))
+    scale, place = fit_scale(problem, rows, mean.predictions)
+    emphasis = weight * relevance(y)
+    curve = _curve(relevance, y, weight) if emphasis.any() else None
+
+    def fit(chosen: Array) -> tuple[Spread, Tilt | None, float]:
+        chosen = chosen & (weight > 0) if (chosen & (weight > 0)).any() else weight > 0
+        spread = fit_spread(place[chosen], y[chosen], weight[chosen])
+        leaning = emphasis[chosen] if emphasis[chosen].any() else None
+        return spread, None if curve is None else Tilt((), spread, *curve), float(np.average(y[chosen], 0, leaning))
+
+    tilted, constants, covered = place[:, 0].copy(), np.empty(len(y)), np.empty(len(y))
+    for block in np.unique(rows.blocks):
+        inside = rows.blocks == block
+        spread, tilt, constants[inside] = fit(~inside)
+        for chunk in in_chunks(np.flatnonzero(inside), len(spread.levels)):
+            low, high = (spread.quantile(place[chunk], level) for level in INTERVAL)
+            covered[chunk] = (low <= y[chunk]) & (y[chunk] <= high)
+            if tilt is not None:
+                tilted[chunk] = tilt.compute(place[chunk])[:, 0]
+    derived = {"mean": place[:, 0], "tilted": tilted, "constant": constants}
+    columns = {name: Column(None, (), values[:, None]) for name, values in derived.items()}
+    return Calibrated(mean, scale, *fit(np.ones(len(y), bool)), columns, float(np.average(covered, 0, weight)))
