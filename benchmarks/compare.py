@@ -146,6 +146,8 @@ def report(scores: pd.DataFrame) -> None:
             table = by_set(value)
             table.loc["mean"] = table.mean()
             print_table(value, table)
+    if "F1" in scores:
+        print_table("F1: standard deviation over the splits", by_set("F1", "std"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import numpy as np
+import polars
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -122,6 +123,12 @@ def test_sparse_input_and_more_jobs_give_the_same_model():
     expected = quick(classifier="random_forest").fit(X, y).predict(X)
     model = quick(classifier="random_forest", n_jobs=2).fit(sparse.csr_array(X), y)
     np.testing.assert_array_equal(model.predict(sparse.csc_matrix(X)), expected)
+
+
+def test_a_polars_frame_gives_the_same_model_as_a_pandas_one():
+    X, y = mixed()
+    table = polars.from_pandas(X)
+    np.testing.assert_array_equal(quick().fit(table, polars.Series(y)).predict(table), quick().fit(X, y).predict(X))
 
 
 def test_weights_count_in_fitting_weighting_and_scoring():

@@ -8,7 +8,7 @@ from tailwise.ensembles.spread import fit_spread
 from tailwise.metrics import sera
 from tailwise.runtime.spread import Tilt
 
-SPACE = {"regressor": ["ridge", "lightgbm"], "max_bins": [1]}
+SPACE = {"regressor": ["lightgbm", "lightgbm_tweedie"], "max_bins": [1]}
 
 
 def table(kind, rows, seed):

@@ -6,23 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.components.balancers import BALANCERS
-from tailwise.components.discretizers import as_discretizer
-from tailwise.components.learners import as_learner
-from tailwise.components.lookup import flag, look_up, one_of, share, whole_number
 from tailwise.data.dataset import Dataset
+from tailwise.ensembles.binned_design import BinnedDesign, binned_design
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
 from tailwise.ensembles.focus import INTERVAL, Calibrated, calibrate
-from tailwise.ensembles.layers import GATES, BinnedDesign, Cutter, Layer
+from tailwise.ensembles.layers import Cutter, Layer
 from tailwise.ensembles.weighting import WEIGHTINGS, Loss, cross_fit, least_squares
 from tailwise.metrics.objectives import regression_objective, regression_scores
-from tailwise.metrics.relevance import Relevance
-from tailwise.parts.part import Resampler
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
-from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
 from tailwise.runtime.graph import Node
 from tailwise.runtime.model import Model, RegressionModel
 
@@ -196,33 +189,3 @@ def _even(columns: dict[str, Column]) -> dict[str, Column]:
 
 def _other_end(scores: Mapping[str, float], default: float) -> dict[str, float]:
     return {f"{name}_focus_{1 - default:g}": scores[name] for name in ("r2", "sera")}
-
-
-def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDesign:
-    """Check the user's choices, and turn names into components."""
-    return BinnedDesign(
-        regressor=as_learner(choices["regressor"], classifies=False),
-        classifier=as_learner(choices["classifier"], classifies=True),
-        discretizer=as_discretizer(choices["discretizer"]),
-        max_bins=whole_number(choices["max_bins"], "max_bins", 1),
-        balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
-        correction=flag(choices["correction"], "correction"),
-        gate=one_of(GATES, choices["gate"], "gate"),
-        weighting=one_of(WEIGHTINGS, choices["weighting"], "weighting"),
-        resampler=as_resampler(choices["resampler"], relevance),
-        focus=share(choices["focus"], "focus"),
-        clip=flag(choices["clip"], "clip"),
-        min_bin_rows=whole_number(choices["min_bin_rows"], "min_bin_rows", 1, optional=True),
-        patience=whole_number(choices["patience"], "patience", 1, optional=True),
-    )
-
-
-def as_resampler(choice: Any, relevance: Relevance, name: str | None = None) -> Resampler | None:
-    if choice is None or isinstance(choice, Resampler):
-        return choice
-    if isinstance(choice, str):
-        kind = look_up({"none": None, **RESAMPLERS}, choice, "resampler")
-        return None if kind is None else Resampler(choice, kind(relevance=relevance))
-    if not hasattr(choice, "resample_arrays"):
-        raise InputError(f"A resampler is a name or an object from tailwise.resampling; got {choice!r}.")
-    return Resampler(name or type(choice).__name__, choice)

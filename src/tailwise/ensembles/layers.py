@@ -6,38 +6,17 @@ from typing import Any
 import numpy as np
 
 from tailwise.components.balancers import BALANCERS
-from tailwise.components.discretizers import Discretizer, Targets
+from tailwise.components.discretizers import Targets
 from tailwise.components.learners import REGRESSORS
-from tailwise.components.training import Learner
+from tailwise.ensembles.binned_design import BinnedDesign
 from tailwise.ensembles.columns import Plan
-from tailwise.parts.part import Part, Resampler
+from tailwise.parts.part import Part
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import Clipped, Corrected, Federation, Mixture
 
-GATES = ("multiclass", "federated")
-
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
 _REACH = 0.5  # how far an outer bin's expert may go past the observed targets, as a share of its bin's range
-
-
-@dataclass(frozen=True)
-class BinnedDesign:
-    """All the choices in a binned ensemble. `BinnedRegressor` describes them."""
-
-    regressor: Learner
-    classifier: Learner
-    discretizer: Discretizer
-    max_bins: int
-    balancing: str
-    correction: bool
-    gate: str
-    weighting: str
-    resampler: Resampler | None
-    focus: float
-    clip: bool
-    min_bin_rows: int | None
-    patience: int | None
 
 
 @dataclass(eq=False)

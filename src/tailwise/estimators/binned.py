@@ -8,9 +8,10 @@ import pandas as pd
 
 from tailwise.components.lookup import whole_number
 from tailwise.data.splits import make_folds
-from tailwise.ensembles.binned import Regression, binned_design
+from tailwise.ensembles.binned import Regression
+from tailwise.ensembles.binned_design import BinnedDesign, binned_design
 from tailwise.ensembles.columns import leaves, refit, substitute
-from tailwise.ensembles.layers import BinnedDesign, Cutter, Layer
+from tailwise.ensembles.layers import Cutter, Layer
 from tailwise.estimators.base import TableRegressor, running
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.problem import SEARCHED, Problem

@@ -19,8 +19,10 @@ _WINDOW = 4  # designs asked ahead under a trial count; it is fixed so that the 
 _MOST_GROWING = 8
 _QUEUED_SECONDS = 1.5  # of work for each worker, to cover the time that the coordinator spends on weights
 _STEP_SHARE = 0.3  # one layer or learner may take this share of the time left
+_OPENING_SHARE = 0.8  # or this, if it begins an opening design, since a good model needs those most
 _DRY_CANDIDATES = 60  # in a row that add nothing, after which nothing affordable is left
 _FAILURES_TO_GIVE_UP = 30
+_BLEND_USE = 0.8
 _BLEND_CELLS = 50_000_000
 _POLL = 0.25
 
@@ -33,6 +35,7 @@ class _Candidate:
     order: int
     started: float = field(default_factory=time.time)
     waiting: Sequence[Part] = ()
+    steps_taken: int = 0
     outcome: Grown | Exception | None = None
 
 
@@ -59,6 +62,7 @@ class Search:
         self._count, self._refit_share, self._listeners = count, refit_share, listeners
         self._proposer = Proposer(space, task.objective.greater_is_better, runner.problem.seed_for("sampler"))
         self._growing: list[_Candidate] = []
+        self._openers = len(space.openers())
         self._asked = self._dry = 0
         self._exhausted = False
         self._signatures: set[Hashable] = set()
@@ -124,6 +128,7 @@ class Search:
                 self._resume(candidate, stop=True)
             if candidate.outcome is None:
                 runner.request(candidate.waiting, candidate.order)
+                candidate.steps_taken += 1
 
     def _resume(self, candidate: _Candidate, stop: bool = False) -> None:
         try:
@@ -138,8 +143,7 @@ class Search:
         cost = runner.estimate(runner.missing(candidate.waiting))
         left = self._budget.left_to_search() * runner.executor.jobs - runner.estimate(runner.pending) / 2
         first = not self.ranked and candidate is self._growing[0]
-        # The first designs are the ones that a good model needs most.
-        share = 0.9 if candidate.order < 3 else _STEP_SHARE
+        share = _OPENING_SHARE if candidate.order < self._openers and not candidate.steps_taken else _STEP_SHARE
         return first or cost == 0 or cost <= share * left
 
     def _tell_one(self) -> bool:
@@ -200,9 +204,11 @@ class Search:
 
     def _record(self, trial: Trial) -> None:
         self.trials.append(trial)
-        # The blend's columns are not known yet; those that the leading trials use are the best guess.
-        likely = [column for ensemble in self._ensembles()[:5] for column in ensemble.needs.values()]
-        self._budget.refit_seconds = self._refit_share * self._seconds(likely) / self._runner.executor.jobs
+        # The blend is not known yet. It tends to draw on the leading trials and on most of the plain learners.
+        ensembles = self._ensembles()
+        likely = ensembles[:3] + [ensemble for ensemble in ensembles[3:] if len(ensemble.columns) == 1]
+        seconds = _BLEND_USE * self._seconds([column for ensemble in likely for column in ensemble.needs.values()])
+        self._budget.refit_seconds = self._refit_share * seconds / self._runner.executor.jobs
         for listener in self._listeners:
             listener.finished(trial)
 

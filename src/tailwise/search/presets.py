@@ -86,7 +86,9 @@ def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) ->
 REGRESSION = Presets(
     {"default": _BINNED, "paper": _BINNED_PAPER},
     [
-        *map(_plain, ("ridge", "lightgbm", "kernel", "lightgbm_tweedie", "mlp")),
+        *map(_plain, ("ridge", "lightgbm", "kernel")),
+        _layers("ridge", "logistic", "frequency", 3),
+        *map(_plain, ("lightgbm_tweedie", "mlp")),
         _plain("lightgbm", focus=1.0),
         *map(_plain, ("extra_trees", "kernel_log")),
         _layers("kernel", "lightgbm", "kmeans", 3),

@@ -1,0 +1,66 @@
+"""The choices in a binned ensemble, checked and turned from names into components."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tailwise.components.balancers import BALANCERS
+from tailwise.components.discretizers import Discretizer, as_discretizer
+from tailwise.components.learners import as_learner
+from tailwise.components.lookup import flag, look_up, one_of, share, whole_number
+from tailwise.components.training import Learner
+from tailwise.ensembles.weighting import WEIGHTINGS
+from tailwise.metrics.relevance import Relevance
+from tailwise.parts.part import Resampler
+from tailwise.resampling.table import RESAMPLERS
+from tailwise.runtime.errors import InputError
+
+GATES = ("multiclass", "federated")
+
+
+@dataclass(frozen=True)
+class BinnedDesign:
+    """All the choices in a binned ensemble. `BinnedRegressor` describes them."""
+
+    regressor: Learner
+    classifier: Learner
+    discretizer: Discretizer
+    max_bins: int
+    balancing: str
+    correction: bool
+    gate: str
+    weighting: str
+    resampler: Resampler | None
+    focus: float
+    clip: bool
+    min_bin_rows: int | None
+    patience: int | None
+
+
+def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDesign:
+    return BinnedDesign(
+        regressor=as_learner(choices["regressor"], classifies=False),
+        classifier=as_learner(choices["classifier"], classifies=True),
+        discretizer=as_discretizer(choices["discretizer"]),
+        max_bins=whole_number(choices["max_bins"], "max_bins", 1),
+        balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
+        correction=flag(choices["correction"], "correction"),
+        gate=one_of(GATES, choices["gate"], "gate"),
+        weighting=one_of(WEIGHTINGS, choices["weighting"], "weighting"),
+        resampler=_as_resampler(choices["resampler"], relevance),
+        focus=share(choices["focus"], "focus"),
+        clip=flag(choices["clip"], "clip"),
+        min_bin_rows=whole_number(choices["min_bin_rows"], "min_bin_rows", 1, optional=True),
+        patience=whole_number(choices["patience"], "patience", 1, optional=True),
+    )
+
+
+def _as_resampler(choice: Any, relevance: Relevance) -> Resampler | None:
+    if choice is None or isinstance(choice, Resampler):
+        return choice
+    if isinstance(choice, str):
+        kind = look_up({"none": None, **RESAMPLERS}, choice, "resampler")
+        return None if kind is None else Resampler(choice, kind(relevance=relevance))
+    if not hasattr(choice, "resample_arrays"):
+        raise InputError(f"A resampler is a name or an object from tailwise.resampling; got {choice!r}.")
+    return Resampler(type(choice).__name__, choice)
