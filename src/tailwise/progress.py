@@ -5,6 +5,7 @@ import time
 
 from tqdm import tqdm
 
+from tailwise.data.notes import count
 from tailwise.search.session import Session
 from tailwise.search.trial import Trial
 
@@ -40,11 +41,7 @@ class Progress:
             spent = now - self._budget.start
             if spent / self._budget.seconds >= done:
                 done, left = min(1.0, spent / self._budget.seconds), max(0.0, self._budget.seconds - spent)
-        words = (
-            [stage, f"{self._trials} trials"]
-            if left is None
-            else [stage, f"{left:.0f} s left", f"{self._trials} trials"]
-        )
+        words = [stage, *([] if left is None else [f"{left:.0f} s left"]), count(self._trials, "trial")]
         words += [] if self._best is None else [f"best {self._objective.name} {self._best:.4g}"]
         if self._bar.disable:
             print(", ".join(words), file=sys.stderr)

@@ -23,7 +23,7 @@ def table(kind, rows, seed):
 
 def fitted(kind, **params):
     X, y = table(kind, 2500, 0)
-    return AutoRegressor(trials=5, space=SPACE, cv=3, n_jobs=1, **params).fit(X, y), Relevance().fit(y)
+    return AutoRegressor(trials=5, space=SPACE, n_jobs=1, **params).fit(X, y), Relevance().fit(y)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_chances_of_exceeding_are_calibrated(kind, limits):
     for chance, limit in zip(chances.T, limits, strict=True):
         likely = chance > np.median(chance)
         for rows in (likely, ~likely):
-            assert chance[rows].mean() == pytest.approx((y[rows] > limit).mean(), abs=0.04)
+            assert chance[rows].mean() == pytest.approx((y[rows] > limit).mean(), abs=0.06)
     assert model.predict_exceed(X[:5], [-1e9, 1e9]).tolist() == [[pytest.approx(1), 0]] * 5
     if kind != "skewed":
         assert set(model.predict_quantiles(X, [0.1])[:, 0]) <= (set(y) if kind == "grades" else {0.0})

@@ -76,8 +76,9 @@ def test_the_parent_has_settings_digest_notes_and_scores_beside_the_plain_regres
     assert (run.data.params["config.target"], run.data.params["config.holdout"]) == ("y", "0.2")
     assert len(run.data.params["data.digest"]) == 64
     for rows in ("validation", "test", "plain_validation", "plain_test"):
-        logged = {name: run.data.metrics[f"{rows}_{name}"] for name in ("r2", "rmse", "mae", "sera")}
+        logged = {name: run.data.metrics[f"{rows}_{name}"] for name in getattr(result, rows)}
         assert logged == getattr(result, rows)
+        assert {"r2", "rmse", "mae", "sera"} <= set(logged)
     assert "refitted on all 299 rows" in artifact(run, "notes.txt")
     assert artifact(run, "notes.txt").splitlines() == result.notes
 

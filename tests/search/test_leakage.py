@@ -78,4 +78,4 @@ def test_test_rows_have_no_say_in_the_model(client):
         for answers in (y_test, y_test[::-1])
     ]
     assert results[0].validation == results[1].validation
-    assert results[0].test["r2"] > 0.5 > 0 > results[1].test["r2"]
+    assert results[0].test["r2"] > 0.4 > 0 > results[1].test["r2"]

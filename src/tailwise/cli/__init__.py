@@ -96,6 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     started = time.monotonic()
     arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     try:
         import_module(f"{__name__}.{arguments.command}").run(arguments)
     except InputError as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailwise.cli.output import given, print_json, print_notes, score_table
+from tailwise.data.notes import count
 from tailwise.options import DEFAULT_STUDY_FILE, FitOptions, fit_options
 from tailwise.runtime.errors import InputError
 
@@ -55,7 +56,7 @@ def summary(result: "FitResult") -> str:
     uri = shlex.quote(f"models:/{result.model_name}@{result.aliases[0]}")
     own_study = result.study_storage == f"sqlite:///{Path(DEFAULT_STUDY_FILE).resolve().as_posix()}"
     lines = [
-        f"The winner of {result.trials} trials by {result.metric}{beside}:",
+        f"The winner of {count(result.trials, 'trial')} by {result.metric}{beside}:",
         "",
         score_table(scores),
         "",

@@ -14,7 +14,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Encoding
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Fitted
-from tailwise.runtime.members import Constant, Member, in_chunks
+from tailwise.runtime.members import Curve, Member, in_chunks
 from tailwise.runtime.spread import Beside, Rows, Spread
 
 _TAIL = np.array([0, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075])
@@ -24,22 +24,26 @@ _FLOOR_SHARE = 0.05  # the least target is modelled apart where this share of th
 _FEW_VALUES = 30
 _WINDOW_ROWS = 250
 _MOST_WINDOWS = 14
+_CURVE_ROWS = 40
 _SCALE_ROWS = (400, 10_000)
 _SCALE_WIDTH = 300
+_LEAST_SIZE = 0.02  # of the mean error; it keeps the scale above zero
 
 
-def _windows(mean: Array) -> list[Array]:
+def _windows(mean: Array, rows: int) -> list[Array]:
     """Overlapping runs of rows in the order of their predictions, narrower towards both ends."""
     order = np.argsort(mean, kind="stable")
-    count = int(np.clip(len(order) // _WINDOW_ROWS, 1, _MOST_WINDOWS))
+    count = int(np.clip(len(order) // rows, 1, _MOST_WINDOWS))
     bounds = len(order) * (1 - np.cos(np.pi * np.linspace(0, 1, count + 2))) / 2
-    spare = max(0, len(order) - _WINDOW_ROWS)
-    starts, stops = np.minimum(bounds[:-2], spare), np.maximum(bounds[2:], _WINDOW_ROWS)
+    spare = max(0, len(order) - rows)
+    starts, stops = np.minimum(bounds[:-2], spare), np.maximum(bounds[2:], rows)
     return [order[int(start) : round(stop)] for start, stop in zip(starts, stops, strict=True)]
 
 
-def _by_window(mean: Array, weight: Array, summary: Callable[[Array], Array]) -> tuple[Array, Array]:
-    windows = _windows(mean)
+def _by_window(
+    mean: Array, weight: Array, summary: Callable[[Array], Array], size: int = _WINDOW_ROWS
+) -> tuple[Array, Array]:
+    windows = _windows(mean, size)
     knots, first = np.unique([np.average(mean[rows], weights=weight[rows]) for rows in windows], return_index=True)
     return knots, np.array([summary(windows[at]) for at in first])
 
@@ -90,13 +94,22 @@ class Scale:
         return self.unit * self.member.predict(both if self.encoding is None else self.encoding.compute(both))[:, 0]
 
 
+def _scale_by_mean(y: Array, mean: Array, unit: float) -> Scale:
+    """For few rows or many columns: the prediction alone tells the size of the error."""
+    if not len(y):
+        return Scale(None, Curve(np.zeros(1), np.ones(1)), unit)
+    sizes = np.abs(y - mean) / unit + _LEAST_SIZE
+    window = max(_CURVE_ROWS, len(y) // 6)
+    return Scale(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean(), window)), unit)
+
+
 def _fit_scale(problem: Problem, rows: Array, mean: Array, unit: float) -> Scale:
     if len(rows) < _SCALE_ROWS[0] / 2:
-        return Scale(None, Constant(np.ones(1)), unit)
+        return _scale_by_mean(problem.y[rows], mean, unit)
     seed = problem.seed_for("scale")
     drawn = np.sort(np.random.default_rng(seed).permutation(len(rows))[: _SCALE_ROWS[1]])
     rows, mean = rows[drawn], mean[drawn]
-    sizes = np.round(np.abs(problem.y[rows] - mean) / unit + 0.02, 6)
+    sizes = np.round(np.abs(problem.y[rows] - mean) / unit + _LEAST_SIZE, 6)
     weight = None if problem.weight is None else problem.weight[rows]
     X, kinds, units = np.column_stack([mean, problem.X[rows]]), np.r_[0, problem.cardinalities], problem.units(rows)
     encoded = fit_encoding(VIEWS["boosted"], X, kinds, sizes, 0, weight, units, seed)
@@ -109,10 +122,10 @@ def fit_scale(problem: Problem, rows: OutOfFold, mean: Array) -> tuple[Scale, Ar
     """The scale for new rows, and each out-of-fold row's mean and scale, the latter from the other folds."""
     usable = off_floor(rows.y) & (rows.weights > 0)
     unit = float(np.abs(rows.y - mean).mean()) or 1.0
-    scales = np.full(len(mean), unit)
     if usable.sum() < _SCALE_ROWS[0] or problem.X.shape[1] > _SCALE_WIDTH:
-        return Scale(None, Constant(np.ones(1)), unit), np.column_stack([mean, scales])
-    half = rows.blocks % 2 == 0
+        simple = _scale_by_mean(rows.y[usable], mean[usable], unit)
+        return simple, np.column_stack([mean, simple.predict(mean, np.empty((len(mean), 0)))])
+    half, scales = rows.blocks % 2 == 0, np.empty(len(mean))
     for side in (half, ~half):
         other = _fit_scale(problem, rows.rows[usable & ~side], mean[usable & ~side], unit)
         for chunk in in_chunks(np.flatnonzero(side), problem.X.shape[1]):

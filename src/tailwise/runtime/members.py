@@ -59,6 +59,18 @@ class Constant:
 
 @stored
 @dataclass(frozen=True, eq=False)
+class Curve:
+    """Straight lines between points, over the first feature."""
+
+    knots: Array
+    values: Array
+
+    def predict(self, Z: Array) -> Array:
+        return np.interp(Z[:, [0]], self.knots, self.values)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
 class Linear:
     """With several outputs, the scores are the logits of classes."""
 

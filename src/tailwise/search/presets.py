@@ -66,7 +66,9 @@ _BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
 
 def _binned_idle(params: Params) -> list[str]:
     if params["max_bins"] == 1:
-        return ["discretizer", "classifier", "balancing", "correction", "gate", "weighting", "patience"]
+        # Focus is searched for built-in plain learners alone: a user's own may take no weights.
+        own = [] if params["regressor"] in _BINNED["regressor"] else ["focus"]
+        return [*own, "discretizer", "classifier", "balancing", "correction", "gate", "weighting", "patience"]
     return ["focus", "correction"] if params["balancing"] == "none" else ["focus"]
 
 

@@ -140,6 +140,11 @@ def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:
     if dataset.classes is None:
         if options.positive is not None:
             raise InputError("--positive names a class, and this is a regression. Add --task classification.")
+        if np.ptp(problem.sorted_targets(SEARCHED)) == 0:
+            raise InputError(
+                f"The target {dataset.target!r} is constant in the rows that the search may use: its other values "
+                "are all in the holdout, or have weight 0. Add rows, or give --holdout 0."
+            )
         return Regression(problem, options.metric)
     if (options.tail, options.relevance, options.relevance_points is None) != ("both", "boxplot", True):
         raise InputError("--tail and --relevance are for a numeric target. For classes, use --positive.")
