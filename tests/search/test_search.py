@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 from optuna.trial import TrialState

@@ -22,17 +22,17 @@ LEVELS = np.r_[_TAIL, np.linspace(0.1, 0.9, 17), 1 - _TAIL[::-1]]
 
 _FLOOR_SHARE = 0.05  # the least target is modelled apart where this share of the rows has it
 _FEW_VALUES = 30
-_WINDOW_ROWS = 250
+_WINDOW_ROWS = (50, 250)
 _MOST_WINDOWS = 14
-_CURVE_ROWS = 40
 _SCALE_ROWS = (400, 10_000)
 _SCALE_WIDTH = 300
 _LEAST_SIZE = 0.02  # of the mean error; it keeps the scale above zero
 
 
-def _windows(mean: Array, rows: int) -> list[Array]:
+def _windows(mean: Array) -> list[Array]:
     """Overlapping runs of rows in the order of their predictions, narrower towards both ends."""
     order = np.argsort(mean, kind="stable")
+    rows = int(np.clip(len(order) // 5, *_WINDOW_ROWS))
     count = int(np.clip(len(order) // rows, 1, _MOST_WINDOWS))
     bounds = len(order) * (1 - np.cos(np.pi * np.linspace(0, 1, count + 2))) / 2
     spare = max(0, len(order) - rows)
@@ -40,10 +40,8 @@ def _windows(mean: Array, rows: int) -> list[Array]:
     return [order[int(start) : round(stop)] for start, stop in zip(starts, stops, strict=True)]
 
 
-def _by_window(
-    mean: Array, weight: Array, summary: Callable[[Array], Array], size: int = _WINDOW_ROWS
-) -> tuple[Array, Array]:
-    windows = _windows(mean, size)
+def _by_window(mean: Array, weight: Array, summary: Callable[[Array], Array]) -> tuple[Array, Array]:
+    windows = _windows(mean)
     knots, first = np.unique([np.average(mean[rows], weights=weight[rows]) for rows in windows], return_index=True)
     return knots, np.array([summary(windows[at]) for at in first])
 
@@ -99,8 +97,7 @@ def _scale_by_mean(y: Array, mean: Array, unit: float) -> Scale:
     if not len(y):
         return Scale(None, Curve(np.zeros(1), np.ones(1)), unit)
     sizes = np.abs(y - mean) / unit + _LEAST_SIZE
-    window = max(_CURVE_ROWS, len(y) // 6)
-    return Scale(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean(), window)), unit)
+    return Scale(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean())), unit)
 
 
 def _fit_scale(problem: Problem, rows: Array, mean: Array, unit: float) -> Scale:
