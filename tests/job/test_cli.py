@@ -46,7 +46,7 @@ def test_fit_predict_and_evaluate_agree(folder, capsys):
 
 
 def test_predict_takes_focus_quantiles_and_exceedance(folder):
-    assert main(FIT) == 0
+    assert main([*FIT, "--trials", "3", "--space", "{regressor: [ridge], max_bins: [1]}"]) == 0
     predict = ["predict", "models:/train-price/1", "train.csv", "--output"]
     assert main([*predict, "plain.csv"]) == 0
     assert main([*predict, "more.csv", "--focus", "1", "--quantiles", "0.1,0.9", "--exceed", "5"]) == 0
