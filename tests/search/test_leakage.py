@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold
 from tables import QUICK, mixed
 
 import tailwise
@@ -69,6 +70,20 @@ def test_the_users_own_folds_are_the_folds():
     frame = X.assign(y=y, part=np.array(["p", "q", "r", "s"])[np.arange(300) % 4])
     session, _ = search(frame, fold_column="part", trials=1)
     assert all(frame["part"][valid].nunique() == 1 for _, valid in session.problem.folds)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": [(np.arange(100), np.arange(100, 200))]}, "a holdout or rows without a target would shift"),
+        ({"cv": KFold(3, shuffle=True, random_state=0), "group": "patient"}, "splits a group"),
+        ({"cv": KFold(3), "time_column": "patient"}, "trains on the future"),
+        ({"cv": KFold(3), "fold_column": "patient"}, "Leave one of them out"),
+    ],
+)
+def test_folds_that_contradict_the_other_options_are_refused(options, message):
+    with pytest.raises(tailwise.InputError, match=message):
+        search(grouped(), **options)
 
 
 def test_test_rows_have_no_say_in_the_model(client):

@@ -88,6 +88,27 @@ def test_a_time_limit_ends_a_search_whose_learner_hangs_and_no_worker_lingers():
     assert set(psutil.Process().children()) <= before
 
 
+def test_a_worker_that_cannot_start_is_an_error_and_not_a_wait(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    with pytest.raises(FileNotFoundError, match="no/such/python"):
+        auto(n_jobs=2).fit(*mixed())
+
+
+def test_a_loss_that_would_be_maximised_is_refused():
+    def rmse(y_true, y_pred):
+        return np.sqrt(np.mean((y_true - y_pred) ** 2))
+
+    def mistakes(y_true, y_pred):
+        return np.sum(y_true != y_pred)
+
+    for model, table in ((auto(metric=rmse), mixed()), (AutoClassifier(metric=mistakes), rare_class())):
+        with pytest.raises(InputError, match=r"would be maximised.*greater_is_better = False"):
+            model.fit(*table)
+    rmse.greater_is_better = False
+    scores = auto(metric=rmse, trials=3).fit(*mixed()).scores_
+    assert scores["custom_rmse"] == pytest.approx(scores["rmse"])
+
+
 def test_workers_leave_when_the_coordinator_is_killed():
     script = (
         "import tables, troublesome, tailwise\n"

@@ -93,8 +93,9 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    started = time.monotonic()
+def main(argv: Sequence[str] | None = None, spent: float = 0.0) -> int:
+    """`spent` is how many seconds of a time limit have gone before this call."""
+    started = time.monotonic() - spent
     arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     try:

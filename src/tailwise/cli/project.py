@@ -10,6 +10,7 @@ from tailwise.data.options import flag
 from tailwise.options import FitOptions, declarations
 
 _SWITCHES = ("json", "example")
+_LAUNCH_SECONDS = 3.0  # the least that `mlflow run` takes to get here; building an environment is not charged
 
 
 def fit_arguments(parameters: dict[str, str]) -> list[str]:
@@ -41,4 +42,4 @@ def main(argv: Sequence[str]) -> int:
     names = [name.lstrip("-").replace("-", "_") for name in argv[::2]]
     parameters = dict(zip(names, argv[1::2], strict=True))
     os.chdir(parameters.pop("folder"))
-    return cli.main(fit_arguments(parameters))
+    return cli.main(fit_arguments(parameters), _LAUNCH_SECONDS)

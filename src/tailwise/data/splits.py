@@ -23,6 +23,8 @@ def make_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
     if len(dataset) < 2:
         raise InputError(f"Validation needs at least 2 rows, got {len(dataset)} (n_samples={len(dataset)}).")
     if not isinstance(cv, int | np.integer):
+        if dataset.fold_ids is not None:
+            raise InputError("Both cv and --fold-column give the folds. Leave one of them out.")
         return _given_folds(dataset, cv)
     if cv < 2:
         raise InputError(f"cv must be at least 2, got {cv}.")
@@ -192,6 +194,10 @@ def _given_folds(dataset: Dataset, cv: Any) -> list[Fold]:
                 raise InputError(f"Fold {number} of cv has positions outside 0 to {len(dataset) - 1}.")
         if np.isin(valid, train).any():
             raise InputError(f"Fold {number} of cv validates on rows that it trains on.")
+        if dataset.groups is not None and np.isin(dataset.groups[valid], dataset.groups[train]).any():
+            raise InputError(f"Fold {number} of cv splits a group. Give cv as a number, or a group splitter.")
+        if dataset.times is not None and dataset.times[train].max() > dataset.times[valid].min():
+            raise InputError(f"Fold {number} of cv trains on the future. Give cv as a number, or drop --time-column.")
     return [(train.astype(np.intp), valid.astype(np.intp)) for train, valid in folds]
 
 

@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -59,9 +60,23 @@ class CustomMetric:
 
     @property
     def greater_is_better(self) -> bool:
-        by_name = not self.name.endswith(("_error", "_loss", "_deviance"))
+        by_name = self.name != "sera" and not self.name.endswith(("_error", "_loss", "_deviance"))
         inner = getattr(self._without_partial(), "greater_is_better", by_name)
         return bool(getattr(self.function, "greater_is_better", inner))
+
+    def check_direction(self, score: Callable[[Array], Any], right: Array, wrong: Array) -> None:
+        """Refuse a function that would be optimised backwards, as one named `rmse` would be."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                gain = float(score(right[None])[0] - score(wrong[None])[0])
+        except Exception:  # such extreme answers may be outside its domain; real ones are tried in the search
+            return
+        if gain < 0 if self.greater_is_better else gain > 0:
+            way = "maximised" if self.greater_is_better else "minimised"
+            raise InputError(
+                f"The metric {self.name} would be {way}, which favours wrong answers over right ones. "
+                f"Give the function the attribute greater_is_better = {not self.greater_is_better}."
+            )
 
     def keywords(self, weight: Array) -> dict[str, Array]:
         """How to pass these weights. Unequal ones are refused if the function cannot take them."""

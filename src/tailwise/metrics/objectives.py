@@ -85,6 +85,8 @@ class Objective:
             self.domain(y)
         if isinstance(self.formula, CustomMetric):
             self.formula.keywords(weight)
+            backwards = np.sort(y)[::-1][np.argsort(np.argsort(y))]
+            self.formula.check_direction(lambda answers: self.formula(y, answers, weight), y, backwards)
 
     def score(self, y: Any, prediction: Any, weight: Any = None) -> float:
         """Return the metric for one vector of predictions; NaN if any of them is not finite."""

@@ -30,6 +30,12 @@ class UserFitness:
         self.needs_proba = _needs_proba(custom.function)
         self.honours_weights = self._try_out()
         self._remembered: dict[bytes, float] = {}
+        y = np.arange(2 * len(classes)) % len(classes)
+        answers = [y, (y + 1) % len(classes)]
+        score = self.of_probabilities if self.needs_proba else self.of_labels
+        if self.needs_proba:
+            answers = [(8 * np.eye(len(classes))[labels] + 1) / (len(classes) + 8) for labels in answers]
+        custom.check_direction(lambda given: score(y, given, None), *answers)
 
     def of_labels(self, y: Array, predicted: Array, weight: Array | None) -> Array:
         """A value for each of candidates x rows."""

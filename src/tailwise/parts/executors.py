@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import cloudpickle
@@ -26,6 +27,7 @@ from tailwise.parts.problem import Problem
 Finished = tuple[Part, Result | PartError]
 
 _GRACE = 1.0  # seconds that a cancelled part may still run; a new worker takes about as long to start
+_LONGEST_WAIT = 1.0
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -36,7 +38,7 @@ class Executor(Protocol):
         """Lower priorities go first."""
 
     def collect(self, timeout: float | None) -> list[Finished]:
-        """The parts that have finished, waiting up to `timeout` for the first."""
+        """The parts that have finished, waiting up to `timeout` for the first. There may be none."""
 
     def cancel(self) -> None:
         """Drop every part that is waiting or running."""
@@ -93,9 +95,8 @@ class Processes:
         self._round = 0  # goes up at each cancel, which makes all earlier work stale
         self._lock = threading.Lock()
         self._busy: dict[subprocess.Popen[bytes], int] = {}
-        self._threads = [threading.Thread(target=self._feed, daemon=True) for _ in range(jobs)]
-        for thread in self._threads:
-            thread.start()
+        self._threads = ThreadPoolExecutor(jobs, "tailwise-feeder")
+        self._feeders = [self._threads.submit(self._feed) for _ in range(jobs)]
 
     def submit(self, part: Part, priority: float) -> None:
         self._waiting.put((priority, next(self._order), self._round, part))
@@ -103,9 +104,12 @@ class Processes:
     def collect(self, timeout: float | None) -> list[Finished]:
         arrived = []
         with contextlib.suppress(queue.Empty):
-            arrived.append(self._finished.get(timeout=timeout))
+            arrived.append(self._finished.get(timeout=_LONGEST_WAIT if timeout is None else timeout))
             while True:
                 arrived.append(self._finished.get_nowait())
+        for feeder in self._feeders:
+            if feeder.done():
+                feeder.result()  # a worker that could not be started
         return [finished for made_in, finished in arrived if made_in == self._round]
 
     def cancel(self) -> None:
@@ -116,11 +120,10 @@ class Processes:
 
     def close(self) -> None:
         self._round += 1
-        for _ in self._threads:
+        for _ in self._feeders:
             self._waiting.put((-float("inf"), next(self._order), -1, None))
         self._kill_stale()
-        for thread in self._threads:
-            thread.join()
+        self._threads.shutdown()
 
     def _kill_stale(self) -> None:
         with self._lock:
@@ -140,7 +143,7 @@ class Processes:
         )
         assert process.stdin is not None
         with contextlib.suppress(OSError):  # a worker that died at once fails its first part
-            worker.send(process.stdin, pickle.dumps(self._problem))
+            worker.send(process.stdin, cloudpickle.dumps(self._problem))
         return process
 
     def _feed(self) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,10 +24,6 @@ from tailwise.search.options import SearchOptions
 from tailwise.search.presets import PRESETS
 from tailwise.search.space import Space
 from tailwise.search.trial import Listener, Task, Trial
-
-
-class SearchFailed(InputError):
-    """No design could be fitted."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +63,12 @@ class Session:
         self.dataset, self.options, self.test = dataset, options, test
         self.budget = Budget(options.seconds, start)
         searched = np.arange(len(dataset))
+        by_position = isinstance(options.cv, Iterable) and not isinstance(options.cv, str)
+        if by_position and (holdout or not np.array_equal(dataset.rows, searched)):
+            raise InputError(
+                "cv gives row positions, which a holdout or rows without a target would shift. Give holdout=0 or "
+                "test rows, and remove any rows without a target; or put the folds in a column, for fold_column."
+            )
         if holdout:
             searched, held = split_holdout(dataset, holdout, options.seed)
             self.test = dataset.take(held)
@@ -92,7 +94,7 @@ class Session:
         search = Search(self.task, self.space, runner, self.budget, self.options.trials, refit_share, listeners)
         search.run()
         if not search.ranked:
-            raise SearchFailed(_why_all_failed(search.trials))
+            raise InputError(_why_all_failed(search.trials))
         for listener in listeners:
             listener.tick("refit")
 
