@@ -4,8 +4,9 @@
     python benchmarks/compare.py DATA_FOLDER --results FOLDER --peers PEERS/bin/python [--tier suite]
 
 Every run is a new process. Predictions are kept in the results folder, so a stopped benchmark resumes, and the
-peers run only once; tailwise's are kept under a digest of its source. The `tuning` tier uses other sets than
-the suite, and takes about 15 minutes once the peers' results are there.
+peers run only once; delete a `.failed` file to try that run again. tailwise's are kept under a digest of its
+source. The `tuning` tier uses other sets than the suite; with `--entrants tailwise autogluon lightgbm`, it takes
+about 15 minutes once AutoGluon's results are there.
 """
 
 import hashlib
@@ -70,12 +71,14 @@ class Split:
         self.classes = targets.nunique() if data.task == "classification" else 0
         self.positive = data.positive or str(targets.value_counts().idxmin())
         self.relevance = None if self.classes else Relevance().fit(targets)
+        self.has_rare = not self.classes and self.relevance.has_rare_
 
     def run(self, entrant: Entrant, seconds: float, python: str) -> pd.DataFrame:
         with tempfile.TemporaryDirectory() as folder:
             train = self.train
             if entrant.weighted:
-                train = train.assign(**{WEIGHT: self.relevance.weights(train[self.data.target])})
+                weight = pd.Series(self.relevance.weights(train[self.data.target]), train.index, name=WEIGHT)
+                train = pd.concat([train, weight], axis=1)
             train.to_csv(Path(folder, "train.csv"), index=False)
             self.test.drop(columns=self.data.target).to_csv(Path(folder, "test.csv"), index=False)
             job = {"tool": entrant.tool, "time": seconds, "space": json.dumps(entrant.space), "seed": self.seed}
@@ -83,7 +86,7 @@ class Split:
             script = Path(__file__).resolve().with_name("contestant.py")
             done = subprocess.run([python, script, json.dumps(job)], cwd=folder, capture_output=True, text=True)
             if done.returncode:
-                sys.exit(f"{entrant.tool} failed on {self.data.name}:\n{done.stderr[-3000:]}")
+                raise ChildProcessError(done.stderr[-3000:])
             return pd.read_csv(Path(folder, "predictions.csv"))
 
     def scores(self, answers: pd.DataFrame) -> dict[str, float]:
@@ -93,8 +96,10 @@ class Split:
                 "F1": f1_score(self.y.astype(str) == self.positive, predicted.astype(str) == self.positive)
             }
         focused = answers.get("focused", predicted)
-        scores |= {"MSE": np.mean((y - predicted) ** 2), "SERA": sera(y, focused, self.relevance)}
-        scores["R² beside that SERA"] = 1 - np.mean((y - focused) ** 2) / y.var()
+        scores["MSE"] = np.mean((y - predicted) ** 2)
+        if self.has_rare:  # without a rare region, SERA is 0 for every model
+            scores["SERA"] = sera(y, focused, self.relevance)
+            scores["R² beside that SERA"] = 1 - np.mean((y - focused) ** 2) / y.var()
         if "quantile_0.9" in answers:
             scores["pinball"] = mean_pinball_loss(y, answers["quantile_0.9"], alpha=0.9)
         if "quantile_0.05" in answers:
@@ -116,19 +121,27 @@ def results(options: object) -> Iterator[dict]:
                 yield {"set": data.name, "entrant": "constant", **split.scores(split.best_constant())}
             for name in options.entrants:
                 entrant = ENTRANTS[name]
-                if split.classes and (entrant.weighted or entrant.space):
+                if (split.classes and entrant.space) or (entrant.weighted and not split.has_rare):
                     continue
                 ours = entrant.tool == "tailwise"
                 folder = options.results / (f"{name}-{source_digest()}" if ours else name)
                 path = folder / f"{data.name}-{seed}-{options.time:g}s.csv"
-                if not path.exists():
+                failure = path.with_suffix(".failed")
+                if not path.exists() and not failure.exists():
+                    print(f"{name} on {data.name}, split {seed}", flush=True)
                     python = sys.executable if ours or entrant.tool == "lightgbm" else options.peers
-                    answers = split.run(entrant, entrant.time_share * options.time, python)
                     folder.mkdir(parents=True, exist_ok=True)
-                    answers.to_csv(path.with_suffix(".part"), index=False)
-                    path.with_suffix(".part").rename(path)
-                    print(f"{name} on {data.name}, split {seed}: {answers['seconds'][0]:.0f} s", flush=True)
-                yield {"set": data.name, "entrant": name, **split.scores(pd.read_csv(path))}
+                    try:
+                        answers = split.run(entrant, entrant.time_share * options.time, python)
+                    except ChildProcessError as error:
+                        failure.write_text(str(error))
+                    else:
+                        answers.to_csv(path.with_suffix(".part"), index=False)
+                        path.with_suffix(".part").rename(path)
+                if failure.exists():
+                    print(f"{name} gave no model on {data.name}, and is left out there. The cause is in {failure}.")
+                else:
+                    yield {"set": data.name, "entrant": name, **split.scores(pd.read_csv(path))}
 
 
 def report(scores: pd.DataFrame) -> None:
