@@ -31,7 +31,7 @@ class UserFitness:
         self.honours_weights = self._try_out()
         self._remembered: dict[bytes, float] = {}
         y = np.arange(2 * len(classes)) % len(classes)
-        answers = [y, (y + 1) % len(classes)]
+        answers: list[Array] = [y, (y + 1) % len(classes)]
         score = self.of_probabilities if self.needs_proba else self.of_labels
         if self.needs_proba:
             answers = [(8 * np.eye(len(classes))[labels] + 1) / (len(classes) + 8) for labels in answers]
