@@ -2,13 +2,13 @@
 
 import contextlib
 import secrets
-import sys
 import time
 import warnings
 from dataclasses import dataclass, fields
 from typing import Any
 
 from tailwise.data.loading import load_dataset, load_like
+from tailwise.data.notes import print_notes
 from tailwise.options import DEFAULT_STUDY_FILE, FitOptions, fit_options
 from tailwise.progress import Progress
 from tailwise.recording import recording
@@ -89,8 +89,7 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
     session, notes = _prepare(data, options, start)
     dataset = session.dataset
     if verbose:
-        for note in notes:
-            print(f"note: {note}", file=sys.stderr)
+        print_notes(notes)
 
     with session.workers() as runner:
         # MLflow takes seconds to import, which the workers spend on starting.
@@ -109,8 +108,8 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
                 "holdout": options.held_share,
                 "name": name,
                 "study": study_name,
+                "storage": stores.redact(storage),
             }
-            settings |= {"storage": stores.redact(storage)}
             run.log_settings(settings, {"optuna.study": study_name, "optuna.storage": storage})
             run.log_notes(notes)
             study.study.set_user_attr("mlflow_run_id", run.id)
@@ -124,8 +123,7 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
             run.log_notes(notes + late)
             run.log_outcome(outcome)
     if verbose:
-        for note in late:
-            print(f"note: {note}", file=sys.stderr)
+        print_notes(late)
     return FitResult(
         run_id=run.id,
         model_uri=version.uri,

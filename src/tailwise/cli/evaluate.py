@@ -4,9 +4,10 @@ import argparse
 
 import numpy as np
 
-from tailwise.cli.output import given, print_json, print_notes, score_table
+from tailwise.cli.output import given, print_json, score_table
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import load_like
+from tailwise.data.notes import print_notes
 from tailwise.data.options import DataOptions
 from tailwise.metrics.classes import class_scores
 from tailwise.metrics.objectives import regression_scores

@@ -10,8 +10,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tailwise.cli.output import given, print_json, print_notes, score_table
-from tailwise.data.notes import count
+from tailwise.cli.output import given, print_json, score_table
+from tailwise.data.notes import count, print_notes
 from tailwise.options import DEFAULT_STUDY_FILE, FitOptions, fit_options
 from tailwise.runtime.errors import InputError
 

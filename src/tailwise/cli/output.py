@@ -3,8 +3,7 @@
 import argparse
 import json
 import math
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from tailwise.options import declarations
@@ -27,11 +26,6 @@ def _finite(value: Any) -> Any:
 def print_json(result: Mapping[str, Any]) -> None:
     """JSON has no NaN, so an undefined score is null."""
     print(json.dumps(_finite(result), indent=2))
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
 
 
 def score_table(columns: Mapping[str, Mapping[str, float]]) -> str:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from tailwise.cli.output import given, print_notes
+from tailwise.cli.output import given
 from tailwise.data.loading import read_for
+from tailwise.data.notes import print_notes
 from tailwise.data.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.tracking.flavor import load_model

@@ -1,5 +1,8 @@
 """Plain sentences that tell the user what was guessed, changed or suspected."""
 
+import sys
+from collections.abc import Iterable
+
 from tailwise.runtime.frames import listed
 
 
@@ -28,3 +31,8 @@ class Notes:
 def count(number: int, noun: str) -> str:
     """A number with its noun: "1 row", "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)

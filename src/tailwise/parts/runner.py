@@ -29,7 +29,6 @@ class Runner:
         self.problem = problem
         self.executor = executor
         self.fits = 0
-        self.seconds = 0.0
         self._cache: dict[Part, Result | PartError] = {}
         self._pending: dict[Part, None] = {}
         self._encodings: dict[tuple[int, str], Encoding] = {}
@@ -71,7 +70,6 @@ class Runner:
 
     def _admit(self, part: Part, result: Result) -> Result:
         self.fits += 1
-        self.seconds += result.seconds
         timing = self._timings[part.role, part.learner.name]
         timing[0] += result.seconds
         timing[1] += part.modelled_seconds(self.problem)
