@@ -5,17 +5,19 @@
 
 Every run is a new process. Predictions are kept in the results folder, so a stopped benchmark resumes, and the
 peers run only once; delete a `.failed` file to try that run again. tailwise's are kept under a digest of its
-source. The `tuning` tier uses other sets than the suite; with `--entrants tailwise autogluon lightgbm`, it takes
+source. The regression models of tailwise and AutoGluon are kept too, for `serving.py`.
+The `tuning` tier uses other sets than the suite; with `--entrants tailwise autogluon lightgbm`, it takes
 about 15 minutes once AutoGluon's results are there.
 """
 
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -46,13 +48,13 @@ class Entrant:
     tool: str
     weighted: bool = False
     time_share: float = 1.0
-    space: dict | None = field(default=None)
+    without: str | None = None
 
 
 ENTRANTS = {
     "tailwise": Entrant("tailwise"),
     "tailwise-third": Entrant("tailwise", time_share=1 / 3),
-    "tailwise-no-layers": Entrant("tailwise", space={"max_bins": [1]}),
+    **{f"tailwise-third-no-{part}": Entrant("tailwise", False, 1 / 3, part) for part in ("layers", "blend")},
     **{tool: Entrant(tool) for tool in ("autogluon", "flaml", "lightgbm")},
     **{f"{tool}-weighted": Entrant(tool, weighted=True) for tool in ("autogluon", "flaml", "lightgbm")},
 }
@@ -73,7 +75,7 @@ class Split:
         self.relevance = None if self.classes else Relevance().fit(targets)
         self.has_rare = not self.classes and self.relevance.has_rare_
 
-    def run(self, entrant: Entrant, seconds: float, python: str) -> pd.DataFrame:
+    def run(self, entrant: Entrant, seconds: float, python: str, keep: Path | None) -> pd.DataFrame:
         with tempfile.TemporaryDirectory() as folder:
             train = self.train
             if entrant.weighted:
@@ -81,8 +83,9 @@ class Split:
                 train = pd.concat([train, weight], axis=1)
             train.to_csv(Path(folder, "train.csv"), index=False)
             self.test.drop(columns=self.data.target).to_csv(Path(folder, "test.csv"), index=False)
-            job = {"tool": entrant.tool, "time": seconds, "space": json.dumps(entrant.space), "seed": self.seed}
+            job = {"tool": entrant.tool, "time": seconds, "without": entrant.without, "seed": self.seed}
             job |= {"folder": folder, "target": self.data.target, "classes": self.classes, "positive": self.positive}
+            job["keep"] = keep and str(keep.resolve())
             script = Path(__file__).resolve().with_name("contestant.py")
             done = subprocess.run([python, script, json.dumps(job)], cwd=folder, capture_output=True, text=True)
             if done.returncode:
@@ -105,7 +108,7 @@ class Split:
         if "quantile_0.05" in answers:
             covered = (answers["quantile_0.05"] <= y) & (y <= answers["quantile_0.95"])
             scores |= {"coverage": covered.mean(), "rare coverage": covered[self.relevance.is_rare(y)].mean()}
-        return scores
+        return scores | ({"cache gain": answers["cache_gain"][0]} if "cache_gain" in answers else {})
 
     def best_constant(self) -> pd.DataFrame:
         y = self.train[self.data.target]
@@ -118,21 +121,26 @@ def results(options: object) -> Iterator[dict]:
         for data in data_sets(options.data, options.sets or TIERS[options.tier]):
             split = Split(data, seed)
             if not split.classes:
-                yield {"set": data.name, "entrant": "constant", **split.scores(split.best_constant())}
+                yield {"set": data.name, "split": seed, "entrant": "constant", **split.scores(split.best_constant())}
             for name in options.entrants:
                 entrant = ENTRANTS[name]
-                if (split.classes and entrant.space) or (entrant.weighted and not split.has_rare):
+                if (split.classes and entrant.without) or (entrant.weighted and not split.has_rare):
                     continue
                 ours = entrant.tool == "tailwise"
                 folder = options.results / (f"{name}-{source_digest()}" if ours else name)
                 path = folder / f"{data.name}-{seed}-{options.time:g}s.csv"
                 failure = path.with_suffix(".failed")
                 if not path.exists() and not failure.exists():
+                    if options.report_only:
+                        continue
                     print(f"{name} on {data.name}, split {seed}", flush=True)
                     python = sys.executable if ours or entrant.tool == "lightgbm" else options.peers
                     folder.mkdir(parents=True, exist_ok=True)
+                    model = path.with_suffix(".model")
+                    shutil.rmtree(model, ignore_errors=True)
+                    keep = model if name in ("tailwise", "autogluon") and not split.classes else None
                     try:
-                        answers = split.run(entrant, entrant.time_share * options.time, python)
+                        answers = split.run(entrant, entrant.time_share * options.time, python, keep)
                     except ChildProcessError as error:
                         failure.write_text(str(error))
                     else:
@@ -141,20 +149,21 @@ def results(options: object) -> Iterator[dict]:
                 if failure.exists():
                     print(f"{name} gave no model on {data.name}, and is left out there. The cause is in {failure}.")
                 else:
-                    yield {"set": data.name, "entrant": name, **split.scores(pd.read_csv(path))}
+                    yield {"set": data.name, "split": seed, "entrant": name, **split.scores(pd.read_csv(path))}
 
 
 def report(scores: pd.DataFrame) -> None:
-    def by_set(value: str, how: object = "mean") -> pd.DataFrame:
+    def by_set(value: str, how: str = "mean") -> pd.DataFrame:
         return scores.dropna(subset=value).pivot_table(value, "set", "entrant", how, sort=False)
 
     for value in ("MSE", "SERA", "pinball"):
-        table = by_set(value, geometric_mean) if value in scores else pd.DataFrame()
-        for ours in [name for name in table if name.startswith("tailwise")]:
-            ratios = table.drop(columns=ours).rdiv(table[ours], axis=0)
+        table = scores.pivot_table(value, ["set", "split"], "entrant", sort=False) if value in scores else {}
+        for ours in [name for name in ("tailwise", "tailwise-third") if name in table]:
+            paired = table.drop(columns=ours).rdiv(table[ours], axis=0)
+            ratios = paired.groupby("set", sort=False).agg(geometric_mean)
             ratios.loc["geometric mean"] = ratios.apply(geometric_mean)
             print_table(f"{value}: {ours} over each other entrant", ratios)
-    for value in ("F1", "R² beside that SERA", "coverage", "rare coverage", "seconds"):
+    for value in ("F1", "R² beside that SERA", "coverage", "rare coverage", "cache gain", "seconds"):
         if value in scores:
             table = by_set(value)
             table.loc["mean"] = table.mean()
@@ -171,4 +180,5 @@ if __name__ == "__main__":
     arguments.add_argument("--entrants", nargs="+", choices=ENTRANTS, default=list(ENTRANTS), metavar="NAME")
     arguments.add_argument("--splits", type=int, default=1)
     arguments.add_argument("--time", type=float, default=60)
+    arguments.add_argument("--report-only", action="store_true", help="run nothing; ratios use the splits that both have")
     report(pd.DataFrame(results(arguments.parse_args())))

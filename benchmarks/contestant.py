@@ -18,17 +18,35 @@ Predict = Callable[[pd.DataFrame], dict]
 
 def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
     from tailwise import AutoClassifier, AutoRegressor
+    from tailwise.parts.runner import Runner
+    from tailwise.search import session
+
+    if job.without == "blend":
+        session.choose = lambda ranked, *_: (next(trial for trial in ranked if not trial.sources), [])
+    spent, admit = {}, Runner._admit
+    Runner._admit = lambda self, part, result: spent.update({part: result.seconds}) or admit(self, part, result)
 
     def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
-        settings = {"time": job.time, "random_state": job.seed, "space": json.loads(job.space)}
+        settings = {"time": job.time, "random_state": job.seed}
+        settings |= {"space": {"max_bins": [1]}} if job.without == "layers" else {}
         if job.classes:
             classifier = AutoClassifier(positive=job.positive, **settings).fit(X, y)
             return lambda rows: {"prediction": classifier.predict(rows)}
-        model = AutoRegressor(**settings).fit(X, y).model_
-        return lambda rows: {
-            **model.predict(rows, quantiles=[0.05, 0.9, 0.95]),
-            "focused": model.predict(rows, focus=1)["prediction"],
-        }
+        regressor = AutoRegressor(**settings).fit(X, y)
+
+        def predict(rows: pd.DataFrame) -> dict:
+            if job.keep:
+                from tailwise.mlflow import save_model
+
+                save_model(regressor, job.keep)
+            uncached = sum(trial.user_attrs.get("fit_seconds", 0) for trial in regressor.study_.trials if trial.params)
+            return {
+                **regressor.model_.predict(rows, quantiles=[0.05, 0.9, 0.95]),
+                "focused": regressor.predict(rows, focus=1),
+                "cache_gain": uncached / sum(seconds for part, seconds in spent.items() if part.fold >= 0),
+            }
+
+        return predict
 
     return fit
 
@@ -49,7 +67,13 @@ def autogluon(job: argparse.Namespace) -> Callable[..., Predict]:
             # On few cores, starting Ray for each model would take much of the budget.
             ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
         )
-        return lambda rows: {"prediction": predictor.predict(rows)}
+
+        def predict(rows: pd.DataFrame) -> dict:
+            if job.keep:
+                predictor.clone_for_deployment(job.keep)
+            return {"prediction": predictor.predict(rows)}
+
+        return predict
 
     return fit
 

@@ -119,6 +119,7 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
                     listeners.append(stack.enter_context(contextlib.closing(Progress(session))))
                 outcome = session.run(runner, listeners)
                 version = registry.register(run, outcome, name)
+            study.name_winner(outcome.winner)
             late = [*run.notes, *outcome.notes, *outcome.warnings]
             run.log_notes(notes + late)
             run.log_outcome(outcome)

@@ -83,7 +83,7 @@ def test_oddities_far_below_the_first_rows_are_seen(load):
         ("a,b\n1,5,2\n3,25,4\n8,5,9\n", "Line 2 has 3 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n4,z\n', "Line 3 has a quote"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Line 3 has fewer"),
-        (gzip.compress(b"a,b\n1,2\n" * 50)[:-12], "cannot be read"),
+        (gzip.compress(b"a,b\n1,2\n" * 50, mtime=0)[:-12], "cannot be read"),
         (b"PAR1 and no more", "Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "workbook"),
         (b"\x89PNG" + bytes(100), "not text"),

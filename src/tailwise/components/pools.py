@@ -23,15 +23,15 @@ _PAPER = (
     "mlp",
 )
 _BOOSTED = ("lightgbm", "xgboost")
-_FORESTS = ("extra_trees", "random_forest")
-_SMOOTH = ("knn", "svm", "mlp")
+_FORESTS = ("random_forest", "extra_trees")
+_SMOOTH = ("mlp_ramps", "kernel", "kernel_ramps", "svm", "mlp", "knn")
 
 POOLS = {
-    "linear": ("naive_bayes", "logistic"),
+    "linear": ("naive_bayes", "logistic", "logistic_ramps"),
     "boosted": _BOOSTED,
     "forests": _FORESTS,
     "smooth": _SMOOTH,
-    "strong": ("logistic", *_BOOSTED, *_FORESTS, *_SMOOTH),
+    "strong": ("logistic", "logistic_ramps", *_BOOSTED, "mlp_ramps", *_FORESTS, "kernel"),
     "paper": _PAPER,
     "diverse": (*_PAPER, *_BOOSTED, *_FORESTS),
 }

@@ -11,15 +11,18 @@ from tailwise.ensembles.binned_design import BinnedDesign, binned_design
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
 from tailwise.ensembles.focus import INTERVAL, Calibrated, calibrate
 from tailwise.ensembles.layers import Cutter, Layer
-from tailwise.ensembles.weighting import WEIGHTINGS, Loss, cross_fit, least_squares
+from tailwise.ensembles.weighting import WEIGHTINGS, Loss, Weighting, best_layer, cross_fit, greedy, least_squares
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
+from tailwise.runtime.layers import Weights
 from tailwise.runtime.model import Model, RegressionModel
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
+_RIVALS = 3
+_TILT_SHARE = 0.25  # few rows decide the weights at focus 1, whereas the tilt rests on all of them
 
 
 class Regression:
@@ -78,40 +81,58 @@ class Regression:
         return float(self._loss.row_weights() @ (predictions - self.rows.y) ** 2)
 
     def weigh(self, columns: dict[str, Column], design: BinnedDesign) -> Ensemble:
-        ensemble = self._weighed(columns, design.weighting, self._loss)
+        ensemble = self._weighed(columns, WEIGHTINGS[design.weighting], self._loss)
         best = int(self._loss(stack(columns)[:, :, 0]).argmin()) + 1
         return replace(ensemble, facts=ensemble.facts | {"effective_bins": len(columns), "best_layer": best})
 
-    def _weighed(self, columns: dict[str, Column], weighting: str, loss: Loss) -> Ensemble:
+    def _weighed(self, columns: dict[str, Column], weighting: Weighting, loss: Loss) -> Ensemble:
         values, rows = stack(columns)[:, :, 0], self.rows
-        weights = WEIGHTINGS[weighting](values, loss)
-        blended = cross_fit(WEIGHTINGS[weighting], values, loss, rows.blocks)
+        weights = weighting(values, loss)
+        blended = cross_fit(weighting, values, loss, rows.blocks)
         fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight)
         facts = {f"fitted_{self.objective.name}": fitted}
-        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), None, facts, blended)
+
+        def rescore(at: Array) -> float:
+            return self.objective.score(rows.y[at], blended[at], rows.weight_at(at))
+
+        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), rescore, None, facts, blended)
 
     def _loss_of(self, metric: str) -> Loss:
         return replace(self._loss, objective=regression_objective(metric, self.relevance))
 
     def alone(self, column: Column) -> Ensemble:
-        return self._weighed({"plain": column}, "best_layer", self._loss)
+        return self._weighed({"plain": column}, best_layer, self._loss)
 
     def blend(self, columns: dict[str, Column]) -> Ensemble:
         """A sparse blend of any columns."""
         if self.objective.name != "sera":
-            return self._weighed(columns if self.objective.needs_rare else _even(columns), "greedy", self._loss)
+            return self._sparse(columns if self.objective.needs_rare else _even(columns), self._loss)
         return self._rare_blend(self._calibrated_mean(columns), columns)
+
+    def _sparse(self, columns: dict[str, Column], loss: Loss) -> Ensemble:
+        """A layer must rival the leading plain learners by itself. Weak layers are many, and some fit by chance."""
+        losses = dict(zip(columns, loss(stack(columns)[:, :, 0]), strict=True))
+        plain = {name for name, column in columns.items() if not _is_binned(column)}
+        bar = sorted(losses[name] for name in plain)[_RIVALS - 1] if len(plain) > 2 * _RIVALS else np.inf
+        admitted = {name: column for name, column in columns.items() if name in plain or losses[name] <= bar}
+        return self._weighed(admitted, greedy, loss)
 
     def _calibrated_mean(self, columns: dict[str, Column]) -> Calibrated:
         """Under SERA the search is for focus 1, and the answer at focus 0 is a blend of its own."""
         if self._calibrated is None:
-            mean = self._weighed(_even(columns), "greedy", self._loss_of("r2"))
+            mean = self._sparse(_even(columns), self._loss_of("r2"))
             self._calibrated = calibrate(self._problem, self.rows, mean, self.relevance)
         return self._calibrated
 
     def _rare_blend(self, calibrated: Calibrated, columns: dict[str, Column]) -> Ensemble:
         focused = {name: column for name, column in columns.items() if _is_focused(column)}
-        rare = self._weighed(calibrated.columns | focused, "greedy", self._loss_of("sera"))
+        columns = calibrated.columns | focused
+        tilted = np.array([name == "tilted" for name in columns])
+
+        def leaning_on_the_tilt(values: Array, loss: Loss) -> Weights:
+            return Weights((1 - _TILT_SHARE) * least_squares(values, loss).values + _TILT_SHARE * tilted)
+
+        rare = self._weighed(columns, leaning_on_the_tilt, self._loss_of("sera"))
         return replace(rare, beneath=calibrated.mean.needs)
 
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
@@ -176,6 +197,10 @@ class Regression:
     def _scores(self, y: Array, predictions: Array, weight: Array | None) -> dict[str, float]:
         own = {self.objective.name: self.objective.score(y, predictions, weight)}
         return regression_scores(y, predictions, self.relevance, weight) | own
+
+
+def _is_binned(column: Column) -> bool:
+    return isinstance(column.recipe, Layer) and column.recipe.count > 1
 
 
 def _is_focused(column: Column) -> bool:

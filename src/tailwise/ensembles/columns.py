@@ -58,11 +58,15 @@ class Grown:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """Weighted columns. The `scores` are cross-fitted: no row's weights were fitted on its own fold."""
+    """Weighted columns. The `scores` are cross-fitted: no row's weights were fitted on its own fold.
+
+    `rescore` gives the search's metric on some of the out-of-fold rows, by position.
+    """
 
     columns: dict[str, Column]
     weights: Weights
     scores: dict[str, float]
+    rescore: Callable[[Array], float]
     decision: Decision | None = None
     facts: dict[str, Any] = field(default_factory=dict)
     predictions: Array | None = None  # the cross-fitted ones, for a number
@@ -118,6 +122,9 @@ class OutOfFold:
     @property
     def weights(self) -> Array:
         return np.ones(len(self.y)) if self.weight is None else self.weight
+
+    def weight_at(self, at: Array) -> Array | None:
+        return None if self.weight is None else self.weight[at]
 
     @property
     def blocks(self) -> Array:

@@ -114,14 +114,20 @@ class Classification:
     def _weighed(self, columns: dict[str, Column], voting: Voting, score: bool) -> Ensemble:
         rows, values, how = self.rows, stack(columns), (self.objective, voting)
         vote = fit_vote(values, rows.y, *how, seed=self._seed, weight=rows.weight)
-        scores = {}
         if score:
             answers = cross_fit_vote(values, rows.y, rows.blocks, *how, seed=self._seed, weight=rows.weight)
-            scores = self._scores(rows.y, *answers, rows.weight)
+        else:
+            answers = vote.predict(values)
+        scores = self._scores(rows.y, *answers, rows.weight) if score else {}
+        probabilities, chosen = answers[0].astype(np.float32), answers[1].astype(np.int16)
+
+        def rescore(at: Array) -> float:
+            return self.objective.score(rows.y[at], probabilities[at], chosen[at], rows.weight_at(at))
+
         facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
         if vote.decision.threshold is not None:
             facts["threshold"] = vote.decision.threshold
-        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, vote.decision, facts)
+        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, rescore, vote.decision, facts)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""

@@ -16,6 +16,8 @@ _ROWS_TO_TRUST_A_KNOT = 100
 _WILD = 1000  # times the best column's error
 _GREEDY_STEPS = 25
 _GREEDY_SHORTLIST = 24
+_LEADERS = 8
+_DAMPED_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +47,10 @@ class Loss:
         return weight
 
 
-def _gram(columns: Array, y: Array, weight: Array) -> Array:
-    """Weights `w` that sum to 1 have a squared error in proportion to `w' G w`."""
+def _errors(columns: Array, y: Array, weight: Array) -> Array:
+    """With `G = E E'`, weights `w` that sum to 1 have a squared error in proportion to `w' G w`."""
     errors = (columns - y) * np.sqrt(weight)
-    errors /= np.abs(errors).max() or 1.0
-    return errors @ errors.T
+    return errors / (np.abs(errors).max() or 1.0)
 
 
 def simplex_least_squares(columns: Array, y: Array, weight: Array) -> Array:
@@ -58,7 +59,8 @@ def simplex_least_squares(columns: Array, y: Array, weight: Array) -> Array:
     Minimising `u' G u + (sum(u) - 1)^2` over `u >= 0` gives these weights up to a factor, and that is a
     non-negative least-squares problem, whose solver needs no inverse.
     """
-    gram = _gram(columns, y, weight)
+    errors = _errors(columns, y, weight)
+    gram = errors @ errors.T
     norms = np.sqrt(np.diag(gram))
     if norms.min() == 0:
         return np.eye(len(gram))[norms.argmin()]
@@ -127,22 +129,48 @@ def dynamic(columns: Array, loss: Loss) -> Weights:
     return RowWeights(overall.values, knots, table)
 
 
-def greedy(columns: Array, loss: Loss) -> Weights:
-    """Forward selection with replacement (Caruana et al., 2004): sparse, and slow to overfit many columns."""
-    gram = _gram(columns, loss.y, loss.row_weights())
-    counts = np.zeros(len(columns))
+def _damping(columns: Array, y: Array, weight: Array, leaders: Array) -> Array:
+    """Row weights under which the few rows that the `leaders` miss most count no more than the next worst."""
+    misses = weight * (((columns[leaders] - y) / (np.ptp(y) or 1.0)) ** 2).mean(axis=0)
+    cap = np.quantile(misses, 1 - min(_DAMPED_ROWS / len(y), 0.2))
+    return weight * (cap / np.maximum(misses, cap) if cap > 0 else 1.0)
+
+
+def _select(losses: Callable[[Array, int], Array], size: int) -> Array:
+    """`losses` gives, for the picks so far and their number with the next, the loss after each possible pick."""
+    counts = np.zeros(size)
     best = np.inf, counts
-    shortlist = np.argsort(loss(columns), kind="stable")[:_GREEDY_SHORTLIST] if not loss.is_squared else None
     for step in range(1, _GREEDY_STEPS + 1):
-        if shortlist is None:
-            losses = (counts @ gram @ counts + 2 * gram @ counts + np.diag(gram)) / step**2
-        else:
-            losses = np.full(len(columns), np.inf)
-            losses[shortlist] = loss((counts @ columns + columns[shortlist]) / step)
-        counts[losses.argmin()] += 1
-        if step == 1 or losses.min() < best[0]:
-            best = losses.min(), counts / step
-    return Weights(best[1])
+        after = losses(counts, step)
+        counts[after.argmin()] += 1
+        if step == 1 or after.min() < best[0]:
+            best = after.min(), counts / step
+    return best[1]
+
+
+def _select_squared(gram: Array) -> Array:
+    diagonal = np.diag(gram)
+    return _select(lambda counts, step: (counts @ gram @ counts + 2 * gram @ counts + diagonal) / step**2, len(gram))
+
+
+def greedy(columns: Array, loss: Loss) -> Weights:
+    """Forward selection with replacement (Caruana et al., 2004): sparse, and slow to overfit many columns.
+
+    Under a squared loss, a handful of rows can decide the order of the columns. So the worst rows are damped, and
+    weight is spread by a penalty that grows with the noise in that order.
+    """
+    order = np.argsort(loss(columns), kind="stable")
+    if not loss.is_squared:
+        shortlist, weights = columns[order[:_GREEDY_SHORTLIST]], np.zeros(len(columns))
+        picked = _select(lambda counts, step: loss((counts @ shortlist + shortlist) / step), len(shortlist))
+        weights[order[:_GREEDY_SHORTLIST]] = picked
+        return Weights(weights)
+    leaders = order[:_LEADERS]
+    errors = _errors(columns, loss.y, _damping(columns, loss.y, loss.row_weights(), leaders))
+    gram = errors @ errors.T
+    blended = _select_squared(gram) @ errors
+    noise = np.sqrt((((errors[leaders] - blended) * blended) ** 2).sum(axis=1).mean())
+    return Weights(_select_squared(gram + noise * np.eye(len(gram))))
 
 
 Weighting = Callable[[Array, Loss], Weights]

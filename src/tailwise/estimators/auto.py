@@ -43,6 +43,7 @@ class _Auto(TableEstimator):
 
                 run.log_outcome(outcome)
                 log_model(run, outcome.model)
+        study.name_winner(outcome.winner)
         self._warn([*(session.task.notes if dataset.classes is None else []), *outcome.warnings])
         self.model_, self.study_, self.scores_ = outcome.model, study.study, outcome.scores.validation
         return self
@@ -66,7 +67,7 @@ class AutoRegressor(_Auto, TableRegressor):
     space, extend : dict, optional
         Choices by axis, such as `{"regressor": ["ridge", MyRegressor()]}`, that replace the preset's or join them.
     cv : int, splitter or iterable of (train, validation) indices
-        The validation folds.
+        The validation folds. By default 5, or 3 from 8,000 rows.
     n_jobs : int
         Worker processes; -1 is all cores.
     random_state : int, RandomState or None
@@ -75,7 +76,7 @@ class AutoRegressor(_Auto, TableRegressor):
     Attributes
     ----------
     study_ : optuna.Study
-        Every trial, in memory. Its best trial is the model.
+        Every trial, in memory. Its user attribute `winner` is the number of the trial that is the model.
     scores_ : dict
         The winner's out-of-fold scores.
     """
@@ -90,7 +91,7 @@ class AutoRegressor(_Auto, TableRegressor):
         preset: str = "default",
         space: Any = None,
         extend: Any = None,
-        cv: Any = 5,
+        cv: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:
@@ -156,7 +157,7 @@ class AutoClassifier(_Auto, TableClassifier):
         preset: str = "default",
         space: Any = None,
         extend: Any = None,
-        cv: Any = 5,
+        cv: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:

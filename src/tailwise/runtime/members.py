@@ -29,25 +29,6 @@ def in_chunks(Z: Array, cells_per_row: int) -> list[Array]:
     return [Z[start : start + step] for start in range(0, max(1, len(Z)), step)]
 
 
-def squared_distances(Z: Array, points: Array, dtype: type = np.float64) -> Array:
-    Z, points = Z.astype(dtype, copy=False), points.astype(dtype, copy=False)
-    distances = Z @ (-2 * points.T)
-    distances += np.einsum("ij,ij->i", points, points)
-    distances += np.einsum("ij,ij->i", Z, Z)[:, None]
-    return distances
-
-
-def similarity(distances: Array, gamma: float, power: float) -> Array:
-    """From squared distances: the Gaussian kernel for power 2, and the Laplacian for 1."""
-    scaled = np.maximum(distances * gamma, 0)
-    if power == 1:
-        # The square root is so steep at zero that it would magnify rounding errors.
-        scaled += 1e-5
-        np.sqrt(scaled, out=scaled)
-    np.minimum(scaled, 30, out=scaled)  # further out, products become denormal numbers, which are slow
-    return np.exp(np.negative(scaled, out=scaled), out=scaled)
-
-
 @stored
 @dataclass(frozen=True, eq=False)
 class Constant:
@@ -97,43 +78,11 @@ class NaiveBayes:
 
 @stored
 @dataclass(frozen=True, eq=False)
-class Neighbours:
-    """The weighted mean of `targets` over the k nearest points.
-
-    Points that tie with the k-th all count, so that rounding cannot make a row's answer depend on its batch.
-    """
-
-    points: Array
-    targets: Array
-    weights: Array
-    k: int
+class Sum:
+    members: Sequence[Member]
 
     def predict(self, Z: Array) -> Array:
-        return np.concatenate([self._predict(rows) for rows in in_chunks(Z, len(self.points))])
-
-    def _predict(self, Z: Array) -> Array:
-        distances = squared_distances(Z, self.points)
-        reach = np.partition(distances, self.k - 1, axis=1)[:, self.k - 1]
-        rows, near = np.nonzero(distances <= (reach * (1 + 1e-9) + 1e-9)[:, None])
-        weights = self.weights[near].astype(np.float64)
-        sums = [np.bincount(rows, weights * target, len(Z)) for target in self.targets[near].T]
-        return np.stack(sums, axis=1) / np.bincount(rows, weights, len(Z))[:, None]
-
-
-@stored
-@dataclass(frozen=True, eq=False)
-class Kernel:
-    """A linear model on similarities to `points`."""
-
-    points: Array
-    gamma: float
-    power: float
-    head: Linear
-
-    def predict(self, Z: Array) -> Array:
-        points = self.points.astype(np.float64)
-        distances = (squared_distances(rows, points) for rows in in_chunks(Z, len(points)))
-        return np.concatenate([self.head.predict(similarity(rows, self.gamma, self.power)) for rows in distances])
+        return np.sum([member.predict(Z) for member in self.members], axis=0)
 
 
 @stored
@@ -148,6 +97,27 @@ class Stretched:
     def predict(self, Z: Array) -> Array:
         Z = Z[:, self.features].astype(np.float64)
         return self.member.predict(Z * self.stretch if self.stretch.ndim == 1 else Z @ self.stretch)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Ramped:
+    """A member that reads the features times `scales`, and then ramps that each rise over one stretch of a feature."""
+
+    member: Member
+    scales: Array
+    features: Array
+    starts: Array
+    widths: Array
+    means: Array
+    height: float
+
+    def widen(self, Z: Array) -> Array:
+        ramps = (Z[:, self.features] - self.starts) / self.widths
+        return np.hstack([Z * self.scales, (ramps.clip(0, 1) - self.means) * np.float32(self.height)])
+
+    def predict(self, Z: Array) -> Array:
+        return self.member.predict(self.widen(Z))
 
 
 @stored
@@ -181,6 +151,21 @@ class Network:
         for weights, bias in zip(self.weights, self.biases, strict=True):
             hidden = np.maximum(hidden @ weights + bias, 0)
         return self.head.predict(hidden)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """Probabilities from regressions on standardised class indicators. A single member is the second class's."""
+
+    members: Sequence[Member]
+    means: Array
+    deviations: Array
+
+    def predict(self, Z: Array) -> Array:
+        shares = np.hstack([member.predict(Z) for member in self.members]) * self.deviations + self.means
+        shares = shares.clip(self.means / 50, 1 - (1 - self.means) / 50)
+        return np.hstack([1 - shares, shares]) if len(self.members) == 1 else shares / shares.sum(1, keepdims=True)
 
 
 @stored

@@ -9,6 +9,7 @@ from tailwise.declare import option
 from tailwise.runtime.errors import InputError
 
 DEFAULT_SECONDS = 60.0
+_ROWS_FOR_THREE_FOLDS = 8000
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class SearchOptions:
     trials: int | None = option(
         None, "how many trials, the final blend included; repeatable without --time", kind=int, metavar="N"
     )
-    cv: Any = option(5, "the number of validation folds", kind=object, metavar="N")
+    cv: Any = option(None, "the number of validation folds (default: 5, or 3 from 8,000 rows)", kind=object, metavar="N")
     seed: int = option(0, "the seed of all that is random", kind=int, metavar="N")
     jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, metavar="N")
     tail: str = option("both", "which end of the target matters", choices=("both", "high", "low"))
@@ -41,6 +42,10 @@ class SearchOptions:
     @property
     def seconds(self) -> float | None:
         return DEFAULT_SECONDS if self.time is None and self.trials is None else self.time
+
+    def folds(self, rows: int) -> Any:
+        """Every row is predicted however many folds there are, so a large table gains more from further learners."""
+        return self.cv if self.cv is not None else 5 if rows < _ROWS_FOR_THREE_FOLDS else 3
 
     def unfitted_relevance(self) -> Any:
         from tailwise.metrics.relevance import Relevance

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tailwise.search.shape import Shape
+
 Params = dict[str, Any]
 
 
@@ -15,7 +17,7 @@ class Presets:
     """`idle` names the axes that make no difference to a design. `learners` is the axis of plain learners."""
 
     spaces: Mapping[str, Mapping[str, Sequence[Any]]]
-    openers: Sequence[Params]
+    openers: Callable[[Shape], Sequence[Params]]
     idle: Callable[[Params], list[str]]
     learners: str
     plain: Params
@@ -24,19 +26,13 @@ class Presets:
 _BINNED: dict[str, list[Any]] = {
     "regressor": [
         *("ridge", "lasso", "random_forest", "extra_trees", "lightgbm", "xgboost", "kernel", "mlp"),
-        *(
-            "lightgbm_extra",
-            "lightgbm_shallow",
-            "lightgbm_tweedie",
-            "kernel_axes",
-            "ridge_log",
-            "kernel_log",
-            "mlp_log",
-        ),
+        *("lightgbm_extra", "lightgbm_shallow", "lightgbm_tweedie", "kernel_axes"),
+        *("ridge_ramps", "kernel_ramps", "kernel_ramps_rotated", "mlp_ramps", "mlp_ramps_wide"),
+        *("ridge_log", "lightgbm_log", "kernel_log", "mlp_log", "ridge_ramps_log", "kernel_ramps_log", "mlp_ramps_log"),
     ],
     "max_bins": list(range(1, 11)),
     "discretizer": ["frequency", "kmeans", "width", "relevance", "supervised"],
-    "classifier": ["random_forest", "lightgbm", "logistic", "knn", "xgboost", "tree", "naive_bayes"],
+    "classifier": ["random_forest", "lightgbm", "logistic", "knn", "xgboost", "tree", "naive_bayes", "mlp_ramps"],
     "balancing": ["none", "upsample", "downsample", "class_weight", "smote"],
     "correction": [True, False],
     "gate": ["multiclass", "federated"],
@@ -85,24 +81,45 @@ def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) ->
     }
 
 
-REGRESSION = Presets(
-    {"default": _BINNED, "paper": _BINNED_PAPER},
-    [
-        *map(_plain, ("ridge", "lightgbm", "kernel")),
+def _for_curves(shape: Shape) -> list[Params]:
+    first, second = ("_log", "") if shape.skewed else ("", "_log")
+    return [
+        *map(_plain, ("ridge", "lightgbm", "kernel_ramps")),
         _layers("ridge", "logistic", "frequency", 3),
-        *map(_plain, ("lightgbm_tweedie", "mlp")),
+        *map(_plain, (f"mlp_ramps{first}", f"ridge_ramps{first}", "ridge_log")),
         _plain("lightgbm", focus=1.0),
-        *map(_plain, ("extra_trees", "kernel_log")),
-        _layers("kernel", "lightgbm", "kmeans", 3),
-        _plain("kernel", focus=1.0),
-        *map(_plain, ("lightgbm_extra", "kernel_axes", "lightgbm_shallow", "mlp_log", "ridge_log")),
+        *map(_plain, ("kernel_ramps_log", f"mlp_ramps{second}", "kernel_axes", "lightgbm_tweedie")),
+        _plain("kernel_ramps", focus=1.0),
+        *map(_plain, ("mlp_ramps_wide", f"mlp{first}", "xgboost", "kernel", "extra_trees")),
+        _layers("ridge_ramps", "lightgbm", "kmeans", 3),
+        _plain("mlp_ramps", focus=1.0),
+        *map(_plain, ("kernel_ramps_rotated", "lightgbm_log", "lightgbm_extra", f"mlp{second}", "lightgbm_shallow")),
+        _layers("kernel_ramps", "mlp_ramps", "kmeans", 3),
         _layers("lightgbm", "lightgbm", "kmeans", 4),
         _layers("ridge", "random_forest", "frequency", 4),
-        _plain("xgboost"),
-        _plain("mlp", focus=1.0),
         _layers("ridge", "logistic", "frequency", 8),
-        _layers("ridge", "lightgbm", "kmeans", 4),
-    ],
+    ]
+
+
+def _for_flags(shape: Shape) -> list[Params]:
+    """For fingerprints, genotypes, categories alone and very wide tables, where ramps add nothing."""
+    return [
+        *map(_plain, ("ridge", "lightgbm", "kernel")),
+        _layers("ridge", "logistic", "frequency", 3),
+        *map(_plain, ("lightgbm_tweedie" if shape.skewed else "lightgbm_extra", "extra_trees", "lightgbm_shallow")),
+        _plain("kernel", focus=1.0),
+        *map(_plain, ("mlp", "kernel_log", "ridge_log", "lasso")),
+        _plain("lightgbm", focus=1.0),
+        _layers("kernel", "lightgbm", "kmeans", 3),
+        *map(_plain, ("xgboost", "random_forest")),
+        _layers("lightgbm", "lightgbm", "kmeans", 4),
+        _layers("ridge", "random_forest", "frequency", 4),
+    ]
+
+
+REGRESSION = Presets(
+    {"default": _BINNED, "paper": _BINNED_PAPER},
+    lambda shape: (_for_curves if shape.curved else _for_flags)(shape),
     _binned_idle,
     "regressor",
     {"max_bins": 1},
@@ -143,8 +160,8 @@ def _evolved_idle(params: Params) -> list[str]:
 
 CLASSIFICATION = Presets(
     {"default": _EVOLVED, "paper": _EVOLVED_PAPER},
-    [
-        *({"pool": name} for name in ("linear", "boosted", "forests", "smooth", "strong")),
+    lambda shape: [
+        *({"pool": name} for name in ("linear", "boosted", "strong", "smooth", "forests")),
         {"pool": "strong", "balancing": "smote", "level": 300},
         {"pool": "diverse"},
     ],

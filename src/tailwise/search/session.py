@@ -22,8 +22,10 @@ from tailwise.search.budget import Budget
 from tailwise.search.loop import Search
 from tailwise.search.options import SearchOptions
 from tailwise.search.presets import PRESETS
+from tailwise.search.shape import Shape
 from tailwise.search.space import Space
 from tailwise.search.trial import Listener, Task, Trial
+from tailwise.search.winner import choose
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,10 @@ class Session:
         if holdout:
             searched, held = split_holdout(dataset, holdout, options.seed)
             self.test = dataset.take(held)
-        folds = make_folds(dataset.take(searched) if holdout else dataset, options.cv, options.seed)
+        folds = make_folds(dataset.take(searched) if holdout else dataset, options.folds(len(searched)), options.seed)
         self.problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
         self.task = _task(self.problem, dataset, options)
-        self.space = Space(PRESETS[dataset.task], options.preset, options.space, options.extend)
+        self.space = Space(PRESETS[dataset.task], options.preset, options.space, options.extend, Shape.of(self.problem))
         for choices in self.space.samples():
             self.task.design(choices)
 
@@ -98,7 +100,7 @@ class Session:
         for listener in listeners:
             listener.tick("refit")
 
-        winner = search.ranked[0]
+        winner, notes = choose(search.ranked, len(self.task.rows.y), problem.seed_for("winner"))
         assert winner.ensemble is not None
         assembly = self.task.assemble(self.dataset, winner.ensemble, search.columns)
         plain, baseline = self._best_plain(search.columns)
@@ -117,7 +119,7 @@ class Session:
             kept = {name: node for name, node in whole.nodes.items() if name not in whole.averaged}
             final = Refit(fitted.nodes | kept, whole.averaged)
         late = [name for name in final.averaged if name in wanted]
-        notes = list(assembly.notes)
+        notes += assembly.notes
         if has_holdout and len(late) < len(wanted):
             notes.append(
                 "The test scores come from a fit without the holdout. "

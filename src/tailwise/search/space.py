@@ -13,6 +13,7 @@ from tailwise.components.training import Learner
 from tailwise.parts.part import Resampler
 from tailwise.runtime.errors import InputError
 from tailwise.search.presets import Params, Presets
+from tailwise.search.shape import Shape
 
 _LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and whether each classifies
 
@@ -20,8 +21,8 @@ _LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and wh
 class Space:
     """Each axis maps labels, which Optuna and MLflow see, to what the label stands for."""
 
-    def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any) -> None:
-        self._presets = presets
+    def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any, shape: Shape) -> None:
+        self._presets, self._shape = presets, shape
         self._named: dict[tuple[bool, str], Any] = {}
         listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
         self._built_in = listed[presets.learners]
@@ -49,7 +50,8 @@ class Space:
         presets = self._presets
         own = [label for label in self.axes[presets.learners] if label not in self._built_in]
         alone = [presets.plain | {presets.learners: label} for label in own]
-        wanted = [*presets.openers[:2], *alone, *presets.openers[2:]]
+        usual = presets.openers(self._shape)
+        wanted = [*usual[:2], *alone, *usual[2:]]
         inside = [at for at in wanted if all(label in self.axes[axis] for axis, label in at.items())]
         return [self.first | at for at in inside] or [self.first]
 

@@ -28,6 +28,9 @@ class StoredStudy:
         self.study.set_user_attr("metric", objective.name)
         self.study.set_user_attr("target", session.dataset.target)
 
+    def name_winner(self, trial: Trial) -> None:
+        self.study.set_user_attr("winner", trial.number)
+
     def add(self, trial: Trial, attributes: dict[str, Any]) -> None:
         if trial.ensemble is None:
             attributes = attributes | {"error": trial.error}

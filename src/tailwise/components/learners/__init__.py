@@ -6,6 +6,7 @@ from typing import Any
 from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
+from tailwise.components.learners.ramps import on_ramps
 from tailwise.components.lookup import look_up
 from tailwise.components.training import Cost, Learner
 
@@ -19,11 +20,24 @@ _KERNEL = Learner("kernel", kernel.kernel_ridge, "smooth", Cost(0.01, 0.15, 0.65
 _MLP = Learner("mlp", network.network, "smooth", Cost(0.05, 0.07, 0.6, 0.5))
 _TREE = Learner("tree", forests.tree, "forest", Cost(0.002, 5e-4, 1.0, 0.8))
 _KNN = Learner("knn", distances.neighbours, "dense", Cost(0.01, 0.0015, 1.8, 0.5))
+_LOGISTIC = Learner("logistic", linear.logistic, "dense", Cost(0.005, 5e-5, outputs_power=0.3))
+_KERNEL_CLASSES = replace(_KERNEL, fit=kernel.kernel_classes, cost=replace(_KERNEL.cost, outputs_power=1.0))
+_SMALL_NETWORK = {"hidden": (64, 32), "epochs": 60, "steps": 1500}
+_WIDE_NETWORK = {"pieces": 32, "height": 0.4, "hidden": (256, 128), "steps": 4000}
 _MODEL_TREE = Learner("logistic_tree", classic.model_tree, "dense", Cost(0.03, 1e-3), {"model": "logistic"})
 
 
 def _logged(learner: Learner) -> Learner:
     return replace(learner.variant(f"{learner.name}_log", inner=learner.fit), fit=on_logarithm, positive=True)
+
+
+def _ramped(learner: Learner, name: str, **settings: Any) -> Learner:
+    return replace(learner.variant(name, under=learner.fit, **settings), fit=on_ramps, view="smooth")
+
+
+_RIDGE_RAMPS = _ramped(_RIDGE, "ridge_ramps", pieces=8, height=2.0)
+_KERNEL_RAMPS = _ramped(_KERNEL, "kernel_ramps", pieces=8, own=0.6, rotate=False)
+_MLP_RAMPS = _ramped(_MLP, "mlp_ramps", pieces=16, height=0.5, own=0.7)
 
 
 def _table(*learners: Learner) -> dict[str, Learner]:
@@ -43,7 +57,12 @@ REGRESSORS = _table(
     _KERNEL,
     _KERNEL.variant("kernel_axes", rotate=False),
     _MLP,
-    *map(_logged, (_RIDGE, _KERNEL, _MLP)),
+    _RIDGE_RAMPS,
+    _KERNEL_RAMPS,
+    _KERNEL_RAMPS.variant("kernel_ramps_rotated", pieces=4, own=0.3, rotate=True),
+    _MLP_RAMPS,
+    replace(_MLP_RAMPS.variant("mlp_ramps_wide", **_WIDE_NETWORK), cost=Cost(0.1, 0.14, 0.6, 0.5)),
+    *map(_logged, (_RIDGE, _KERNEL, _MLP, _LIGHTGBM, _RIDGE_RAMPS, _KERNEL_RAMPS, _MLP_RAMPS)),
     _RIDGE.variant("paper_ridge", folds=10),
     _LASSO.variant("paper_lasso", folds=10, penalties=50),
     _FOREST.variant("paper_random_forest", trees=1000, features=1 / 3, leaf=5),
@@ -62,12 +81,16 @@ CLASSIFIERS = _table(
     _EXTRA,
     _LIGHTGBM.variant("lightgbm", rate=0.08, rounds=500),
     _XGBOOST.variant("xgboost", rate=0.12, rounds=400),
-    Learner("logistic", linear.logistic, "dense", Cost(0.005, 5e-5, outputs_power=0.3)),
+    _LOGISTIC,
+    _ramped(_LOGISTIC, "logistic_ramps", pieces=6, own=0.5),
     Learner("naive_bayes", linear.naive_bayes, "dense", Cost(0.002, 2e-5)),
     _TREE,
     _KNN,
     Learner("svm", distances.svm, "dense", Cost(0.03, 0.05, 1.0, 0.15, 0.8)),
-    _MLP.variant("mlp", hidden=(64, 32), epochs=60, steps=1500),
+    _MLP.variant("mlp", **_SMALL_NETWORK),
+    _MLP_RAMPS.variant("mlp_ramps", **_SMALL_NETWORK),
+    _KERNEL_CLASSES,
+    _ramped(_KERNEL_CLASSES, "kernel_ramps", pieces=8, own=0.6, rotate=False),
     _TREE.variant("unpruned_tree", criterion="entropy", leaf=1),
     _TREE.variant("pruned_tree", criterion="entropy", leaf=2, pruning=5.0),
     _TREE.variant("stump", criterion="entropy", leaf=1, depth=1),

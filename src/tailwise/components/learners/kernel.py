@@ -6,18 +6,24 @@ product of the fit's gradients, and fit again. All tuning happens on a sample, a
 
 import itertools
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from sklearn.utils.extmath import randomized_svd
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Kernel, Linear, Stretched, in_chunks, similarity, squared_distances
+from tailwise.runtime.kernels import Halves, Kernel, similarity, squared_distances
+from tailwise.runtime.members import Indicators, Linear, Member, Stretched, Sum, in_chunks
 
 _TUNING_ROWS = 1200
-_MOST_EXACT_ROWS = 5000
-_LANDMARKS = 1500
-_MOST_ROWS = 60_000
+_MOST_EXACT_ROWS = 3000
+_LANDMARKS = 600
+_PATCH_ROWS = 2000
+_OVERLAP = 0.05  # of a patch's rows, on each side of a cut, are fitted on the other side too
+_MOST_ROWS = 32_000
+_IDLE_VARIANCE = 2e-4
 _WIDEST_TO_ROTATE = 64
 _MOST_FEATURES = 2000
 _PENALTIES = (0.003, 0.03, 0.2, 1.0, 6.0)
@@ -35,6 +41,13 @@ class _Shape:
 
     def of(self, Z: Array) -> Array:
         return Z * self.stretch if self.stretch.ndim == 1 else Z @ self.stretch
+
+    def similar(self, rows: Array, to: Array) -> Array:
+        return similarity(squared_distances(rows, to, np.float32), self.gamma, self.power)
+
+    def kernel(self, points: Array, coefficients: Array, intercept: float) -> Kernel:
+        head = Linear(coefficients[:, None].astype(np.float64), np.array([intercept]))
+        return Kernel(points, self.gamma, self.power, head)
 
 
 def _solve(similar: Array, rows: Training, penalty: float) -> Array:
@@ -102,34 +115,79 @@ def _tune(training: Training, rounds: int, rotate: bool) -> _Shape:
     return min(fitted, other, key=lambda candidate: candidate.error)
 
 
+def _on_landmarks(shape: _Shape, rows: Training) -> tuple[Array, Array]:
+    """Nystroem's approximation: its points and their coefficients."""
+    root = np.ones(len(rows.y)) if rows.weight is None else np.sqrt(rows.weight)
+    chance = root * (1 + np.abs(rows.y))  # the tails are few, and need their own landmarks
+    points = rows.Z[np.random.default_rng(rows.seed).choice(len(root), _LANDMARKS, False, chance / chance.sum())]
+    system = shape.penalty * (shape.similar(points, points).astype(np.float64) + 1e-3 * np.eye(_LANDMARKS))
+    target = np.zeros(_LANDMARKS)
+    for at in in_chunks(np.arange(len(root)), _LANDMARKS):
+        block = shape.similar(rows.Z[at], points) * root[at, None]
+        system += block.T @ block
+        target += block.T @ (rows.y[at] * root[at])
+    return points, np.linalg.solve(system, target)
+
+
+def _exact(shape: _Shape, rows: Training, intercept: float) -> Kernel:
+    return shape.kernel(rows.Z, _solve(shape.similar(rows.Z, rows.Z), rows, shape.penalty), intercept)
+
+
+def _in_patches(shape: _Shape, rows: Training, own: Array, near: Array) -> Member:
+    """Halve the `own` rows along their main direction until each patch can be solved exactly, with those `near`."""
+    if len(own) > _PATCH_ROWS:
+        sample = rows.take(own).thinned(_TUNING_ROWS).Z
+        direction = randomized_svd(sample - sample.mean(axis=0), 1, random_state=rows.seed)[2][0].astype(np.float64)
+        along = rows.Z @ direction
+        low, middle, high = np.quantile(along[own], [0.5 - _OVERLAP, 0.5, 0.5 + _OVERLAP], method="nearest")
+        if (beyond := along[own][along[own] > middle]).size > len(own) / 10:
+            sides = (along <= middle, along < high), (along > middle, along > low)
+            both = np.r_[own, near]
+            halves = [
+                _in_patches(shape, rows, own[inside[own]], np.setdiff1d(both[reach[both]], own[inside[own]]))
+                for inside, reach in sides
+            ]
+            # No training row lies on the cut, where rounding could send it either way.
+            return Halves(direction, float(middle + beyond.min()) / 2, *halves)
+    return _exact(shape, rows.take(np.r_[own, near]).thinned(_MOST_EXACT_ROWS), 0.0)
+
+
+def _without_idle_features(shape: _Shape, Z: Array) -> tuple[Array, _Shape]:
+    """Features that the stretch has all but flattened would only slow each distance down."""
+    if shape.stretch.ndim == 2:
+        return np.arange(Z.shape[1]), shape
+    variances = Z.var(axis=0) * shape.stretch**2
+    order = np.argsort(variances, kind="stable")
+    kept = order[np.cumsum(variances[order]) >= _IDLE_VARIANCE * variances.sum()]
+    kept = np.sort(kept[-_MOST_FEATURES:] if np.ptp(shape.stretch) > 0 else kept)
+    return kept, replace(shape, stretch=shape.stretch[kept])
+
+
+def kernel_classes(training: Training, **settings: Any) -> Trained:
+    """Kernel ridge regression on each class's indicator. For two classes, one serves both."""
+    members, shares, deviations = [], [], []
+    for label in range(training.classes == 2, training.classes):
+        hits = (training.y == label).astype(float)
+        shares.append(hits.mean())
+        deviations.append(hits.std())
+        indicator = replace(training, y=(hits - shares[-1]) / deviations[-1])
+        members.append(kernel_ridge(indicator, **settings).member)
+    return Trained(Indicators(members, np.array(shares), np.array(deviations)))
+
+
 def kernel_ridge(training: Training, *, rounds: int = 4, rotate: bool = True) -> Trained:
-    """Exact up to a few thousand rows, and on Nystroem's landmarks beyond."""
+    """Exact up to a few thousand rows. Beyond, landmarks fit the broad shape and patches fit what that leaves."""
     training = training.thinned(_MOST_ROWS)
     mean = float(np.average(training.y, weights=training.weight))
     training = replace(training, y=training.y - mean)
-    shape = _tune(training, rounds, rotate)
-    kept = np.arange(training.Z.shape[1])
-    if shape.stretch.ndim == 1 and np.ptp(shape.stretch) > 0:
-        kept = np.sort(np.argsort(-shape.stretch, kind="stable")[:_MOST_FEATURES])
-        shape = replace(shape, stretch=shape.stretch[kept])
-    points = shape.of(training.Z[:, kept])
-
-    def similar(rows: Array, to: Array) -> Array:
-        return similarity(squared_distances(rows, to, np.float32), shape.gamma, shape.power)
-
-    if len(points) <= _MOST_EXACT_ROWS:
-        coefficients = _solve(similar(points, points), training, shape.penalty)
+    kept, shape = _without_idle_features(_tune(training, rounds, rotate), training.Z)
+    rows = replace(training, Z=shape.of(training.Z[:, kept]))
+    member: Member
+    if len(rows.y) <= _MOST_EXACT_ROWS:
+        member = _exact(shape, rows, mean)
     else:
-        root = np.ones(len(points)) if training.weight is None else np.sqrt(training.weight)
-        chance = root * (1 + np.abs(training.y))  # the tails are few, and need their own landmarks
-        drawn = np.random.default_rng(training.seed).choice(len(points), _LANDMARKS, False, chance / chance.sum())
-        landmarks = points[drawn]
-        system = shape.penalty * (similar(landmarks, landmarks).astype(np.float64) + 1e-3 * np.eye(_LANDMARKS))
-        target = np.zeros(_LANDMARKS)
-        for rows in in_chunks(np.arange(len(points)), _LANDMARKS):
-            block = similar(points[rows], landmarks) * root[rows, None]
-            system += block.T @ block
-            target += block.T @ (training.y[rows] * root[rows])
-        points, coefficients = landmarks, np.linalg.solve(system, target)
-    head = Linear(coefficients[:, None].astype(np.float64), np.array([mean]))
-    return Trained(Stretched(Kernel(points, shape.gamma, shape.power, head), kept, shape.stretch))
+        points, coefficients = _on_landmarks(shape, rows)
+        broad = np.concatenate([shape.similar(Z, points) @ coefficients for Z in in_chunks(rows.Z, _LANDMARKS)])
+        patches = _in_patches(shape, replace(rows, y=rows.y - broad), np.arange(len(broad)), np.arange(0))
+        member = Sum([shape.kernel(points, coefficients, mean), patches])
+    return Trained(Stretched(member, kept, shape.stretch))
