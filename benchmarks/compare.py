@@ -180,5 +180,7 @@ if __name__ == "__main__":
     arguments.add_argument("--entrants", nargs="+", choices=ENTRANTS, default=list(ENTRANTS), metavar="NAME")
     arguments.add_argument("--splits", type=int, default=1)
     arguments.add_argument("--time", type=float, default=60)
-    arguments.add_argument("--report-only", action="store_true", help="run nothing; ratios use the splits that both have")
+    arguments.add_argument(
+        "--report-only", action="store_true", help="run nothing; ratios use the splits that both have"
+    )
     report(pd.DataFrame(results(arguments.parse_args())))
