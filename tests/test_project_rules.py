@@ -23,6 +23,7 @@ LAYERS = [
     {"tracking"},
     {"options", "progress", "recording"},
     {"job", "estimators"},
+    {"mlflow"},
     {"cli", "__init__", "__main__"},
 ]
 

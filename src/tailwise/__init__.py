@@ -1,7 +1,7 @@
 """AutoML for tables whose rare targets matter most.
 
-The public names are those in `__all__`, and those of `tailwise.metrics` and `tailwise.resampling`. They load
-on first use, which keeps `import tailwise` and `tailwise --help` quick.
+The public names are those in `__all__`, and those of `tailwise.metrics`, `tailwise.resampling` and
+`tailwise.mlflow`. They load on first use, which keeps `import tailwise` and `tailwise --help` quick.
 """
 
 from importlib import import_module
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tailwise import metrics, resampling
+    from tailwise import mlflow as mlflow
     from tailwise.estimators.auto import AutoClassifier, AutoRegressor
     from tailwise.estimators.binned import BinnedRegressor, FederatedRegressor
     from tailwise.estimators.evolved import EvolvedClassifier
@@ -32,6 +33,7 @@ __all__ = [
     "metrics",
     "resampling",
 ]
+_MODULES = ("metrics", "mlflow", "resampling")  # mlflow is not in __all__, where a star import would shadow MLflow
 
 _HOMES = {
     "AutoClassifier": "estimators.auto",
@@ -50,10 +52,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in __all__:
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "mlflow", "__version__"]

@@ -13,6 +13,7 @@ from tailwise.options import DEFAULT_STUDY_FILE, FitOptions, fit_options
 from tailwise.progress import Progress
 from tailwise.recording import recording
 from tailwise.runtime.errors import TailwiseWarning
+from tailwise.runtime.foreign import Foreign
 from tailwise.search.session import Session
 from tailwise.search.study import StoredStudy
 from tailwise.search.trial import Listener
@@ -40,6 +41,8 @@ class FitResult:
         The winner's scores by metric name. `test` is empty where there were no test rows.
     plain : str or None
         The best single learner, whose scores are `plain_validation` and `plain_test`.
+    latency_ms : float
+        How long the model takes over one row, in this process.
     notes : list of str
         What was guessed, set aside or worth a warning.
     """
@@ -59,6 +62,7 @@ class FitResult:
     plain: str | None
     plain_validation: dict[str, float]
     plain_test: dict[str, float]
+    latency_ms: float
     notes: list[str]
 
 
@@ -93,7 +97,7 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
 
     with session.workers() as runner:
         # MLflow takes seconds to import, which the workers spend on starting.
-        from tailwise.tracking import registry, runs, stores
+        from tailwise.tracking import flavor, registry, runs, stores
 
         name = registry.model_name(options.name, dataset.source, dataset.target)
         storage = stores.absolute(options.storage or f"sqlite:///{DEFAULT_STUDY_FILE}")
@@ -118,7 +122,8 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
                 if verbose:
                     listeners.append(stack.enter_context(contextlib.closing(Progress(session))))
                 outcome = session.run(runner, listeners)
-                version = registry.register(run, outcome, name)
+                packing = flavor.Packing(options.serialization_format, options.signature)
+                version = registry.register(run, outcome, name, packing)
             study.name_winner(outcome.winner)
             late = [*run.notes, *outcome.notes, *outcome.warnings]
             run.log_notes(notes + late)
@@ -141,6 +146,7 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool) -> FitR
         plain=outcome.plain,
         plain_validation=outcome.plain_scores.validation,
         plain_test=outcome.plain_scores.test,
+        latency_ms=outcome.latency_ms,
         notes=notes + late,
     )
 
@@ -153,6 +159,8 @@ def _prepare(data: Any, options: FitOptions, start: float) -> tuple[Session, lis
         dataset = load_dataset(data, options.target, options)
         test = None if options.test is None else load_like(options.test, dataset, options)
         session = Session(dataset, options, start, holdout=options.held_share, test=test)
+    for estimator in session.space.own_estimators():  # one that cannot be saved would cost the whole search
+        Foreign(estimator, classifies=False).to_saved(options.serialization_format)
     notes = [
         *dataset.notes,
         *(f"Test file: {note}" for note in (test.notes if test else [])),

@@ -32,6 +32,8 @@ class JobOptions:
     experiment: str | None = option(None, "the MLflow experiment (default: tailwise)", metavar="NAME")
     study: str | None = option(None, "the name of the new Optuna study", metavar="NAME")
     storage: str | None = option(None, "the study's database (default: sqlite:///optuna.db)", metavar="URL")
+    signature: str = option("outputs", "'columns' also declares the model's inputs", choices=("outputs", "columns"))
+    serialization_format: str = option("skops", "how a learner of your own is saved", choices=("skops", "pickle"))
     config: str | None = option(None, "a YAML, TOML or JSON file of these options", metavar="FILE")
 
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge, RidgeCV
 from tables import mixed, rare_class, skewed
 
-from tailwise.components.learners import CLASSIFIERS, REGRESSORS
+from tailwise.components.learners import CLASSIFIERS, REGRESSORS, kernel
 from tailwise.components.learners.linear import ridge
 from tailwise.components.training import Training
 from tailwise.data.loading import dataset_from_arrays
@@ -14,6 +14,8 @@ from tailwise.parts.part import Part, Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime import storage
 from tailwise.runtime.graph import evaluate
+from tailwise.runtime.kernels import Halves
+from tailwise.runtime.members import Constant
 
 CASES = [("expert", name, 0) for name in REGRESSORS] + [("member", name, k) for name in CLASSIFIERS for k in (2, 3)]
 
@@ -63,6 +65,39 @@ def test_weights_pull_it_towards_the_heavy_rows(role, name, classes):
         assert set(np.round(weighted, 6)) <= {0, 1}
     else:
         assert np.abs(weighted - plain).mean() > 0.005
+
+
+def on_curve(name, rows, curve, **settings):
+    """Test error over the target's variance, and the member."""
+    X = np.random.default_rng(0).uniform(-1, 1, (rows + 500, 3)).astype(np.float32)
+    y = (curve(X) - curve(X).mean()) / curve(X).std()
+    flags = np.zeros(3, bool)
+    training = Training(X[:rows], y[:rows].astype(float), 0, None, np.arange(rows), flags, flags, 0)
+    member = REGRESSORS[name].variant(name, **settings).train(training).member
+    np.testing.assert_allclose(member.predict(X[-1:]), member.predict(X[-200:])[-1:], atol=1e-10)
+    return np.mean((member.predict(X[rows:])[:, 0] - y[rows:]) ** 2), member
+
+
+def test_ramps_let_a_linear_model_bend():
+    errors = [on_curve(name, 400, lambda X: np.abs(X[:, 0]) + X[:, 1] ** 2)[0] for name in ("ridge", "ridge_ramps")]
+    assert errors[1] < 0.02 < 0.9 < errors[0]
+
+
+def test_screening_keeps_the_feature_that_matters():
+    error, member = on_curve("lightgbm_screened", 400, lambda X: X[:, 2], keep=1)
+    assert (member.features.tolist(), error < 0.01) == ([2], True)
+
+
+def test_patches_fit_the_detail_that_landmarks_miss(monkeypatch):
+    def ripples(X):
+        return np.sin(7 * X[:, 0]) * np.cos(5 * X[:, 1])
+
+    for name, rows in (("_MOST_EXACT_ROWS", 500), ("_PATCH_ROWS", 300), ("_LANDMARKS", 30)):
+        monkeypatch.setattr(kernel, name, rows)
+    error, member = on_curve("kernel_axes", 2000, ripples)
+    assert isinstance(member.member.members[1], Halves)
+    monkeypatch.setattr(kernel, "_in_patches", lambda *_: Constant(np.zeros(1)))
+    assert error < 0.1 * on_curve("kernel_axes", 2000, ripples)[0]
 
 
 @pytest.mark.parametrize("width", [4, 90])

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tailwise.data.loading import load_dataset
-from tailwise.data.options import DataOptions
+from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data.streaming import read_blocks
 
 
 @pytest.fixture
@@ -48,3 +51,19 @@ def load(save):
         return load_dataset(save(content), target, DataOptions(**options))
 
     return load
+
+
+@pytest.fixture
+def read_rows(save):
+    """Read content as `tailwise predict` does, and join the blocks."""
+
+    def read_rows(content, schema, carry=(), **options):
+        blocks = list(read_blocks(str(save(content, "rows.dat")), schema, ReadOptions(**options), carry))
+        return SimpleNamespace(
+            X=np.concatenate([block.X for block in blocks]),
+            notes=[note for block in blocks for note in block.notes],
+            carried={name: [cell for block in blocks for cell in block.carried[name].to_pylist()] for name in carry},
+            blocks=len(blocks),
+        )
+
+    return read_rows

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tailwise.data.loading import dataset_from_arrays, load_dataset, load_like, read_for, read_target
-from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data.loading import dataset_from_arrays, load_dataset, load_like
+from tailwise.data.options import DataOptions
 from tailwise.runtime.errors import InputError
 
 
@@ -36,12 +36,12 @@ def noted(data, *words):
         (np.arange(1980, 2020), "number", 0),
     ],
 )
-def test_kinds(cells, kind, missing, houses, load, save):
+def test_kinds(cells, kind, missing, houses, load, read_rows):
     houses["city"] = cells
     data = load(houses)
     column = data.schema.columns[0]
     assert (column.name, column.kind, np.isnan(data.X[:, 0]).sum()) == ("city", kind, missing)
-    np.testing.assert_array_equal(data.schema.matrix(read_for(save(houses), data.schema, ReadOptions())[0]), data.X)
+    np.testing.assert_array_equal(read_rows(houses, data.schema).X, data.X)
 
 
 @pytest.mark.parametrize(
@@ -98,8 +98,7 @@ def test_the_task_and_the_users_own_labels(cells, classes, houses, load, save):
     for data in (load(houses), load_dataset(houses, "price", DataOptions())):
         assert noted(data, f"The task is {data.task}, because")
         assert repr(classes) == repr(None if data.classes is None else data.classes.tolist())
-        frame, _ = read_for(save(houses), data.schema, ReadOptions())
-        np.testing.assert_array_equal(read_target(frame, "price", data.task, data.classes)[0], data.y)
+        np.testing.assert_array_equal(load_like(save(houses), data, DataOptions()).y, data.y)
 
 
 def test_rows_with_no_target_are_counted_and_positions_stay_right(houses, load):
@@ -172,17 +171,16 @@ def test_a_test_file_is_read_as_the_training_file_was(houses, load, save):
         load_like(save(houses.assign(price="d")), data, DataOptions())
 
 
-def test_new_rows_keep_their_other_columns_and_the_trained_date_order(houses, load, save):
+def test_new_rows_keep_their_other_columns_and_the_trained_date_order(houses, load, read_rows):
     schema = load(houses.assign(sold=pd.to_datetime(houses["sold"]).dt.strftime("%d/%m/%Y"))).schema
-    frame, _ = read_for(save(houses[:2].assign(sold="01/02/2021", id=[8, 9])), schema, ReadOptions())
-    assert frame["id"].astype(str).tolist() == ["8", "9"]
-    assert frame["sold"][0] == pd.Timestamp("2021-02-01")
+    rows = read_rows(houses[:2].assign(sold="01/02/2021", id=[8, 9]), schema, ["id"])
+    assert rows.carried == {"id": ["8", "9"]}
+    np.testing.assert_array_equal(rows.X, schema.matrix(houses[:2].assign(sold="2021-02-01")))
 
 
-def test_a_model_of_one_feature_reads_a_file_of_one_column(houses, load, save):
+def test_a_model_of_one_feature_reads_a_file_of_one_column(houses, load, read_rows):
     schema = load(houses[["city", "price"]]).schema
-    frame, _ = read_for(save("city\nNew York\nNew York\nNew York\nOslo\n"), schema, ReadOptions())
-    assert schema.matrix(frame)[:, 0].tolist() == [0, 0, 0, 1]
+    assert read_rows("city\nNew York\nNew York\nNew York\nOslo\n", schema).X[:, 0].tolist() == [0, 0, 0, 1]
 
 
 def test_arrays_and_sparse_matrices_load_by_position():

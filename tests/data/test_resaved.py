@@ -12,8 +12,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tailwise.data.loading import load_dataset, read_for, read_target
-from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data import streaming
+from tailwise.data.loading import load_dataset, load_like
+from tailwise.data.options import DataOptions
 
 
 def text(frame, **settings):
@@ -127,7 +128,7 @@ RENAME = {"space after comma": {"area, m²": "area"}}
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_resaved_file_gives_the_same_dataset_and_the_same_rows_to_predict(way, houses, load, save):
+def test_a_resaved_file_gives_the_same_dataset_and_the_same_rows_to_predict(way, houses, load, save, read_rows):
     houses = houses.rename(columns=RENAME.get(way, {}))
     clean = load(houses)
     path = save(WAYS[way](houses), "other.dat")
@@ -135,10 +136,20 @@ def test_a_resaved_file_gives_the_same_dataset_and_the_same_rows_to_predict(way,
     assert other.schema.names == clean.schema.names
     np.testing.assert_array_equal(other.X, clean.X)
     np.testing.assert_array_equal(other.y, clean.y)
-    for schema in (clean.schema, other.schema):
-        frame, _ = read_for(path, schema, ReadOptions())
-        np.testing.assert_array_equal(schema.matrix(frame), clean.X)
-        np.testing.assert_array_equal(read_target(frame, "price", "regression", None)[0], clean.y)
+    for trained in (clean, other):
+        np.testing.assert_array_equal(read_rows(path.read_bytes(), trained.schema).X, clean.X)
+        np.testing.assert_array_equal(load_like(path, trained, DataOptions()).y, clean.y)
+
+
+@pytest.mark.parametrize("way", [way for way in WAYS if way not in ("bare sums", "json array", "excel")])
+def test_a_long_file_is_read_in_blocks_to_the_same_rows(way, houses, load, read_rows, monkeypatch):
+    houses = houses.rename(columns=RENAME.get(way, {}))
+    schema, long = load(houses).schema, houses.sample(1500, replace=True, random_state=0, ignore_index=True)
+    monkeypatch.setattr(streaming, "BLOCK_BYTES", 16_001)
+    rows = read_rows(WAYS[way](long), schema, ["code"])
+    assert rows.blocks > 2
+    np.testing.assert_array_equal(rows.X, schema.matrix(long))
+    assert [code.strip() for code in rows.carried["code"]] == long["code"].tolist()
 
 
 def test_the_clean_file_is_read_right(houses, load):
@@ -167,26 +178,25 @@ def test_a_table_in_memory_gives_the_same_dataset(container, houses, load):
     clean, table = load(houses), container(houses)
     np.testing.assert_array_equal(load_dataset(table, "price", DataOptions()).X, clean.X)
     np.testing.assert_array_equal(clean.schema.matrix(table), clean.X)
-    np.testing.assert_array_equal(clean.schema.matrix(read_for(table, clean.schema, ReadOptions())[0]), clean.X)
+    np.testing.assert_array_equal(load_like(table, clean, DataOptions()).X, clean.X)
 
 
-def test_a_file_with_no_header_goes_by_position(houses, load, save):
+def test_a_file_with_no_header_goes_by_position(houses, load, read_rows):
     clean, bare = load(houses), load(text(houses, header=False), "last")
     assert bare.target == "column_8"
     np.testing.assert_array_equal(bare.X, clean.X)
     for schema in (clean.schema, bare.schema):
         for table in (houses, houses.drop(columns="price")):
-            frame, notes = read_for(save(text(table, header=False)), schema, ReadOptions())
-            np.testing.assert_array_equal(schema.matrix(frame), clean.X)
-            assert any("by position" in note for note in notes)
+            rows = read_rows(text(table, header=False), schema)
+            np.testing.assert_array_equal(rows.X, clean.X)
+            assert any("by position" in note for note in rows.notes)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3])
 @pytest.mark.parametrize("way", ["semicolons", "titles", "decimal commas", "dollars", "excel", "spaces"])
-def test_a_few_rows_are_enough_to_predict(way, rows, houses, load, save):
+def test_a_few_rows_are_enough_to_predict(way, rows, houses, load, read_rows):
     clean = load(houses)
-    frame, _ = read_for(save(WAYS[way](houses[:rows])), clean.schema, ReadOptions())
-    np.testing.assert_array_equal(clean.schema.matrix(frame), clean.X[:rows])
+    np.testing.assert_array_equal(read_rows(WAYS[way](houses[:rows]), clean.schema).X, clean.X[:rows])
 
 
 @pytest.mark.parametrize("seed", range(40))

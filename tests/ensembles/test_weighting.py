@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 
 from tailwise import Relevance
-from tailwise.ensembles.weighting import WEIGHTINGS, Loss, convex, cross_fit, dynamic, simplex_least_squares
+from tailwise.ensembles.weighting import WEIGHTINGS, Loss, convex, cross_fit, dynamic, greedy, simplex_least_squares
 from tailwise.metrics.objectives import regression_objective
 
 
@@ -18,7 +18,7 @@ def problem(seed, metric="r2", rows=300):
 
 
 @pytest.mark.parametrize(
-    ("name", "metric", "seed"), itertools.product(WEIGHTINGS, ["r2", "sera", "mae", "spearman", "f1"], range(2))
+    ("name", "metric", "seed"), list(itertools.product(WEIGHTINGS, ["r2", "sera", "mae", "spearman", "f1"], range(2)))
 )
 def test_weights_lie_on_the_simplex_and_do_no_worse_than_any_column(name, metric, seed):
     columns, loss = problem(seed, metric)
@@ -50,6 +50,14 @@ def test_collinear_and_wild_columns_change_nothing(scale):
     alone = simplex_least_squares(columns, loss.y, ones) @ columns
     together = simplex_least_squares(crowded * scale, loss.y * scale, ones) @ crowded
     assert np.mean((together - loss.y) ** 2) <= np.mean((alone - loss.y) ** 2) * (1 + 1e-9)
+
+
+def test_one_freak_row_does_not_decide_the_sparse_blend():
+    _, loss = problem(0, rows=1000)
+    columns = loss.y + np.random.default_rng(1).normal(size=(2, 1000)) * [[0.1], [0.5]]
+    columns[:, 0] += [60, 40]
+    assert convex(columns, loss).values[0] < 0.1
+    assert greedy(columns, loss).values[0] > 0.8
 
 
 def test_a_perfect_column_takes_all_the_weight():

@@ -43,7 +43,7 @@ def registered(tmp_path_factory, enter_store):
         Path("pyproject.toml").write_text('[project]\nname = "other"\nversion = "1"\n')
         awkward().to_csv("train.csv", index=False)
         unsaved, log = [], registry.log_model
-        patch.setattr(registry, "log_model", lambda run, model: unsaved.append(model) or log(run, model))
+        patch.setattr(registry, "log_model", lambda run, model, *more: unsaved.append(model) or log(run, model, *more))
         tailwise.fit("train.csv", "y", name="m", trials=1, jobs=1, cv=3, space=ALL_LIBRARIES)
         Path("uv.lock").unlink()
         Path("pyproject.toml").unlink()

@@ -54,16 +54,26 @@ print(runtime.storage.load({str(path)!r}).predict(pandas.read_json("rows.json"))
     assert float(result.stdout) == pytest.approx(expected.sum())
 
 
-@pytest.mark.parametrize("damage", [lambda raw: raw[: len(raw) // 2], lambda raw: raw[:900] + b"\0" * 40 + raw[940:]])
-def test_a_damaged_file_is_named_as_such(saved, tmp_path, damage):
-    (tmp_path / "model.zip").write_bytes(damage(saved[0].read_bytes()))
-    with pytest.raises(InputError, match="damaged"):
-        storage.load(tmp_path / "model.zip")
+def test_damage_anywhere_is_named_as_such_or_changes_nothing(saved, tmp_path):
+    path, X, expected = saved
+    raw, rng, refusals = path.read_bytes(), np.random.default_rng(0), []
+    places = np.r_[rng.integers(len(raw), size=30), len(raw) - 1 - rng.integers(3000, size=60)]
+    for damaged in [b"", raw[: len(raw) // 2], *(raw[:at] + bytes([raw[at] ^ 255]) + raw[at + 1 :] for at in places)]:
+        (tmp_path / "model.zip").write_bytes(damaged)
+        try:
+            np.testing.assert_allclose(storage.load(tmp_path / "model.zip").predict(X[:3])["prediction"], expected[:3])
+        except InputError as error:
+            refusals.append(str(error))
+    assert len(refusals) > 40
+    assert all("damaged" in refusal for refusal in refusals)
 
 
-def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+@pytest.mark.parametrize(
+    "manifest", [{"format": storage.FORMAT_VERSION + 1}, {"format": 1, "objects": [{"type": "Oracle", "fields": {}}]}]
+)
+def test_a_newer_format_asks_for_an_upgrade(tmp_path, manifest):
     with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": storage.FORMAT_VERSION + 1}))
+        archive.writestr("manifest.json", json.dumps(manifest))
     with pytest.raises(InputError, match="Upgrade tailwise"):
         storage.load(tmp_path / "model.zip")
 

@@ -51,10 +51,10 @@ def test_no_part_is_fitted_twice_and_no_design_is_tried_twice(monkeypatch):
     assert len(fitted) < 3 * sum(sum(range(count + 2)) - 2 for count in layers) / 2
 
 
-def test_the_blend_is_the_last_trial_and_the_best_trial_is_the_model():
+def test_the_blend_is_the_last_trial_and_the_study_names_the_winner():
     model = auto().fit(*mixed())
     assert [trial.user_attrs.get("blend") for trial in model.study_.trials] == [None] * 7 + [True]
-    assert model.scores_["r2"] == model.study_.best_value
+    assert model.scores_["r2"] == model.study_.trials[model.study_.user_attrs["winner"]].value
 
 
 def test_a_small_space_ends_when_it_is_used_up():

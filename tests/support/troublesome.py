@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -32,3 +33,14 @@ class PredictsNaN(Raises):
 
     def predict(self, X):
         return np.full(len(X), np.nan)
+
+
+class Sluggish(RegressorMixin, BaseEstimator):
+    """Right for `tables.skewed`, and slow to answer."""
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        time.sleep(0.08)
+        return np.exp(X[:, 0] + 0.5 * X[:, 1])

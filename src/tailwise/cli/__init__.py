@@ -74,6 +74,12 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--exceed", **listed, metavar="Y,...", help="add the chance of a target above each value")
     predict.add_argument("--threshold", type=float, metavar="P", help="the cut for the positive class")
 
+    predict.add_argument("--id", action="append", metavar="COL", help="a column to copy to the output (may repeat)")
+    predict.add_argument("--top", type=int, metavar="K", help="keep only the K highest rows, highest first")
+    ranking = "the output that --top ranks by (default: the prediction, or the positive class's probability)"
+    predict.add_argument("--rank-by", metavar="COL", help=ranking)
+    predict.add_argument("--lowest", action="store_true", help="make --top keep the lowest rows")
+
     evaluate = command("evaluate", "score a model on a file that has the target", json=True, model=True)
     for sub in (predict, evaluate):
         sub.add_argument("--focus", type=float, metavar="F", help="from 0, best overall, to 1, best on rare targets")

@@ -61,6 +61,7 @@ def summary(result: "FitResult") -> str:
         score_table(scores),
         "",
         f"Registered as {result.model_uri} ({', '.join(result.aliases)}), from run {result.run_id}.",
+        f"It takes {result.latency_ms:.2g} ms over one row.",
         "",
         f"  serve    mlflow models serve -m {uri} --env-manager local -p 5001",
         f"  predict  tailwise predict {uri} NEW_DATA --output predictions.csv",

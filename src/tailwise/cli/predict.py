@@ -1,52 +1,63 @@
 """`tailwise predict`."""
 
 import argparse
-import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tailwise.cli.output import given
-from tailwise.data.loading import read_for
+from tailwise.cli.writing import check_output, write_tables
+from tailwise.components.lookup import one_of, whole_number
 from tailwise.data.notes import print_notes
 from tailwise.data.options import ReadOptions
+from tailwise.data.streaming import read_blocks
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.model import ClassModel, Model
 from tailwise.tracking.flavor import load_model
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.output is None else Path(arguments.output)
     if output is not None:
-        _check_output(output, Path(arguments.data))
+        check_output(output, Path(arguments.data))
+    top = whole_number(arguments.top, "--top", 1, optional=True)
+    if top is None and (arguments.rank_by or arguments.lowest):
+        raise InputError("--rank-by and --lowest choose the rows that --top keeps. Add --top K.")
     model = load_model(arguments.model_uri)
-    frame, notes = read_for(arguments.data, model.schema, ReadOptions(**given(arguments, ReadOptions)))
-    print_notes(notes)
     asked = {name: getattr(arguments, name) for name in ("focus", "quantiles", "exceed", "threshold")}
     params = {name: value for name, value in asked.items() if value is not None}
-    predictions = model.predict(frame, **params)
-    if output is not None and output.suffix.lower() == ".parquet":
-        predictions.to_parquet(output, index=False)
+    example = model.predict(model.schema.example(), **params)  # bad params fail before the file is read
+    ids = list(dict.fromkeys(arguments.id or ()))
+    if clash := set(ids) & set(example):
+        raise InputError(f"--id {clash.pop()!r} is also a column of the answer. Rename it in the file.")
+
+    def answers() -> Iterator[pa.Table]:
+        for block in read_blocks(arguments.data, model.schema, ReadOptions(**given(arguments, ReadOptions)), ids):
+            print_notes(block.notes)
+            yield pa.table(block.carried | model.answer(block.X, **params))
+
+    if top is None:
+        write_tables(answers(), output)
     else:
-        _as_text(predictions).to_csv(output or sys.stdout, index=False)
+        labels = ["prediction"] if isinstance(model, ClassModel) else []
+        by = one_of(example.columns.drop(labels).tolist(), arguments.rank_by or _score(model), "column for --rank-by")
+        write_tables([_best(answers(), top, by, arguments.lowest)], output)
 
 
-def _check_output(output: Path, data: Path) -> None:
-    if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"Cannot write {output}. Give --output a file in a folder that exists.")
-    if output.exists() and data.exists() and output.samefile(data):
-        raise InputError(f"--output would overwrite the data, {data}. Name another file.")
-    if output.suffix.lower() in (".xlsx", ".xls", ".json", ".jsonl", ".arff"):
-        raise InputError(f"--output writes .csv or .parquet files; got {output.name}.")
+def _score(model: Model) -> str:
+    return f"probability_{model.classes[model.decision.positive]}" if isinstance(model, ClassModel) else "prediction"
 
 
-def _as_text(predictions: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before labels that a spreadsheet would run as formulas."""
-    labels = predictions["prediction"]
-    if not pd.api.types.is_string_dtype(labels):
-        return predictions
-    risky = labels.str.startswith(_FORMULA_STARTS) & pd.to_numeric(labels, errors="coerce").isna()
-    if risky.any():
-        print_notes(["Some labels begin with ' so that they stay text in a spreadsheet. Parquet keeps them as is."])
-    return predictions.assign(prediction=labels.mask(risky, "'" + labels))
+def _best(tables: Iterable[pa.Table], count: int, by: str, lowest: bool) -> pa.Table:
+    """The best rows, best first and ties in the file's order, each with its position in the file."""
+    kept: list[pa.Table] = []
+    seen = 0
+    for table in tables:
+        name = "row" if "row" not in table.column_names else "row_in_file"
+        both = pa.concat_tables([*kept, table.add_column(0, name, pa.array(np.arange(seen, seen + len(table))))])
+        kept = [both.take(pc.sort_indices(both, [(by, "ascending" if lowest else "descending")])[:count])]
+        seen += len(table)
+    return kept[0]

@@ -31,14 +31,27 @@ def read_delimited(data: bytes, request: Request) -> Table:
         return _read(data, request)
 
 
-def _read(data: bytes, request: Request) -> Table:
-    options, notes = request.options, Notes()
+def head_of(data: bytes, request: Request) -> tuple[int, str]:
+    """Where the rows end from which the layout is guessed, and their separator."""
+    with long_cells():
+        rest, separator, head = _opening(data, request)
+    filled = [record for record in head if record.cells]
+    return len(data) - len(rest) + (filled[-1].end if filled else 0), separator
+
+
+def _opening(data: bytes, request: Request) -> tuple[bytes, str, list[Record]]:
+    """The text below any line that declares the separator, the separator, and the first rows."""
     declared = _SEPARATOR_LINE.match(data)
     data = data[declared.end() :] if declared else data
-    given = options.separator or (declared and declared[1].decode())
-    titles = max(0, (options.header or 0) - 1)
+    given = request.options.separator or (declared and declared[1].decode())
+    titles = max(0, (request.options.header or 0) - 1)
     separator = parse_separator(given) if given else guess_separator(data, request.expected, titles)
-    head = _head(data, separator, titles)
+    return data, separator, _head(data, separator, titles)
+
+
+def _read(data: bytes, request: Request) -> Table:
+    options, notes = request.options, Notes()
+    data, separator, head = _opening(data, request)
     layout = find_layout([record.cells for record in head], request, notes)
     body = [record for record in head[layout.start :] if any(record.cells)]
     layout, width = _settle_width(layout, [record.cells for record in body])

@@ -2,11 +2,14 @@
 
 import bz2
 import codecs
+import contextlib
 import gzip
 import io
 import lzma
+import os
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,55 +30,73 @@ _MARKS = {
 }
 
 
-def read_bytes(path: Path, member: str | None, notes: Notes) -> tuple[bytes, str, str | None]:
-    """The unpacked content, its own file name, and `member` unless it chose a file in a zip."""
+@contextlib.contextmanager
+def unpacked(path: Path, member: str | None, notes: Notes) -> Iterator[tuple[IO[bytes], str, str | None]]:
+    """A stream of the unpacked content, its own file name, and `member` unless it chose a file in a zip."""
     if path.is_dir():
         raise InputError(f"{str(path)!r} is a folder. Give the path of a file.")
     if not path.exists():
         near = suggest(path.name, [file.name for file in path.parent.glob("*")])
         raise InputError(f"There is no file {str(path)!r}. {near if near.endswith('?') else ''}".strip())
     try:
-        limits.check_bytes(path.stat().st_size)
-        data, name = path.read_bytes(), path.name
-        for magic, packer in _PACKERS.items():
-            if data.startswith(magic) or (packer is bz2 and path.suffix.lower() == ".bz2"):
-                return _unpack(packer.open(io.BytesIO(data))), path.stem, member
-        if data.startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            if not _WORKBOOK_PARTS & set(archive.namelist()):
-                name = _choose_member(archive.namelist(), member, notes)
-                limits.check_bytes(archive.getinfo(name).file_size)
-                return archive.read(name), name, None if member in (name, Path(name).name) else member
+        with path.open("rb") as file:
+            yield _content(file if file.seekable() else io.BytesIO(read_all(file)), path, member, notes)
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{str(path)!r} cannot be read: {error}. Check that it is whole.") from error
-    return data, name, member
 
 
-def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> tuple[bytes, str]:
-    """The text as UTF-8 with no byte-order mark, and the encoding that it had."""
-    chosen = encoding or _unicode_form(data)
-    if chosen != "utf-8" or not data.isascii():
-        try:
-            text = data.decode(chosen)
-        except LookupError as error:
-            raise InputError(f"--encoding {chosen!r} is not known. Try utf-8, utf-16 or cp1252.") from error
-        except UnicodeError as error:
-            if encoding or chosen != "utf-8":
-                raise InputError(f"The file is not in {chosen}: {error}. Give its --encoding.") from error
-            text, chosen = _decode_western(data.removeprefix(codecs.BOM_UTF8), notes)
-        data = text.lstrip("\ufeff").encode()
-    if data.count(0, 0, 4096) > 8:
-        raise InputError("The file is not text, Parquet or Excel. Save it as one of these, or give its --encoding.")
-    return data.removesuffix(b"\x1a"), chosen
+def _content(file: IO[bytes], path: Path, member: str | None, notes: Notes) -> tuple[IO[bytes], str, str | None]:
+    start = file.read(8)
+    file.seek(0)
+    for magic, packer in _PACKERS.items():
+        if start.startswith(magic) or (packer is bz2 and path.suffix.lower() == ".bz2"):
+            return packer.open(file), path.stem, member
+    if start.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(file)
+        if not _WORKBOOK_PARTS & set(archive.namelist()):
+            name = _choose_member(archive.namelist(), member, notes)
+            return archive.open(name), name, None if member in (name, Path(name).name) else member
+        file.seek(0)
+    return file, path.name, member
 
 
-def _unpack(stream: IO[bytes]) -> bytes:
+def read_all(stream: IO[bytes]) -> bytes:
+    if isinstance(stream, io.BufferedReader) and stream.seekable():  # a plain file, whose size is known
+        limits.check_bytes(os.fstat(stream.fileno()).st_size)
+        return stream.read()
     pieces, size = [], 0
     while piece := stream.read(2**24):
         pieces.append(piece)
         size += len(piece)
         limits.check_bytes(size)
     return b"".join(pieces)
+
+
+@contextlib.contextmanager
+def decoding(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding!r} is not known. Try utf-8, utf-16 or cp1252.") from error
+    except UnicodeError as error:
+        raise InputError(f"The file is not in {encoding}: {error}. Give its --encoding.") from error
+
+
+def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> tuple[bytes, str]:
+    """The text as UTF-8 with no byte-order mark, and the encoding that it had."""
+    chosen = encoding or unicode_form(data)
+    if chosen != "utf-8" or not data.isascii():
+        with decoding(chosen):
+            try:
+                text = data.decode(chosen)
+            except UnicodeError:
+                if encoding or chosen != "utf-8":
+                    raise
+                text, chosen = _decode_western(data.removeprefix(codecs.BOM_UTF8), notes)
+        data = text.lstrip("\ufeff").encode()
+    if data.count(0, 0, 4096) > 8:
+        raise InputError("The file is not text, Parquet or Excel. Save it as one of these, or give its --encoding.")
+    return data.removesuffix(b"\x1a"), chosen
 
 
 def _choose_member(names: list[str], wanted: str | None, notes: Notes) -> str:
@@ -89,7 +110,7 @@ def _choose_member(names: list[str], wanted: str | None, notes: Notes) -> str:
     return chosen[0]
 
 
-def _unicode_form(data: bytes) -> str:
+def unicode_form(data: bytes) -> str:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             return encoding

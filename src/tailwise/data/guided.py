@@ -1,16 +1,17 @@
 """Read new rows for a model. The schema gives each column's kind, and the file may spell it its own way."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from tailwise.data.kinds import are_codes
 from tailwise.data.notes import count
 from tailwise.data.options import ReadOptions
-from tailwise.data.reading import read_table
-from tailwise.data.table import EXACT_INTEGERS, Request, Table, Values
+from tailwise.data.table import Request, Table, Values
 from tailwise.data.values import ValueReader
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import MISSING, Cells, distinct, fold, spell
 from tailwise.runtime.columns import Category, Column, Date, Number, Text
 from tailwise.runtime.errors import InputError
@@ -18,43 +19,43 @@ from tailwise.runtime.frames import locate
 from tailwise.runtime.schema import Schema
 
 
-def read_guided(source: Any, schema: Schema, options: ReadOptions) -> ValueReader:
-    """A reader whose table has the schema's names, and plain numbers and dates in its features."""
+def request_for(schema: Schema, options: ReadOptions, as_text: Sequence[str] = ()) -> Request:
     verbatim = [
         column.name
         for column in schema.columns
         if isinstance(column, Category | Text) or (isinstance(column, Number) and column.decimal == ",")
     ]
-    expected = [*schema.names, *filter(None, [schema.target])]
-    table = read_table(source, Request(options, expected, verbatim))
+    return Request(options, [*schema.names, *filter(None, [schema.target])], [*verbatim, *as_text])
+
+
+def guide(table: Table, schema: Schema, options: ReadOptions, spellings: dict[str, str]) -> ValueReader:
+    """A reader whose table has the schema's names, and plain numbers and dates in its features.
+
+    `spellings` holds the decimal marks and date orders of the file's earlier rows, and gains those found here.
+    """
     _adopt_names(table, schema)
     reader = ValueReader(table, options)
-    positions = schema.positions(table.names, len(table.names)).tolist()
-    spelled = {
-        at: _respell(column, table.columns[at], reader) for column, at in zip(schema.columns, positions, strict=True)
-    }
+    spelled = {}
+    for column, at in zip(schema.columns, schema.positions(table.names, len(table.names)).tolist(), strict=True):
+        own = reader
+        if known := spellings.get(column.name):
+            forced: dict[str, Any] = {"date_order" if isinstance(column, Date) else "decimal": known}
+            own = ValueReader(table, replace(options, **forced))
+        spelled[at] = _respell(column, table.columns[at], own, spellings)
     for at, values in spelled.items():
         table.columns[at] = values
     return reader
 
 
-def to_frame(reader: ValueReader, schema: Schema) -> pd.DataFrame:
-    """The table as a pandas frame. The target's numbers are parsed, and other columns are as they came."""
-    table = reader.table
-    features = set(schema.positions(table.names, len(table.names)).tolist())
-    target = locate([schema.target], table.names)[0] if schema.target else None
-    columns = {}
-    for at, (name, values) in enumerate(zip(table.names, table.columns, strict=True)):
-        if at == target and isinstance(values, Cells) and not table.typed:
-            values = _plain_target(name, values, reader)
+def features(reader: ValueReader, schema: Schema) -> dict[str, Array]:
+    """The columns of a guided table that the schema's `matrix` needs."""
+    table, columns = reader.table, {}
+    for name, at in zip(schema.names, schema.positions(table.names, len(table.names)).tolist(), strict=True):
+        values = table.columns[at]
         if isinstance(values, Cells):
-            cells = np.fromiter([*values.values, None], dtype=object, count=len(values.values) + 1)
-            values = cells[values.codes]
-        elif at not in features and not table.typed and values.dtype.kind == "f":
-            whole = (values == np.floor(values)) & (np.abs(values) < EXACT_INTEGERS)
-            values = values.astype(np.int64) if whole.all() else values
+            values = np.fromiter([*values.values, None], dtype=object, count=len(values.values) + 1)[values.codes]
         columns[name] = values
-    return pd.DataFrame(columns)
+    return columns
 
 
 def _adopt_names(table: Table, schema: Schema) -> None:
@@ -65,7 +66,7 @@ def _adopt_names(table: Table, schema: Schema) -> None:
     table.notes.add("Columns were matched to the model's by position, for want of names.")
 
 
-def _respell(column: Column, values: Values, reader: ValueReader) -> Values:
+def _respell(column: Column, values: Values, reader: ValueReader, spellings: dict[str, str]) -> Values:
     name = column.name
     if isinstance(column, Category):
         _note_unseen(column, distinct(values), reader)
@@ -78,18 +79,23 @@ def _respell(column: Column, values: Values, reader: ValueReader) -> Values:
     else:
         return values
     marked = np.array([fold(spell(cell)) in column.missing for cell in values.values] if column.missing else False)
+    option = "--decimal" if isinstance(column, Number) else "--date-order"
     if (bad := reading.bad & ~marked).any():
         raise InputError(
             f"Column {name!r} holds {values.cite(int(bad.argmax()))}, which is not a {column.kind} like the "
-            "others. Correct the cell, or name it with --missing."
+            f"others. Correct the cell, name it with --missing, or give {option}."
         )
     numbers = values.spread(np.where(marked, np.nan, reading.numbers))
     if isinstance(column, Number):
         reader.note_numbers(name, values, reading, column.unit)
+        if any(isinstance(cell, str) and re.search(r"\d[.,]\d", cell) for cell in values.values):
+            spellings[name] = reading.spelling
         return numbers
     if reading.spelling == "time":
         return values
     reader.note_dates(name, reading)
+    if reading.spelling != "iso":
+        spellings[name] = reading.spelling
     return np.round(numbers * 1e6).astype("datetime64[us]")
 
 
@@ -103,8 +109,3 @@ def _note_unseen(column: Category, cells: Cells, reader: ValueReader) -> None:
             column.name,
             f"Levels of {{}} that are new to the model count as missing: {rows}, such as {cells.cite(unseen[0])}.",
         )
-
-
-def _plain_target(name: str, cells: Cells, reader: ValueReader) -> Values:
-    found = None if are_codes(name, cells, reader) else reader.numbers(name, cells)
-    return cells if found is None or found[0].bad.any() else cells.spread(found[0].numbers)

@@ -3,25 +3,23 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.dataset import Dataset
-from tailwise.data.guided import read_guided, to_frame
+from tailwise.data.guided import features, guide, request_for
 from tailwise.data.notes import count
-from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data.options import DataOptions
+from tailwise.data.reading import read_table
 from tailwise.data.roles import read_roles
 from tailwise.data.survey import Survey, note_unlabelled, survey
 from tailwise.data.suspects import row_hashes
-from tailwise.data.table import from_memory
 from tailwise.data.target import Target, match_target
 from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed, locate
-from tailwise.runtime.schema import Schema
 
-__all__ = ["dataset_from_arrays", "load_dataset", "load_like", "obstacle", "read_for", "read_target"]
+__all__ = ["dataset_from_arrays", "load_dataset", "load_like", "obstacle"]
 
 MIN_ROWS = 20
 MAX_CLASSES = 1000
@@ -64,7 +62,7 @@ def obstacle(found: Survey) -> str | None:
 
 def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     """A test file, read with the dataset's schema, target and classes."""
-    reader = read_guided(source, dataset.schema, options)
+    reader = guide(read_table(source, request_for(dataset.schema, options)), dataset.schema, options, {})
     table, notes = reader.table, reader.notes
     target = _labelled(reader, dataset.target, dataset.classes)
     note_unlabelled(target, notes)
@@ -80,7 +78,7 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
                 table.find(name, "--weight")
             notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
     fields: dict[str, Any] = read_roles(reader, roles, rows)
-    X = dataset.schema.matrix(to_frame(reader, dataset.schema))[rows]
+    X = dataset.schema.matrix(features(reader, dataset.schema))[rows]
     test = Dataset(
         dataset.schema,
         X,
@@ -98,21 +96,6 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
         notes.add(f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score.")
     test.notes.extend(notes.sentences())
     return test
-
-
-def read_for(source: Any, schema: Schema, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
-    """All rows and columns of the source, ready for the schema's `matrix`, and notes on the reading."""
-    reader = read_guided(source, schema, options)
-    return to_frame(reader, schema), reader.notes.sentences()
-
-
-def read_target(frame: pd.DataFrame, target: str, task: str, classes: Any) -> tuple[Array, Array]:
-    """From a frame of `read_for`: the target of the rows that have one, and those rows' positions.
-
-    The target is floats for a regression, and otherwise codes into `classes`.
-    """
-    reader = ValueReader(from_memory(frame), ReadOptions())
-    return _labelled(reader, target, None if task == "regression" else np.asarray(classes)).known()
 
 
 def _labelled(reader: ValueReader, name: str, classes: Array | None) -> Target:

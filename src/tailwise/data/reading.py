@@ -13,7 +13,7 @@ from tailwise.data import limits
 from tailwise.data.arff import read_arff
 from tailwise.data.delimited import read_delimited
 from tailwise.data.excel import read_excel
-from tailwise.data.files import read_bytes, to_utf8
+from tailwise.data.files import read_all, to_utf8, unpacked
 from tailwise.data.notes import Notes, count
 from tailwise.data.records import read_json, read_parquet
 from tailwise.data.table import Request, Table, from_memory
@@ -21,7 +21,7 @@ from tailwise.runtime.cells import Cells, fold, spell
 from tailwise.runtime.columns import Number
 from tailwise.runtime.errors import InputError
 
-_BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _TEXT_READERS = {"csv": read_delimited, "json": read_json, "arff": read_arff}
 _ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
@@ -33,6 +33,11 @@ def read_table(source: Any, request: Request) -> Table:
     table = _read_file(Path(source).expanduser(), request) if is_path else from_memory(source)
     if not len(table):
         raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
+    return checked(table, request)
+
+
+def checked(table: Table, request: Request) -> Table:
+    """The table, if it is within the limits, without the cells that the user has marked as missing."""
     limits.check_shape(len(table), len(table.names))
     for name, column in zip(table.names, table.columns, strict=True):
         cells = column.values if isinstance(column, Cells) else ()
@@ -45,10 +50,11 @@ def read_table(source: Any, request: Request) -> Table:
 
 def _read_file(path: Path, request: Request) -> Table:
     notes = Notes()
-    data, name, sheet = read_bytes(path, request.options.sheet, notes)
+    with unpacked(path, request.options.sheet, notes) as (stream, name, sheet):
+        data = read_all(stream)
     options = replace(request.options, sheet=sheet)
     request = replace(request, options=options)
-    kind = options.file_format or _BINARY.get(data[:4])
+    kind = options.file_format or BINARY.get(data[:4])
     if kind == "parquet":
         table = read_parquet(data)
     elif kind == "excel":
@@ -57,7 +63,7 @@ def _read_file(path: Path, request: Request) -> Table:
         data, encoding = to_utf8(data, options.encoding, notes)
         if not data or data.isspace():
             raise InputError(f"{str(path)!r} is empty.")
-        kind = kind or _text_format(data, name)
+        kind = kind or text_format(data, name)
         table = _TEXT_READERS[kind](data, request)
         table.read_as["encoding"] = encoding
     for sentence in notes.sentences():
@@ -67,7 +73,7 @@ def _read_file(path: Path, request: Request) -> Table:
     return table
 
 
-def _text_format(data: bytes, name: str) -> str:
+def text_format(data: bytes, name: str) -> str:
     suffix = Path(name).suffix.lower()
     if suffix == ".arff" or _ARFF.match(data):
         return "arff"

@@ -1,7 +1,9 @@
 """Files that carry their own types: Parquet and JSON."""
 
+import contextlib
 import json
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,13 +17,29 @@ from tailwise.runtime.errors import InputError
 
 def read_parquet(data: bytes) -> Table:
     """The table in a Parquet file. A named pandas index is a column like any other."""
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data))
+    with _parquet(pa.BufferReader(data)) as (file, names):
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        return from_arrow(file.read().select(names))
+
+
+def parquet_batches(stream: IO[bytes], cells: int) -> Iterator[pa.RecordBatch]:
+    with _parquet(stream) as (file, names):
+        for batch in file.iter_batches(max(64, cells // max(8, len(names)))):
+            yield batch.select(names)
+
+
+@contextlib.contextmanager
+def _parquet(source: Any) -> Iterator[tuple[pq.ParquetFile, list[int]]]:
+    """The file, and the positions of its columns but for an unnamed pandas index."""
+    try:
+        file = pq.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
+        yield file, [at for at, name in enumerate(file.schema_arrow.names) if not name.startswith("__index_level_")]
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"The Parquet file cannot be read: {error}") from error
-    return from_memory(frame.drop(columns=[name for name in frame if name.startswith("__index_level_")]))
+
+
+def from_arrow(table: pa.Table | pa.RecordBatch) -> Table:
+    return from_memory(table.to_pandas(ignore_metadata=True, integer_object_nulls=True))
 
 
 def read_json(data: bytes, request: Request) -> Table:

@@ -43,7 +43,7 @@ class Regression:
         self._problem = problem
         self._loss = Loss(self.objective, self.rows.y, self.rows.weight, problem.seed_for("weights"))
         self._cutter = Cutter()
-        self._calibrated: Calibrated | None = None
+        self._calibrated: dict[tuple[str, ...], Calibrated] = {}
 
     def _has_rare_rows(self) -> bool:
         """SERA needs only some relevance; the other rare-case metrics need rows above the threshold."""
@@ -119,10 +119,10 @@ class Regression:
 
     def _calibrated_mean(self, columns: dict[str, Column]) -> Calibrated:
         """Under SERA the search is for focus 1, and the answer at focus 0 is a blend of its own."""
-        if self._calibrated is None:
+        if (names := tuple(columns)) not in self._calibrated:
             mean = self._sparse(_even(columns), self._loss_of("r2"))
-            self._calibrated = calibrate(self._problem, self.rows, mean, self.relevance)
-        return self._calibrated
+            self._calibrated[names] = calibrate(self._problem, self.rows, mean, self.relevance)
+        return self._calibrated[names]
 
     def _rare_blend(self, calibrated: Calibrated, columns: dict[str, Column]) -> Ensemble:
         focused = {name: column for name, column in columns.items() if _is_focused(column)}

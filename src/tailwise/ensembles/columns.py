@@ -175,8 +175,11 @@ class Refit:
     averaged: list[str]
 
 
-def refit(runner: Runner, columns: Mapping[str, Column], fold: int) -> Steps[Refit]:
-    """Fit the columns on the rows of `fold`. Any whose refit fails or is stopped keeps its fold models."""
+def refit(runner: Runner, columns: Mapping[str, Column], fold: int, stand_ins: int | None = None) -> Steps[Refit]:
+    """Fit the columns on the rows of `fold`.
+
+    Any whose refit fails or is stopped keeps its fold models, or the last `stand_ins` of them.
+    """
     plans: dict[str, Plan] = {}
     try:
         for name, column in columns.items():
@@ -195,8 +198,8 @@ def refit(runner: Runner, columns: Mapping[str, Column], fold: int) -> Steps[Ref
         if name in plans and all(map(runner.has, leaves(plans[name]))):
             nodes[name] = fitted(plans[name])
         else:
-            count = len(column.plans)
-            nodes[name] = Blend([fitted(plan) for plan in column.plans], Weights(np.full(count, 1 / count)))
+            kept = [fitted(plan) for plan in column.plans[-(stand_ins or 0) :]]
+            nodes[name] = Blend(kept, Weights(np.full(len(kept), 1 / len(kept))))
             averaged.append(name)
     return Refit(nodes, averaged)
 

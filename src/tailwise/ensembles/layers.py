@@ -17,6 +17,7 @@ from tailwise.runtime.layers import Clipped, Corrected, Federation, Mixture
 
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
 _REACH = 0.5  # how far an outer bin's expert may go past the observed targets, as a share of its bin's range
+_SKIP_TOLERANCE = 1e-3  # in standard deviations of the target: how far skipping one expert may move a layer
 
 
 @dataclass(eq=False)
@@ -59,7 +60,14 @@ class Layer:
             return None
         y = runner.problem.sorted_targets(fold)
         experts = [self._expert(fold, y, cuts, bin_) for bin_ in range(self.count)]
-        return Mixture([self._gate(fold, len(y), cuts), *experts]) if cuts else experts[0]
+        if not cuts:
+            return experts[0]
+        # A clipped expert is never further from its bin's mean than the width that it is clipped to.
+        widths = np.array([at.high - at.low if isinstance(at, Clipped) else np.inf for at in experts])
+        span = y[-1] - y[0]
+        tolerance = _SKIP_TOLERANCE * span * ((y - y[0]) / span).std()
+        means = np.array([part.mean() for part in np.split(y, cuts)])
+        return Mixture([self._gate(fold, len(y), cuts), *experts], tolerance / np.maximum(widths, tolerance), means)
 
     def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int) -> Plan:
         design = self.design

@@ -62,6 +62,8 @@ class AutoRegressor(_Auto, TableRegressor):
         What to optimise, such as "r2", "mae" or "sera".
     relevance : Relevance, optional
         Which targets are rare.
+    max_latency : float, optional
+        The longest that the model may take over one row, in milliseconds.
     preset : {"default", "paper"}
         The search space to start from.
     space, extend : dict, optional
@@ -88,6 +90,7 @@ class AutoRegressor(_Auto, TableRegressor):
         trials: int | None = None,
         metric: Any = "r2",
         relevance: Relevance | None = None,
+        max_latency: float | None = None,
         preset: str = "default",
         space: Any = None,
         extend: Any = None,
@@ -99,6 +102,7 @@ class AutoRegressor(_Auto, TableRegressor):
         self.trials = trials
         self.metric = metric
         self.relevance = relevance
+        self.max_latency = max_latency
         self.preset = preset
         self.space = space
         self.extend = extend
@@ -136,7 +140,7 @@ class AutoClassifier(_Auto, TableClassifier):
         What to optimise, such as "f1", "f2", "mcc" or "average_precision".
     positive : label, optional
         The class that matters. By default, the rarest.
-    time, trials, preset, space, extend, cv, n_jobs, random_state
+    time, trials, max_latency, preset, space, extend, cv, n_jobs, random_state
         As in `AutoRegressor`.
 
     Attributes
@@ -154,6 +158,7 @@ class AutoClassifier(_Auto, TableClassifier):
         trials: int | None = None,
         metric: Any = "f1",
         positive: Any = None,
+        max_latency: float | None = None,
         preset: str = "default",
         space: Any = None,
         extend: Any = None,
@@ -165,6 +170,7 @@ class AutoClassifier(_Auto, TableClassifier):
         self.trials = trials
         self.metric = metric
         self.positive = positive
+        self.max_latency = max_latency
         self.preset = preset
         self.space = space
         self.extend = extend

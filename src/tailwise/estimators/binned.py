@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from tailwise.components.lookup import whole_number
 from tailwise.data.splits import make_folds
@@ -139,6 +140,7 @@ class BinnedRegressor(TableRegressor):
     def predict_best_layer(self, X: Any) -> Array:
         """Predict with the best single layer, whatever the weighting."""
         matrix = self._matrix(X)
+        check_is_fitted(self, "best_layer_", msg="A saved %(name)s keeps only its weighted layers. Fit it again.")
         return self._best_model.answer(matrix)["prediction"]
 
 

@@ -120,7 +120,7 @@ class EvolvedClassifier(TableClassifier):
         Takes new values of `metric`, `weighting`, `thinning`, `guard`, `calibrate`, `population` and
         `generations`. Members that thinning has dropped are gone, and cannot return.
         """
-        check_is_fitted(self, "model_")
+        check_is_fitted(self, "weights_", msg="This %(name)s has no out-of-fold votes to reweight. Fit it first.")
         for name in params:
             one_of(_WEIGHTING_PARAMS, name, "weighting parameter")
         wanted = self.get_params(deep=False) | params

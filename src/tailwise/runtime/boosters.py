@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
-from .errors import InputError
 from .storage import stored
 
 # Below this many rows, starting threads costs more than they save.
@@ -53,35 +52,3 @@ class XGBoost:
 
     def predict(self, Z: Array) -> Array:
         return as_outputs(self._booster.inplace_predict(Z), self.binary)
-
-
-@stored
-@dataclass(frozen=True, eq=False)
-class Foreign:
-    """A user's own scikit-learn estimator, saved through skops."""
-
-    estimator: Any
-    classifies: bool
-
-    def predict(self, Z: Array) -> Array:
-        method = self.estimator.predict_proba if self.classifies else self.estimator.predict
-        return as_outputs(method(Z), binary=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        import skops.io
-
-        file = skops.io.dumps(self.estimator)
-        types = skops.io.get_untrusted_types(data=file)
-        return {"file": file, "types": types, "classifies": self.classifies}
-
-    @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Foreign":
-        import skops.io
-
-        try:
-            return cls(skops.io.loads(fields["file"], trusted=fields["types"]), fields["classifies"])
-        except (ImportError, AttributeError) as error:
-            raise InputError(
-                f"This model holds a custom estimator that cannot be imported here ({error}). "
-                f"Install the package that defines it: {', '.join(fields['types'])}."
-            ) from error

@@ -100,6 +100,8 @@ class Category(Column):
     kind = "category"
 
     def encode(self, values: Any) -> Array:
+        if len(values) == 1 and not isinstance(values, Cells) and type(values[0]) is str:  # a served row
+            return np.array([[self.code(values[0])]], dtype=np.float64)
         cells = distinct(values)
         out = cells.spread([self.code(cell) for cell in cells.values])
         if self.null_level is not None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .arrays import Array
 from .graph import Node
 from .storage import stored
+
+_CELLS_IN_CACHE = 50_000
 
 
 @stored
@@ -24,11 +27,30 @@ class Levels:
     def width(self) -> int:
         return int(self.values.shape[1]) + self.indicators
 
+
+class _Lookup:
+    """All the categorical columns' tables, end to end, so that any number of them take a few array operations."""
+
+    def __init__(self, levels: Sequence[Levels]) -> None:
+        sizes, counts = np.array([level.values.shape for level in levels]).T
+        starts = np.cumsum([0, *(level.width for level in levels)])
+        self._columns, self._last = np.array([level.column for level in levels]), sizes - 1.0
+        self._first_slot = np.cumsum(sizes) - sizes
+        places = zip(levels, starts[:-1] + counts, strict=True)
+        self._slots = np.concatenate([np.where(level.slots < 0, -1, level.slots + at) for level, at in places])
+        self._source = np.repeat(np.arange(len(levels)), counts)
+        within = np.concatenate([np.arange(count) for count in counts])
+        self._values = np.concatenate([level.values.T.ravel() for level in levels])
+        self._first_value = np.cumsum(sizes[self._source]) - sizes[self._source]
+        self._places = starts[self._source] + within
+
     def write(self, X: Array, out: Array) -> None:
-        codes = np.nan_to_num(X[:, self.column], nan=-1).astype(np.intp)
-        count = self.values.shape[1]
-        out[:, :count] = self.values[codes]
-        out[:, count:] = self.slots[codes][:, None] == np.arange(self.indicators)
+        """`out` holds zeros."""
+        codes = np.fmin(X[:, self._columns], self._last).astype(np.intp)  # a missing code becomes the last
+        out[:, self._places] = self._values[codes[:, self._source] + self._first_value]
+        slots = self._slots[codes + self._first_slot]
+        rows, columns = np.nonzero(slots >= 0)
+        out[rows, slots[rows, columns]] = 1
 
 
 @stored
@@ -50,21 +72,35 @@ class Encoding(Node):
     def reading(self, source: Node) -> "Encoding":
         return replace(self, inputs=[source])
 
+    @cached_property
+    def _width(self) -> int:
+        return len(self.numbers) + len(self.flagged) + sum(level.width for level in self.levels)
+
+    @cached_property
+    def _lookup(self) -> _Lookup:
+        return _Lookup(self.levels)
+
     def compute(self, *values: Array) -> Array:
         (X,) = values
-        at = len(self.numbers) + len(self.flagged)
-        out = np.empty((len(X), at + sum(level.width for level in self.levels)), dtype=self.dtype)
-        block = X[:, self.numbers]
-        np.clip(block, self.low, self.high, out=block)
+        out = np.zeros((len(X), self._width), dtype=self.dtype)
+        step = max(1, _CELLS_IN_CACHE // max(1, self._width))
+        for start in range(0, len(X), step):
+            self._write(X[start : start + step], out[start : start + step])
+        return out
+
+    def _write(self, X: Array, out: Array) -> None:
+        block = X.take(self.numbers, axis=1)
+        np.minimum(np.maximum(block, self.low, out=block), self.high, out=block)
         if self.fill is not None:
             np.copyto(block, self.fill, where=np.isnan(block))
         block -= self.centre
         block /= self.scale
-        out[:, : len(self.numbers)] = block
+        numbers, at = out[:, : len(self.numbers)], len(self.numbers) + len(self.flagged)
+        numbers[:] = block
         if self.squash:
-            np.arcsinh(out[:, : len(self.numbers)], out=out[:, : len(self.numbers)])
-        out[:, len(self.numbers) : at] = np.isnan(X[:, self.flagged])
-        for level in self.levels:
-            level.write(X, out[:, at : at + level.width])
-            at += level.width
-        return out
+            # NumPy's arcsinh takes four times as long.
+            np.copysign(np.log(np.abs(numbers) + np.sqrt(numbers * numbers + 1)), numbers, out=numbers)
+        if len(self.flagged):
+            out[:, len(self.numbers) : at] = np.isnan(X[:, self.flagged])
+        if self.levels:
+            self._lookup.write(X, out[:, at:])

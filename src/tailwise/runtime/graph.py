@@ -16,6 +16,10 @@ class Node:
     def compute(self, *values: Array) -> Array:
         raise NotImplementedError
 
+    def gather(self, X: Any, known: dict[Any, Array]) -> list[Array]:
+        """The values that `compute` takes."""
+        return [evaluate(source, X, known) for source in self.inputs] or [X]
+
 
 def evaluate(node: Any, X: Any, known: dict[Any, Array] | None = None) -> Array:
     """The value of `node` on the rows `X`, which are the input of every node that has no other.
@@ -25,7 +29,7 @@ def evaluate(node: Any, X: Any, known: dict[Any, Array] | None = None) -> Array:
     """
     known = {} if known is None else known
     if node not in known:
-        known[node] = node.compute(*([evaluate(source, X, known) for source in node.inputs] or [X]))
+        known[node] = node.compute(*node.gather(X, known))
     return known[node]
 
 

@@ -9,6 +9,8 @@ from .arrays import Array
 from .members import Linear, Member, in_chunks
 from .storage import stored
 
+_FAR = 30.0  # further out, products become denormal numbers, which are slow
+
 
 def squared_distances(Z: Array, points: Array, dtype: type = np.float64) -> Array:
     Z, points = Z.astype(dtype, copy=False), points.astype(dtype, copy=False)
@@ -21,12 +23,11 @@ def squared_distances(Z: Array, points: Array, dtype: type = np.float64) -> Arra
 def similarity(distances: Array, gamma: float, power: float) -> Array:
     """From squared distances: the Gaussian kernel for power 2, and the Laplacian for 1."""
     scaled = np.multiply(distances, gamma, dtype=np.float32)
-    np.maximum(scaled, 0, out=scaled)
     if power == 1:
         # The square root is so steep at zero that it would magnify rounding errors.
-        scaled += 1e-5
-        np.sqrt(scaled, out=scaled)
-    np.minimum(scaled, 30, out=scaled)  # further out, products become denormal numbers, which are slow
+        np.sqrt(scaled.clip(1e-5, _FAR**2, out=scaled), out=scaled)
+    else:
+        scaled.clip(0, _FAR, out=scaled)
     return np.exp(np.negative(scaled, out=scaled), out=scaled)
 
 

@@ -1,11 +1,12 @@
 """The nodes that join fitted learners into layers, and layers into a blend."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array
-from .graph import Node
+from .graph import Node, evaluate, walk
 from .members import Member
 from .storage import stored
 
@@ -62,10 +63,30 @@ class Federation(Node):
 @stored
 @dataclass(frozen=True, eq=False)
 class Mixture(Node):
-    """The first input is the gate and the others are its experts: the sum of probability x expert."""
+    """The first input is the gate and the others are its experts: the sum of probability x expert.
+
+    Where a bin's probability is at most its `negligible`, the expert is not run and its `stand_in` answers.
+    """
+
+    negligible: Array
+    stand_ins: Array
+
+    def gather(self, X: Any, known: dict[Any, Array]) -> list[Array]:
+        gate = evaluate(self.inputs[0], X, known)
+        values = [gate]
+        for expert, wanted in zip(self.inputs[1:], (gate > self.negligible).T, strict=True):
+            if X is None or wanted.all():
+                values.append(evaluate(expert, X, known))
+                continue
+            values.append(np.zeros((len(gate), 1)))
+            if wanted.any():
+                encoded = {node: evaluate(node, X, known)[wanted] for node in walk(expert) if not node.inputs}
+                values[-1][wanted] = evaluate(expert, None, encoded)
+        return values
 
     def compute(self, *values: Array) -> Array:
-        return (values[0] * np.hstack(values[1:])).sum(axis=1, keepdims=True)
+        gate = values[0]
+        return (gate * np.where(gate > self.negligible, np.hstack(values[1:]), self.stand_ins)).sum(1, keepdims=True)
 
 
 @stored

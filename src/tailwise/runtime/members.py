@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -146,10 +147,17 @@ class Network:
     biases: Sequence[Array]
     head: Linear
 
+    @cached_property
+    def _layers(self) -> list[tuple[Array, Array]]:
+        pairs = zip(self.weights, self.biases, strict=True)
+        return [(weights.astype(np.float64), bias.astype(np.float64)) for weights, bias in pairs]
+
     def predict(self, Z: Array) -> Array:
         hidden = Z.astype(np.float64)
-        for weights, bias in zip(self.weights, self.biases, strict=True):
-            hidden = np.maximum(hidden @ weights + bias, 0)
+        for weights, bias in self._layers:
+            hidden = hidden @ weights
+            hidden += bias
+            np.maximum(hidden, 0, out=hidden)
         return self.head.predict(hidden)
 
 

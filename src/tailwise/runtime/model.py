@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 # The modules that define stored types are imported so that a saved file can name them.
-from . import boosters, encoding, kernels, layers, trees  # noqa: F401
+from . import boosters, encoding, foreign, kernels, layers, trees  # noqa: F401
 from .arrays import Array
 from .decision import Decision
 from .errors import InputError

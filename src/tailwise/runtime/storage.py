@@ -1,14 +1,14 @@
 """The model file: a zip of one JSON manifest, NumPy arrays and boosters' own files. No pickle.
 
 The manifest lists objects in the order in which they can be rebuilt, each as a type name and its
-fields. Only types marked `@stored` can be named, so opening a file runs no code from it.
+fields. Only types marked `@stored` can be named, so opening a file runs no code from it, unless it
+holds an estimator of the user's own.
 """
 
 import dataclasses
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,13 +25,20 @@ _TYPES: dict[str, Any] = {}
 def stored(cls: _T) -> _T:
     """Let a class be saved. Its name and its fields (or its `to_dict`) become part of the format."""
     _TYPES[cls.__name__] = cls
+    if dataclasses.is_dataclass(cls):
+        cls.__getstate__ = _fields  # type: ignore[assignment,method-assign]
     return cls
 
 
+def _fields(value: Any) -> dict[str, Any]:
+    """Also what is pickled for a worker, which leaves behind what a member has cached to predict quickly."""
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
 class _Writer:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    def __init__(self, archive: zipfile.ZipFile, serialization_format: str) -> None:
         self.objects: list[dict[str, Any]] = []
-        self._archive = archive
+        self._archive, self._serialization_format = archive, serialization_format
         self._written: dict[int, int] = {}
 
     def write(self, value: Any) -> Any:
@@ -56,10 +63,10 @@ class _Writer:
             name = type(value).__name__
             if _TYPES.get(name) is not type(value):
                 raise TypeError(f"{name} is not a stored type")
-            if hasattr(value, "to_dict"):
-                fields = value.to_dict()
+            if hasattr(value, "to_saved"):
+                fields = value.to_saved(self._serialization_format)
             else:
-                fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+                fields = value.to_dict() if hasattr(value, "to_dict") else _fields(value)
             entry = {"type": name, "fields": self.write(fields)}
             self._written[id(value)] = len(self.objects)
             self.objects.append(entry)
@@ -90,10 +97,10 @@ def _read(value: Any, archive: zipfile.ZipFile, objects: list[Any]) -> Any:
     return raw if kind == "bytes" else np.load(io.BytesIO(raw), allow_pickle=False)
 
 
-def save(root: Any, path: str | Path) -> None:
+def save(root: Any, path: str | Path, serialization_format: str = "skops") -> None:
     """Write `root` and all that it refers to. An object that is referred to twice is written once."""
     with zipfile.ZipFile(path, "w") as archive:
-        writer = _Writer(archive)
+        writer = _Writer(archive, serialization_format)
         writer.write(root)
         manifest = {"format": FORMAT_VERSION, "objects": writer.objects}
         _add(archive, "manifest.json", json.dumps(manifest).encode())
@@ -111,10 +118,15 @@ def load(path: str | Path) -> Any:
                 )
             objects: list[Any] = []
             for entry in manifest["objects"]:
+                if entry["type"] not in _TYPES:
+                    raise InputError(f"The model in {path} has a part that this tailwise lacks. Upgrade tailwise.")
                 cls, fields = _TYPES[entry["type"]], _read(entry["fields"], archive, objects)
                 objects.append(cls.from_dict(fields) if hasattr(cls, "from_dict") else cls(**fields))
             return objects[-1]
-    except (zipfile.BadZipFile, zlib.error, json.JSONDecodeError, KeyError, EOFError) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # damage can surface as nearly any error, from the zip's index to an array's header
         raise InputError(
-            f"The model file {path} is damaged ({error}). Copy it again from where it was logged."
+            f"The model file {path} is damaged or missing ({type(error).__name__}: {error}). "
+            "Copy it again from where it was logged."
         ) from error

@@ -10,6 +10,7 @@ from tailwise.ensembles.columns import Column, Ensemble, Grown
 from tailwise.parts.part import Part, PartError
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.search.budget import Budget
+from tailwise.search.latency import LatencyLimit
 from tailwise.search.presets import Params
 from tailwise.search.proposer import Proposer
 from tailwise.search.space import Space
@@ -55,9 +56,12 @@ class Search:
         count: int | None,
         refit_share: float,
         listeners: Sequence[Listener],
+        latency: LatencyLimit | None = None,
     ) -> None:
         self.trials: list[Trial] = []
         self.columns: dict[str, Column] = {}  # of all trials, once the search has run
+        self.offered: dict[str, Column] = {}  # those of them that the model may draw on
+        self._latency = latency
         self._task, self._space, self._runner, self._budget = task, space, runner, budget
         self._count, self._refit_share, self._listeners = count, refit_share, listeners
         self._proposer = Proposer(space, task.objective.greater_is_better, runner.problem.seed_for("sampler"))
@@ -230,6 +234,9 @@ class Search:
         """The last trial: a sparse blend over the columns of all the others."""
         distinct = self._distinct()
         self.columns = {name: column for name, column, _ in distinct}
+        self.offered = self.columns
+        if self._latency is not None and self.columns:
+            self.offered = self._latency.offer(self.columns, self._task.blend)
         if len(self.ranked) > 1 and len(self.trials) != self._count:
             sources = {name: params for name, _, params in distinct}
-            self._record(self._trial({}, time.time(), Grown(self.columns), None, sources))
+            self._record(self._trial({}, time.time(), Grown(self.offered), None, sources))

@@ -26,7 +26,12 @@ class SearchOptions:
     trials: int | None = option(
         None, "how many trials, the final blend included; repeatable without --time", kind=int, metavar="N"
     )
-    cv: Any = option(None, "the number of validation folds (default: 5, or 3 from 8,000 rows)", kind=object, metavar="N")
+    max_latency: float | None = option(
+        None, "the longest that the model may take over one row, in milliseconds", kind=float, metavar="MS"
+    )
+    cv: Any = option(
+        None, "the number of validation folds (default: 5, or 3 from 8,000 rows)", kind=object, metavar="N"
+    )
     seed: int = option(0, "the seed of all that is random", kind=int, metavar="N")
     jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, metavar="N")
     tail: str = option("both", "which end of the target matters", choices=("both", "high", "low"))
@@ -61,8 +66,10 @@ class SearchOptions:
         return Relevance(method=self.relevance, tail=self.tail, points=points)
 
     def check(self) -> None:
-        if self.time is not None and not (isinstance(self.time, Real) and 0 < self.time < math.inf):
-            raise InputError(f"time must be a number of seconds above 0; got {self.time!r}.")
+        for name, unit in (("time", "seconds"), ("max_latency", "milliseconds")):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+                raise InputError(f"{name} must be a number of {unit} above 0; got {value!r}.")
         for name, least in (("trials", 1), ("seed", 0)):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and int(value) >= least):

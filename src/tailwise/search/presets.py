@@ -27,6 +27,7 @@ _BINNED: dict[str, list[Any]] = {
     "regressor": [
         *("ridge", "lasso", "random_forest", "extra_trees", "lightgbm", "xgboost", "kernel", "mlp"),
         *("lightgbm_extra", "lightgbm_shallow", "lightgbm_tweedie", "kernel_axes"),
+        *("kernel_screened", "lightgbm_screened"),
         *("ridge_ramps", "kernel_ramps", "kernel_ramps_rotated", "mlp_ramps", "mlp_ramps_wide"),
         *("ridge_log", "lightgbm_log", "kernel_log", "mlp_log", "ridge_ramps_log", "kernel_ramps_log", "mlp_ramps_log"),
     ],
@@ -104,6 +105,7 @@ def _for_curves(shape: Shape) -> list[Params]:
 def _for_flags(shape: Shape) -> list[Params]:
     """For fingerprints, genotypes, categories alone and very wide tables, where ramps add nothing."""
     return [
+        *map(_plain, ("kernel_screened", "lightgbm_screened", "kernel", "lightgbm_shallow") if shape.wide else ()),
         *map(_plain, ("ridge", "lightgbm", "kernel")),
         _layers("ridge", "logistic", "frequency", 3),
         *map(_plain, ("lightgbm_tweedie" if shape.skewed else "lightgbm_extra", "extra_trees", "lightgbm_shallow")),

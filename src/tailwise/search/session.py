@@ -19,6 +19,7 @@ from tailwise.parts.runner import Runner
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import Model
 from tailwise.search.budget import Budget
+from tailwise.search.latency import LatencyLimit, row_latency
 from tailwise.search.loop import Search
 from tailwise.search.options import SearchOptions
 from tailwise.search.presets import PRESETS
@@ -47,6 +48,7 @@ class Outcome:
     notes: list[str]
     warnings: list[str]
     fits: int
+    latency_ms: float
 
 
 class Session:
@@ -93,16 +95,21 @@ class Session:
         has_holdout = len(problem.searched) < len(problem.y)
         refit_rows = len(problem.searched) + (len(problem.y) if has_holdout else 0)
         refit_share = refit_rows / sum(len(train) for train, _ in problem.folds)
-        search = Search(self.task, self.space, runner, self.budget, self.options.trials, refit_share, listeners)
+        limit = self.options.max_latency
+        latency = None if limit is None else LatencyLimit(limit, self.dataset, runner)
+        search = Search(
+            self.task, self.space, runner, self.budget, self.options.trials, refit_share, listeners, latency
+        )
         search.run()
         if not search.ranked:
             raise InputError(_why_all_failed(search.trials))
         for listener in listeners:
             listener.tick("refit")
 
-        winner, notes = choose(search.ranked, len(self.task.rows.y), problem.seed_for("winner"))
+        winner, notes = choose(_quick_enough(search.ranked, latency), len(self.task.rows.y), problem.seed_for("winner"))
         assert winner.ensemble is not None
-        assembly = self.task.assemble(self.dataset, winner.ensemble, search.columns)
+        runner.request(next(refit(runner, winner.ensemble.needs, SEARCHED)))  # work for the workers meanwhile
+        assembly = self.task.assemble(self.dataset, winner.ensemble, search.offered)
         plain, baseline = self._best_plain(search.columns)
         wanted = assembly.columns
         beside = baseline.needs if baseline is not None and self.test is not None else {}
@@ -127,10 +134,17 @@ class Session:
             )
         warnings = _warnings(search.trials, len(late), len(wanted))
         model = assembly.build(final.nodes)
-        return Outcome(model, winner, search.trials, scores, plain, plain_scores, notes, warnings, runner.fits)
+        row_ms = row_latency(model)
+        if limit is not None and row_ms > limit:
+            warnings.append(
+                f"The model takes {row_ms:.3g} ms a row, which is over the limit of {limit:g} ms. Raise "
+                "--max-latency, or use fewer columns or quicker learners."
+            )
+        return Outcome(model, winner, search.trials, scores, plain, plain_scores, notes, warnings, runner.fits, row_ms)
 
     def _refit(self, runner: Runner, columns: dict[str, Column], fold: int, share: float) -> Refit:
-        return runner.drive(refit(runner, columns, fold), self.budget.refit_deadline(share))
+        stand_ins = None if self.options.max_latency is None else 1
+        return runner.drive(refit(runner, columns, fold, stand_ins), self.budget.refit_deadline(share))
 
     def _best_plain(self, columns: dict[str, Column]) -> tuple[str | None, Ensemble | None]:
         alone = {name: self.task.alone(column) for name, column in self.task.plain(columns).items()}
@@ -153,6 +167,15 @@ def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:
     if (options.tail, options.relevance, options.relevance_points is None) != ("both", "boxplot", True):
         raise InputError("--tail and --relevance are for a numeric target. For classes, use --positive.")
     return Classification(problem, options.metric, dataset.classes, options.positive)
+
+
+def _quick_enough(ranked: list[Trial], latency: LatencyLimit | None) -> list[Trial]:
+    """The trials that keep to the limit, or else the quickest."""
+    if latency is None:
+        return ranked
+    ensembles = [(trial, trial.ensemble) for trial in ranked if trial.ensemble is not None]
+    allowed = [trial for trial, ensemble in ensembles if latency.allows(ensemble)]
+    return allowed or [min(ensembles, key=lambda pair: latency.estimate(pair[1]))[0]]
 
 
 def _causes(trials: Sequence[Trial]) -> str:

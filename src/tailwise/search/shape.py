@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tailwise.components.learners.ramps import MOST_RAMPS
+from tailwise.components.learners.screened import KEPT_FEATURES
 from tailwise.parts.problem import SEARCHED, Problem
 
 _SAMPLE_ROWS = 500
@@ -17,6 +18,7 @@ class Shape:
 
     curved: bool
     skewed: bool
+    wide: bool
 
     @classmethod
     def of(cls, problem: Problem) -> "Shape":
@@ -24,4 +26,5 @@ class Shape:
         sample = problem.X[rows[:: max(1, len(rows) // _SAMPLE_ROWS)]][:, problem.cardinalities == 0]
         curved = ((sample > np.fmin.reduce(sample)) & (sample < np.fmax.reduce(sample))).any(axis=0).sum()
         centred = (problem.y[rows] - problem.y[rows].mean()) / (np.ptp(problem.y[rows]) or 1.0)
-        return cls(bool(0 < curved <= MOST_RAMPS // 2), bool(abs((centred**3).mean()) > _SKEWED * centred.std() ** 3))
+        skewed = abs((centred**3).mean()) > _SKEWED * centred.std() ** 3
+        return cls(bool(0 < curved <= MOST_RAMPS // 2), bool(skewed), problem.X.shape[1] > 2 * KEPT_FEATURES)

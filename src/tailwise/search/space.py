@@ -53,12 +53,17 @@ class Space:
         usual = presets.openers(self._shape)
         wanted = [*usual[:2], *alone, *usual[2:]]
         inside = [at for at in wanted if all(label in self.axes[axis] for axis, label in at.items())]
-        return [self.first | at for at in inside] or [self.first]
+        return [self.first | at for number, at in enumerate(inside) if at not in inside[:number]] or [self.first]
 
     def samples(self) -> list[dict[str, Any]]:
         """Designs that between them hold every choice, so that all can be checked before the search."""
         first = self.first
         return [self.choices(first | {axis: label}) for axis in self.axes for label in self.axes[axis]]
+
+    def own_estimators(self) -> list[Any]:
+        entries = [entry for axis in _LEARNER_AXES for entry in self.axes.get(axis, {}).values()]
+        learners = [at for entry in entries for at in (entry if isinstance(entry, list) else [entry])]
+        return [at.settings["estimator"] for at in learners if isinstance(at, Learner) and "estimator" in at.settings]
 
     def _labelled(self, axis: str, entry: Any) -> tuple[Any, Any]:
         if entry is None or isinstance(entry, str | int | float):

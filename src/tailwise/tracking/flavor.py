@@ -1,15 +1,16 @@
 """A model as an MLflow folder that carries its own runtime, and so serves where tailwise is not installed."""
 
+import contextlib
 import hashlib
 import shutil
+import sys
 import tempfile
-from importlib import metadata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from platform import python_version
 from typing import Any
 
 import mlflow
-import yaml
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 from mlflow.models import ModelSignature
@@ -17,11 +18,12 @@ from mlflow.models.utils import _save_example
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from tailwise import __version__, runtime
+from tailwise.components.lookup import one_of
 from tailwise.runtime import storage
-from tailwise.runtime.boosters import Foreign, LightGBM, XGBoost
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.graph import walk
+from tailwise.runtime.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
+from tailwise.tracking.environment import listed_requirements, requirements, write_environment
 from tailwise.tracking.stores import redact
 
 FLAVOR = "tailwise"
@@ -29,27 +31,55 @@ _FILE = "model.zip"
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
 
-def save_model(model: Model, path: Path, mlmodel: MLmodel | None = None) -> None:
-    mlmodel = mlmodel or MLmodel()
-    path.mkdir(parents=True, exist_ok=True)
-    storage.save(model, path / _FILE)
-    package = _bundle_runtime(path / "code")
-    example = model.schema.example()
-    mlmodel.signature = _signature(model, example)
-    _save_example(mlmodel, example, str(path))
-    mlmodel.add_flavor(FLAVOR, data=_FILE, format=storage.FORMAT_VERSION, tailwise_version=__version__)
-    environments = {"conda_env": "conda.yaml", "python_env": "python_env.yaml"}
-    mlflow.pyfunc.add_to_model(mlmodel, f"{package}.pyfunc", data=_FILE, code="code", **environments)
-    mlmodel.model_size_bytes = (path / _FILE).stat().st_size
-    mlmodel.save(str(path / "MLmodel"))
-    _write_environment(path, _requirements(model))
+@dataclass(frozen=True)
+class Packing:
+    """The choices in saving a model. `tailwise.mlflow.save_model` describes them."""
+
+    serialization_format: str = "skops"
+    signature: ModelSignature | str | None = None
+    input_example: Any = None
+    pip_requirements: Sequence[str] | str | None = None
+    extra_pip_requirements: Sequence[str] | str | None = None
+    code_paths: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        one_of(SERIALIZATION_FORMATS, self.serialization_format, "serialization format")
+        if self.signature is not None and not isinstance(self.signature, ModelSignature):
+            one_of(("outputs", "columns"), self.signature, "signature")
+        if isinstance(self.code_paths, str) or not all(Path(path).exists() for path in self.code_paths or ()):
+            raise InputError(f"code_paths must be a list of files or folders that exist; got {self.code_paths!r}.")
 
 
-def load_model(uri: str) -> Model:
+def save_model(model: Model, path: Path, mlmodel: MLmodel | None = None, packing: Packing | None = None) -> None:
+    """The folder is filled only once the whole model has been written."""
+    mlmodel, packing = mlmodel or MLmodel(), packing or Packing()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        storage.save(model, folder / _FILE, packing.serialization_format)
+        package = _bundle(folder / "code", packing.code_paths or ())
+        example = model.schema.example() if packing.input_example is None else packing.input_example
+        mlmodel.signature = _signature(model, example, packing.signature)
+        _save_example(mlmodel, example, scratch)
+        own_code = bool(packing.code_paths)
+        mlmodel.add_flavor(
+            FLAVOR, data=_FILE, format=storage.FORMAT_VERSION, tailwise_version=__version__, own_code=own_code
+        )
+        environments = {"conda_env": "conda.yaml", "python_env": "python_env.yaml"}
+        mlflow.pyfunc.add_to_model(mlmodel, f"{package}.pyfunc", data=_FILE, code="code", **environments)
+        mlmodel.model_size_bytes = (folder / _FILE).stat().st_size
+        mlmodel.save(str(folder / "MLmodel"))
+        needed = listed_requirements(packing.pip_requirements) or requirements(model, packing.serialization_format)
+        write_environment(folder, needed + listed_requirements(packing.extra_pip_requirements))
+        path.mkdir(parents=True, exist_ok=True)
+        for entry in folder.iterdir():
+            shutil.move(entry, path)
+
+
+def load_model(uri: str, keep_in: str | None = None) -> Model:
     """The model at an MLflow URI or in a folder, run by the installed runtime rather than the bundled one."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            local = uri if Path(uri).is_dir() else mlflow.artifacts.download_artifacts(uri, dst_path=scratch)
+            local = uri if Path(uri).is_dir() else mlflow.artifacts.download_artifacts(uri, dst_path=keep_in or scratch)
             flavor = MLmodel.load(local).flavors.get(FLAVOR)
         except (MlflowException, OSError) as error:
             raise InputError(
@@ -58,73 +88,46 @@ def load_model(uri: str) -> Model:
             ) from error
         if flavor is None:
             raise InputError(f"{redact(uri)} is not a tailwise model. Use mlflow models predict for it.")
-        return storage.load(Path(local, flavor["data"]))
+        with _importable(Path(local, "code")) if flavor["own_code"] else contextlib.nullcontext():
+            return storage.load(Path(local, flavor["data"]))
 
 
-def _bundle_runtime(code: Path) -> str:
-    """Copy the runtime under a name made from its code.
+@contextlib.contextmanager
+def _importable(folder: Path) -> Iterator[None]:
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
+def _bundle(code: Path, own: Sequence[str]) -> str:
+    """Copy the user's code, and the runtime under a name made from its code.
 
     Python imports a name once, so under a fixed name the first model loaded would run all the others.
     """
     files = sorted(Path(runtime.__file__).parent.glob("*.py"))
     digest = hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in files))
     package = f"tailwise_runtime_{digest.hexdigest()[:12]}"
-    (code / package).mkdir(parents=True, exist_ok=True)
+    (code / package).mkdir(parents=True)
     for file in files:
         shutil.copyfile(file, code / package / file.name)
+    for source in (Path(path).resolve() for path in own):
+        if source.is_dir():
+            shutil.copytree(source, code / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copyfile(source, code / source.name)
     return package
 
 
-def _signature(model: Model, example: Any) -> ModelSignature:
-    """Outputs and params, but no inputs: MLflow's column types refuse or truncate data that the model can read."""
+def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) -> ModelSignature:
+    """Inputs only on request: MLflow's column types refuse or truncate data that the model can read."""
     answer = model.predict(example)
     outputs = [ColSpec(_COLUMN_TYPES.get(kind.kind, "string"), name) for name, kind in answer.dtypes.items()]
     defaults = model.defaults().items()
     specs = [ParamSpec(name, "double", value, (-1,) if isinstance(value, list) else None) for name, value in defaults]
     params: Any = ParamSchema(specs) if specs else None
-    return ModelSignature(outputs=Schema(list(outputs)), params=params)
-
-
-def _requirements(model: Model) -> list[str]:
-    """Exact versions of what this model imports, and no more."""
-    modules = {"numpy", "pandas"}
-    for member in {node for root in model.roots for node in walk(root)}:
-        while hasattr(member, "member"):
-            member = member.member
-        if isinstance(member, LightGBM | XGBoost):
-            modules |= {"scipy", type(member).__name__.lower()}
-        elif isinstance(member, Foreign):
-            inner = [member.estimator, *member.estimator.get_params().values()]
-            modules |= {
-                "scipy",
-                "sklearn",
-                "skops",
-                *(type(part).__module__.partition(".")[0] for part in inner),
-            }
-    names = {"mlflow-skinny"} | {name for module in modules - {"tailwise"} for name in _distributions(module)}
-    return sorted(f"{name}=={metadata.version(name)}" for name in names)
-
-
-def _distributions(module: str) -> list[str]:
-    # Looking a module up among all installed packages takes a second, so the usual ones are tried by name.
-    for name in {"sklearn": ["scikit-learn"], "xgboost": ["xgboost-cpu", "xgboost"]}.get(module, [module]):
-        if any(metadata.distributions(name=name)):
-            return [name]
-    return [] if module == "builtins" else list(metadata.packages_distributions().get(module, []))
-
-
-def _write_environment(path: Path, requirements: list[str]) -> None:
-    """MLflow's own writer would also copy in any uv.lock from the working folder, which then overrides these."""
-    conda = {
-        "name": "tailwise-model",
-        "channels": ["conda-forge"],
-        "dependencies": [f"python={python_version()}", "pip", {"pip": requirements}],
-    }
-    python = {
-        "python": python_version(),
-        "build_dependencies": ["pip"],
-        "dependencies": ["-r requirements.txt"],
-    }
-    (path / "requirements.txt").write_text("".join(f"{line}\n" for line in requirements))
-    (path / "conda.yaml").write_text(yaml.safe_dump(conda))
-    (path / "python_env.yaml").write_text(yaml.safe_dump(python))
+    if isinstance(wanted, ModelSignature):  # without ours, MLflow would drop the params of every request
+        return ModelSignature(wanted.inputs, wanted.outputs or Schema(list(outputs)), wanted.params or params)
+    inputs = [ColSpec("double" if at.kind == "number" else "string", at.name) for at in model.schema.columns]
+    return ModelSignature(Schema(list(inputs)) if wanted == "columns" else None, Schema(list(outputs)), params)

@@ -12,7 +12,7 @@ from mlflow.models import Model as MLmodel
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import Model
 from tailwise.search.session import Outcome
-from tailwise.tracking.flavor import save_model
+from tailwise.tracking.flavor import Packing, save_model
 from tailwise.tracking.runs import ParentRun
 
 _LONGEST_COLUMN_LIST = 3500  # characters; a description holds 5000
@@ -39,21 +39,21 @@ def model_name(given: str | None, source: str | None, target: str) -> str:
     return given
 
 
-def log_model(run: ParentRun, model: Model) -> str:
+def log_model(run: ParentRun, model: Model, packing: Packing | None = None) -> str:
     """Returns the logged model's id."""
     logged = run.client.create_logged_model(run.experiment_id, "model", run.id)
     mlmodel = MLmodel(logged.artifact_location, run.id, model_uuid=logged.model_id, model_id=logged.model_id)
     with tempfile.TemporaryDirectory() as folder:
-        save_model(model, Path(folder), mlmodel)
+        save_model(model, Path(folder), mlmodel, packing)
         run.client.log_model_artifacts(logged.model_id, folder)
     run.client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
     run.client.finalize_logged_model(logged.model_id, "READY")
     return logged.model_id
 
 
-def register(run: ParentRun, outcome: Outcome, name: str) -> Version:
+def register(run: ParentRun, outcome: Outcome, name: str, packing: Packing) -> Version:
     """Every version becomes `challenger`. Only the first becomes `champion` by itself."""
-    client, model_id = run.client, log_model(run, outcome.model)
+    client, model_id = run.client, log_model(run, outcome.model, packing)
     try:
         client.create_registered_model(name)
     except MlflowException as error:

@@ -139,6 +139,7 @@ class ParentRun:
 
     def log_outcome(self, outcome: Outcome) -> None:
         metrics: dict[str, Any] = {"trials": len(outcome.trials), "parts_fitted": outcome.fits}
+        metrics["latency_ms"] = outcome.latency_ms
         for prefix, scores in (("", outcome.scores), ("plain_", outcome.plain_scores)):
             metrics |= _prefixed(f"{prefix}validation_", scores.validation)
             metrics |= _prefixed(f"{prefix}test_", scores.test)

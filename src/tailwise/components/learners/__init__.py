@@ -7,6 +7,7 @@ from tailwise.components.learners import boosting, classic, distances, forests, 
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
 from tailwise.components.learners.ramps import on_ramps
+from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
 from tailwise.components.lookup import look_up
 from tailwise.components.training import Cost, Learner
 
@@ -33,6 +34,11 @@ def _logged(learner: Learner) -> Learner:
 
 def _ramped(learner: Learner, name: str, **settings: Any) -> Learner:
     return replace(learner.variant(name, under=learner.fit, **settings), fit=on_ramps, view="smooth")
+
+
+def _screened(learner: Learner) -> Learner:
+    screened = learner.variant(f"{learner.name}_screened", under=learner.fit, keep=KEPT_FEATURES)
+    return replace(screened, fit=on_screened, cost=replace(learner.cost, rate=learner.cost.rate / 3))
 
 
 _RIDGE_RAMPS = _ramped(_RIDGE, "ridge_ramps", pieces=8, height=2.0)
@@ -62,6 +68,7 @@ REGRESSORS = _table(
     _KERNEL_RAMPS.variant("kernel_ramps_rotated", pieces=4, own=0.3, rotate=True),
     _MLP_RAMPS,
     replace(_MLP_RAMPS.variant("mlp_ramps_wide", **_WIDE_NETWORK), cost=Cost(0.1, 0.14, 0.6, 0.5)),
+    *map(_screened, (_KERNEL, _LIGHTGBM)),
     *map(_logged, (_RIDGE, _KERNEL, _MLP, _LIGHTGBM, _RIDGE_RAMPS, _KERNEL_RAMPS, _MLP_RAMPS)),
     _RIDGE.variant("paper_ridge", folds=10),
     _LASSO.variant("paper_lasso", folds=10, penalties=50),

@@ -34,6 +34,7 @@ def lightgbm(training: Training, *, rate: float = 0.05, rounds: int = 1500, **se
         "bagging_freq": 1,
         "lambda_l2": 1.0,
         "min_data_per_group": 20,
+        "enable_bundle": width <= 2000,  # beyond, looking for features to bundle takes as long as the fit
         **settings,
         "seed": training.seed,
         "num_threads": 1,

@@ -7,8 +7,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from tailwise.components.training import Cost, Learner, Trained, Training
-from tailwise.runtime.boosters import Foreign
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.foreign import Foreign
 
 
 def _weight_argument(estimator: Any) -> str:

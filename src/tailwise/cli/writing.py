@@ -1,0 +1,79 @@
+"""Write a table that comes in blocks, as CSV or Parquet."""
+
+import bz2
+import contextlib
+import gzip
+import itertools
+import lzma
+import secrets
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tailwise.data.notes import print_notes
+from tailwise.data.spreadsheets import inert
+from tailwise.runtime.errors import InputError
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".arff", ".zip", ".feather", ".tsv")
+
+
+def check_output(output: Path, data: Path) -> None:
+    if not output.parent.is_dir() or output.is_dir():
+        raise InputError(f"Cannot write {output}. Give --output a file in a folder that exists.")
+    if output.exists() and data.exists() and output.samefile(data):
+        raise InputError(f"--output would overwrite the data, {data}. Name another file.")
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"--output writes .csv or .parquet files; got {output.name}.")
+
+
+def write_tables(tables: Iterable[pa.Table], output: Path | None) -> None:
+    """With no `output`, CSV goes to standard output."""
+    if output is None:
+        _write_csv(tables, sys.stdout)
+        return
+    suffix = output.suffix.lower()
+    with _replacing(output) as path:
+        if suffix in (".parquet", ".pq"):
+            _write_parquet(iter(tables), path)
+        else:
+            with _OPENERS.get(suffix, open)(path, "wt", encoding="utf-8", newline="") as file:
+                _write_csv(tables, file)
+
+
+@contextlib.contextmanager
+def _replacing(output: Path) -> Iterator[Path]:
+    """A fault far down the input leaves neither half an answer nor a lost earlier one."""
+    if output.exists() and not output.is_file():  # a pipe or a device
+        yield output
+        return
+    output = output.resolve()
+    partial = output.with_name(f".{output.name}.{secrets.token_hex(4)}.part")
+    try:
+        yield partial
+        partial.replace(output)
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror or error}. Give another --output.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
+    first = next(tables)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_csv(tables: Iterable[pa.Table], file: IO[str]) -> None:
+    guarded = False
+    for at, table in enumerate(tables):
+        frame, changed = inert(table.to_pandas(integer_object_nulls=True))
+        frame.to_csv(file, index=False, header=not at)
+        guarded |= changed
+    if guarded:
+        print_notes(["Some cells begin with ' so that they stay text in a spreadsheet. Parquet keeps them as is."])

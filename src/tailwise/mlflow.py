@@ -1,0 +1,89 @@
+"""The MLflow flavor: save, log and load any fitted tailwise estimator.
+
+A saved model is also a pyfunc model that serves without tailwise.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mlflow.models import Model, ModelSignature
+from mlflow.models.model import ModelInfo
+
+from tailwise.estimators.saved import as_estimator, as_model
+from tailwise.runtime.errors import InputError
+from tailwise.tracking import flavor
+
+__all__ = ["FLAVOR_NAME", "load_model", "log_model", "save_model"]
+
+FLAVOR_NAME = flavor.FLAVOR
+
+
+def save_model(
+    model: Any,
+    path: str | os.PathLike[str],
+    *,
+    signature: ModelSignature | str | None = None,
+    input_example: Any = None,
+    pip_requirements: Sequence[str] | str | None = None,
+    extra_pip_requirements: Sequence[str] | str | None = None,
+    code_paths: Sequence[str] | None = None,
+    metadata: dict[str, Any] | None = None,
+    serialization_format: str = "skops",
+    mlflow_model: Model | None = None,
+) -> None:
+    """Write a fitted estimator as an MLflow model.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted tailwise estimator.
+    path : path
+        A folder that is new or empty.
+    signature : "outputs", "columns" or ModelSignature, optional
+        By default, outputs and params alone. "columns" adds the inputs, for catalogues that demand them.
+    input_example : table, optional
+        By default, three made-up rows.
+    pip_requirements, extra_pip_requirements : list of str or a file's path, optional
+        Requirements in place of those that are found, or besides them.
+    code_paths : list of paths, optional
+        Modules or packages to carry along, such as the one that defines a learner of your own.
+    metadata : dict, optional
+        Kept in the MLmodel file.
+    serialization_format : {"skops", "pickle"}
+        How a learner of your own is saved. Built-in learners need neither.
+    mlflow_model : mlflow.models.Model, optional
+        The description to add this flavor to.
+    """
+    folder = Path(path)
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already. Give a folder that is new or empty.")
+    packing = flavor.Packing(
+        serialization_format, signature, input_example, pip_requirements, extra_pip_requirements, code_paths
+    )
+    mlflow_model = mlflow_model or Model()
+    if metadata is not None:
+        mlflow_model.metadata = metadata
+    flavor.save_model(as_model(model), folder, mlflow_model, packing)
+
+
+def log_model(model: Any, artifact_path: str | None = None, *, name: str | None = None, **options: Any) -> ModelInfo:
+    """Log a fitted estimator, in the active run if there is one.
+
+    `options` are those of `save_model`, and those that every flavor's `log_model` has, such as
+    `registered_model_name`, `params` and `tags`.
+    """
+    as_model(model)  # a refusal then leaves no failed model in the store
+    name = "model" if name is None and artifact_path is None else name
+    return Model.log(artifact_path, sys.modules[__name__], name=name, model=model, **options)
+
+
+def load_model(model_uri: str | os.PathLike[str], dst_path: str | None = None) -> Any:
+    """The estimator, ready to predict. A model from `tailwise.fit` comes as `AutoRegressor` or `AutoClassifier`.
+
+    What only describes the fit, such as `study_` or `meta_features_`, is not saved. `dst_path` is a folder to keep
+    the download in.
+    """
+    return as_estimator(flavor.load_model(os.fspath(model_uri), dst_path))

@@ -1,0 +1,87 @@
+"""Write tiny models that between them hold every stored type: `python make.py SUFFIX`, for a suffix not yet used."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tailwise import AutoRegressor, BinnedRegressor, EvolvedClassifier
+from tailwise.components.learners import CLASSIFIERS, REGRESSORS, kernel
+from tailwise.runtime import storage
+from tailwise.runtime.graph import walk
+from tailwise.runtime.layers import Blend, Fitted, Weights
+from tailwise.runtime.members import Constant, Curve, Widened
+
+SMALL = {
+    "lightgbm": {"rounds": 3, "num_leaves": 4},
+    "xgboost": {"rounds": 3, "max_depth": 2},
+    "random_forest": {"trees": 2, "leaf": 30},
+    "mlp": {"hidden": (4,)},
+    "svm": {"landmarks": 8},
+    "kernel_ramps_log": {"pieces": 2},
+    "logistic_tree": {"leaves": 2},
+    "rules": {"most": 2},
+}
+
+
+def small(table, name):
+    return table[name].variant(name, **SMALL.get(name, {}))
+
+
+def generated(rows, seed):
+    rng = np.random.default_rng(seed)
+    size, days = rng.normal(size=rows).round(3), rng.integers(700, size=rows)
+    X = pd.DataFrame(
+        {
+            "size": np.where(rng.random(rows) < 0.1, np.nan, size),
+            "kind": rng.choice(["007", "van", "Zürich"], rows),
+            "shop": [f"s{at}" for at in rng.integers(30, size=rows)],
+            "day": (np.datetime64("2021-01-01") + days).astype(str),
+            "remark": [" ".join(rng.choice(["big", "old", "red", "dent", "new", "rust"], 7)) for _ in range(rows)],
+        }
+    )
+    return X, np.exp(size + days / 700 + (X["kind"] == "van") + 0.3 * rng.normal(size=rows)).round(2)
+
+
+def evenly(roots):
+    return Blend(roots, Weights(np.full(len(roots), 1 / len(roots))))
+
+
+def regression():
+    X, y = generated(420, 0)
+    model = AutoRegressor(trials=1, cv=2, n_jobs=1).fit(X, y).model_
+    names = ("lightgbm", "xgboost", "random_forest", "mlp", "kernel_ramps_log")
+    designs = [{"regressor": small(REGRESSORS, name), "max_bins": 1} for name in names]
+    designs += [{"classifier": "logistic", "max_bins": 3, "gate": "federated", "weighting": "dynamic"}]
+    kernel._MOST_EXACT_ROWS, kernel._PATCH_ROWS, kernel._LANDMARKS = 20, 250, 5
+    roots = [BinnedRegressor(**design, cv=2).fit(X, y).model_.root for design in designs]
+    curve = Fitted([model.root], Curve(np.array([0.0, 10.0]), np.array([1.0, 8.0])))
+    mean = evenly([model.root, curve, Fitted((), Constant(np.ones(1))), *roots])
+    place = replace(model.dial.place, inputs=[mean, model.dial.place.inputs[1]])
+    return replace(model, root=mean, dial=replace(model.dial, place=place))
+
+
+def classification():
+    X, y = generated(90, 0)
+    labels = np.where(y > np.quantile(y, 0.75), "large", "small")
+    names = ("lightgbm", "xgboost", "naive_bayes", "knn", "svm", "kernel", "logistic_tree", "rules")
+    pool = [small(CLASSIFIERS, name) for name in names]
+    model = EvolvedClassifier(pool, weighting="uniform", cv=2).fit(X, labels).model_
+    hard = EvolvedClassifier("stump", voting="hard", cv=2).fit(X, labels).model_.root
+    stump = next(node for node in walk(hard) if isinstance(node, Fitted))
+    widened = replace(stump, member=Widened(stump.member, np.arange(2), 2))
+    return replace(model, root=evenly([model.root, hard, widened]))
+
+
+if __name__ == "__main__":
+    rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
+    rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
+    for make, params in ((regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9]}), (classification, {})):
+        path = Path(__file__).with_name(f"{make.__name__}-{sys.argv[1]}.zip")
+        path.touch(exist_ok=False)
+        storage.save(model := make(), path)
+        case = {"rows": rows, "params": params, "answer": model.predict(rows, **params).to_dict("list")}
+        path.with_suffix(".json").write_text(json.dumps(case) + "\n")

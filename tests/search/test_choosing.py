@@ -1,0 +1,95 @@
+"""Which designs come first, which trial wins, and the limit on latency."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.metrics import r2_score
+from tables import mixed, rare_class, skewed
+from troublesome import Sluggish
+
+from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
+from tailwise.data.loading import dataset_from_arrays
+from tailwise.metrics.bootstrap import resampled
+from tailwise.runtime.foreign import Foreign
+from tailwise.runtime.graph import walk
+from tailwise.search.options import SearchOptions
+from tailwise.search.session import Session
+from tailwise.search.trial import Trial
+from tailwise.search.winner import choose
+
+
+def session(X, y, **options):
+    return Session(dataset_from_arrays(X, y, task="regression"), SearchOptions(**options), 0)
+
+
+def test_the_opening_designs_follow_the_tables_shape():
+    X, y = skewed()
+    tables = {"skewed": (X, y), "even": (X, np.log(y)), "flags": (X > 0, y)}
+    first = {name: [at["regressor"] for at in session(*table).space.openers()] for name, table in tables.items()}
+    assert first["skewed"].index("mlp_ramps_log") < first["skewed"].index("mlp_ramps")
+    assert first["even"].index("mlp_ramps") < first["even"].index("mlp_ramps_log")
+    assert not any("ramps" in name for name in first["flags"])
+
+
+@pytest.mark.parametrize(("rows", "cv", "folds"), [(300, None, 5), (8000, None, 3), (8000, 5, 5)])
+def test_a_large_table_gets_fewer_folds_unless_told(rows, cv, folds):
+    assert len(session(*skewed(rows), cv=cv).problem.folds) == folds
+
+
+def test_the_bootstrap_gives_the_standard_error_of_a_mean_and_draws_groups_whole():
+    values = np.repeat(np.random.default_rng(0).normal(size=100), 4)
+    by_row, by_group = (
+        resampled(lambda at: values[at].mean(), 400, 500, 0, groups).std() for groups in (None, np.arange(400) // 4)
+    )
+    assert by_row == pytest.approx(values.std() / 20, rel=0.1)
+    assert by_group == pytest.approx(values.std() / 10, rel=0.1)
+
+
+@pytest.mark.parametrize(("lead", "trials", "blend_wins"), [(0.04, 40, True), (0.2, 40, False), (0.04, 4, False)])
+def test_the_blend_wins_unless_a_trial_leads_by_more_than_luck(lead, trials, blend_wins):
+    noise = np.random.default_rng(0).normal(size=400)
+    noise = (noise - noise.mean()) / noise.std()  # a mean of these has the standard error 0.05
+
+    def trial(number, scores, sources=None):
+        ensemble = SimpleNamespace(rescore=lambda at: scores[at].mean())
+        return Trial(number, {}, 0, 0, ensemble, scores.mean(), sources=sources)
+
+    best, blend = trial(0, noise + lead), trial(trials, np.zeros(400), {"a": {}})
+    winner, notes = choose([best, blend, *(trial(at, noise - 1) for at in range(1, trials))], 400, 0)
+    assert (winner is blend, len(notes)) == (blend_wins, blend_wins)
+
+
+@pytest.mark.parametrize("metric", ["r2", "sera"])
+def test_a_slow_learner_stays_out_of_a_model_with_a_latency_limit(metric):
+    X, y = skewed()
+    space = {"regressor": ["ridge", Sluggish(), "lasso"], "max_bins": [1], "focus": [0]}
+    free, limited = (
+        AutoRegressor(trials=4, space=space, metric=metric, max_latency=limit, cv=2, n_jobs=1).fit(X, y)
+        for limit in (None, 40)
+    )
+    members = [[getattr(node, "member", None) for node in walk(at.model_.root)] for at in (free, limited)]
+    assert [any(isinstance(member, Foreign) for member in found) for found in members] == [True, False]
+    assert r2_score(y, limited.predict(X, focus=0)) > 0.3
+
+
+def test_slow_learners_that_fit_the_limit_one_at_a_time_are_not_blended():
+    class Low(Sluggish):
+        def predict(self, X):
+            return super().predict(X) - 1
+
+    class High(Sluggish):
+        def predict(self, X):
+            return super().predict(X) + 1
+
+    space = {"regressor": [Low(), High()], "max_bins": [1], "focus": [0]}
+    models = [AutoRegressor(trials=3, space=space, max_latency=at, cv=2, n_jobs=1).fit(*skewed()) for at in (2e3, 230)]
+    assert [len(model.model_.root.inputs) for model in models] == [2, 1]
+
+
+def test_a_limit_that_nothing_meets_gives_the_quickest_model_and_says_so():
+    with pytest.warns(TailwiseWarning, match="over the limit of 1e-05 ms"):
+        model = AutoClassifier(trials=3, space={"pool": ["linear"]}, max_latency=1e-5, n_jobs=1).fit(*rare_class())
+    assert len(model.model_.root.inputs) == 1
+    with pytest.raises(InputError, match="milliseconds above 0"):
+        AutoRegressor(max_latency=0).fit(*mixed())
