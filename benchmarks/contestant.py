@@ -39,7 +39,8 @@ def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
                 from tailwise.mlflow import save_model
 
                 save_model(regressor, job.keep)
-            uncached = sum(trial.user_attrs.get("fit_seconds", 0) for trial in regressor.study_.trials if trial.params)
+            designs = [trial.user_attrs for trial in regressor.study_.trials if "blend" not in trial.user_attrs]
+            uncached = sum(design.get("fit_seconds", 0) for design in designs)
             return {
                 **regressor.model_.predict(rows, quantiles=[0.05, 0.9, 0.95]),
                 "focused": regressor.predict(rows, focus=1),
