@@ -41,7 +41,16 @@ def main(action: str = "", *options: str) -> int:
         command = [PYTHON, "-m", "mlflow", "run", str(ROOT), "--env-manager", "local", *options]
         return subprocess.call(command, env=environment)
     if action == "test":
-        command = [PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *options]
+        command = [
+            PYTHON,
+            "-m",
+            "pytest",
+            "--numprocesses=auto",
+            "--maxprocesses=4",
+            "--dist=loadfile",
+            "-rfEs",
+            *options,
+        ]
         return subprocess.call(command, cwd=ROOT, env=environment)
     return 0
 

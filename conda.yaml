@@ -24,3 +24,5 @@ dependencies:
       - joblib>=1.4
       - threadpoolctl>=3.5
       - tqdm>=4.66
+      - matplotlib>=3.8
+      - jinja2>=3.1

@@ -13,17 +13,18 @@ from tailwise.example import synthetic_claims
 
 LAYERS = [
     {"runtime"},
-    {"declare", "example"},
+    {"declare", "example", "places"},
     {"metrics"},
     {"data", "resampling"},
     {"components"},
     {"parts"},
     {"ensembles"},
     {"search"},
+    {"report"},
     {"tracking"},
     {"options", "progress", "recording"},
     {"job", "estimators"},
-    {"mlflow"},
+    {"mlflow", "rebuilding"},
     {"cli", "__init__", "__main__"},
 ]
 
@@ -38,8 +39,8 @@ def test_the_examples_run(example, client, capsys):
     assert len(capsys.readouterr().out.splitlines()) > 5
 
 
-@pytest.mark.parametrize("page", ["methods.md", "focus.md"])
-def test_the_manuals_python_runs(page):
+@pytest.mark.parametrize("page", ["methods.md", "focus.md", "serving.md", "review.md"])
+def test_the_manuals_python_runs(page, client):
     names = {}
     for block in blocks(ROOT / "docs" / page, "python"):
         exec(block, names)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tailwise.estimators.evolved import EvolvedClassifier
     from tailwise.job import FitResult, fit
     from tailwise.metrics import Relevance
+    from tailwise.rebuilding import register
     from tailwise.runtime.errors import InputError, TailwiseWarning
 
 __version__ = "0.1.0"
@@ -31,6 +32,7 @@ __all__ = [
     "TailwiseWarning",
     "fit",
     "metrics",
+    "register",
     "resampling",
 ]
 _MODULES = ("metrics", "mlflow", "resampling")  # mlflow is not in __all__, where a star import would shadow MLflow
@@ -46,6 +48,7 @@ _HOMES = {
     "Relevance": "metrics",
     "TailwiseWarning": "runtime.errors",
     "fit": "job",
+    "register": "rebuilding",
 }
 
 

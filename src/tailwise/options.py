@@ -18,7 +18,6 @@ from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
 
 DEFAULT_HOLDOUT = 0.2
-DEFAULT_STUDY_FILE = "optuna.db"
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,28 @@ def fit_options(given: Mapping[str, Any]) -> FitOptions:
     if not 0 <= options.held_share < 1:
         raise InputError(f"holdout is a share of the rows, at least 0 and below 1; got {options.holdout}.")
     return options
+
+
+def storable(options: FitOptions) -> tuple[dict[str, Any], list[str]]:
+    """The options that JSON can hold, for rebuilding a trial later; and the names of those that it cannot."""
+    plain, objects = {}, []
+    for name in declarations(FitOptions).keys() - {"config", "storage", "study", "jobs"}:
+        value = getattr(options, name)
+        if name == "test" and isinstance(value, str | os.PathLike):
+            value = str(Path(value).expanduser().resolve())
+        try:
+            plain[name] = json.loads(json.dumps(value, default=_as_json))
+        except (TypeError, ValueError):
+            objects.append(name)
+    return plain, sorted(objects)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, range):
+        return list(value)
+    raise TypeError(type(value).__name__)
 
 
 def _checked(name: str, value: Any, declared: Declaration) -> Any:

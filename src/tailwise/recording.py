@@ -32,8 +32,11 @@ class Recorder:
             self._writing.popleft().result()
 
     def _write(self, trial: Trial) -> None:
-        name = self._study.study.study_name
-        self._study.add(trial, {"mlflow_run_id": self._run.log_trial(trial, name)} if self._run else {})
+        if self._run is None:
+            self._study.add(trial, {})
+        else:
+            run_id = self._run.log_trial(trial, self._study.study.study_name)
+            self._study.add(trial, {"mlflow_run_id": run_id}, self._run.url(run_id))
 
 
 @contextlib.contextmanager

@@ -1,16 +1,12 @@
 import io
 import json
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
-import requests
 import yaml
-from runs import free_port, wait_for
 from sklearn.metrics import r2_score
 from tables import QUICK, mixed, rare_class
 
@@ -94,6 +90,8 @@ def test_labels_that_look_like_formulas_stay_text(folder, capsys):
         (["predict", "models:/none@champion", "train.csv"], "Cannot load the model"),
         (["predict", "models:/m/1", "train.csv", "--output", "train.csv"], "overwrite"),
         (["dashboard"], "no study"),
+        (["dashboard", "--run", "nonsense"], "Check the id"),
+        (["register", "--study", "s", "--trial", "0"], "no study"),
     ],
 )
 def test_bad_input_exits_2_with_a_short_message_before_any_run(folder, client, capsys, arguments, words):
@@ -114,21 +112,3 @@ def test_help_loads_no_heavy_library():
     result = subprocess.run([sys.executable, "-X", "importtime", "-m", "tailwise", "fit", "-h"], capture_output=True)
     assert b"--time-column" in result.stdout
     assert not any(name in result.stderr for name in (b"mlflow", b"sklearn", b"optuna", b"pandas"))
-
-
-def test_the_dashboard_opens_the_study_and_the_runs_and_stops_cleanly(folder):
-    assert main([*FIT, "--study", "mine"]) == 0
-    ports = [free_port(), free_port()]
-    process = psutil.Popen(["tailwise", "dashboard", "--port", str(ports[0]), "--mlflow-port", str(ports[1])])
-    try:
-        studies = f"http://127.0.0.1:{ports[0]}/api/studies"
-        models = f"http://127.0.0.1:{ports[1]}/api/2.0/mlflow/registered-models/search"
-        for url in (studies, models):
-            wait_for(url, process)
-        assert "mine" in requests.get(studies, timeout=60).text
-        assert "train-price" in requests.get(models, timeout=60).text
-        servers = process.children(recursive=True)
-    finally:
-        process.send_signal(signal.SIGTERM)
-    assert process.wait(60) == 0
-    assert not [left for left in psutil.wait_procs(servers, 30)[1] if left.status() != psutil.STATUS_ZOMBIE]

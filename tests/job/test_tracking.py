@@ -44,7 +44,7 @@ def test_every_trial_has_one_finished_child_run(finished):
         assert {"discretizer", "max_bins", "classifier", "regressor", "balancing"} <= set(run.data.params)
         assert run.info.status == ("FAILED" if trial.value is None else "FINISHED")
         assert run.data.metrics.get("validation_r2") == trial.value
-    assert max(trial.value or 0 for trial in trials) == result.validation["r2"]
+    assert trials[result.winner].value == result.validation["r2"]
 
 
 def test_a_failed_trial_keeps_its_cause(finished):
@@ -91,7 +91,8 @@ def test_challenger_follows_each_fit_and_champion_stays(client):
         "challenger": 2,
     }
     assert results[0].study_name != results[1].study_name
-    assert "'colour': category" in client.get_model_version("m", 2).description
+    description = client.get_model_version("m", 2).description
+    assert all(words in description for words in ("300 rows", "test: r2", "design: trial", "'colour': category"))
 
 
 def test_with_a_test_file_the_registered_model_is_the_one_that_was_scored(client):
@@ -155,6 +156,6 @@ def test_a_database_of_another_mlflow_version_is_explained(tmp_path, monkeypatch
 
 @pytest.mark.parametrize("uri", ["postgresql://ann:p@ss/w:rd@db/x", "postgresql://db/x?user=ann&password=p@ss/w:rd"])
 def test_passwords_are_masked(uri):
-    from tailwise.tracking.stores import redact
+    from tailwise.places import redact
 
     assert redact(uri) == uri.replace("p@ss/w:rd", "***")

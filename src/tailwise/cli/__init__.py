@@ -11,6 +11,7 @@ from typing import Any
 from tailwise import __version__
 from tailwise.data.options import DataOptions, ReadOptions, flag
 from tailwise.options import FitOptions, JobOptions, declarations
+from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
 
@@ -72,7 +73,6 @@ def build_parser() -> argparse.ArgumentParser:
     listed: dict[str, Any] = {"type": _numbers, "action": "extend"}
     predict.add_argument("--quantiles", **listed, metavar="Q,...", help="add these quantiles, such as 0.05,0.95")
     predict.add_argument("--exceed", **listed, metavar="Y,...", help="add the chance of a target above each value")
-    predict.add_argument("--threshold", type=float, metavar="P", help="the cut for the positive class")
 
     predict.add_argument("--id", action="append", metavar="COL", help="a column to copy to the output (may repeat)")
     predict.add_argument("--top", type=int, metavar="K", help="keep only the K highest rows, highest first")
@@ -80,10 +80,25 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--rank-by", metavar="COL", help=ranking)
     predict.add_argument("--lowest", action="store_true", help="make --top keep the lowest rows")
 
-    evaluate = command("evaluate", "score a model on a file that has the target", json=True, model=True)
+    evaluate = command("evaluate", "score any MLflow model on a file that has the target", json=True, model=True)
     for sub in (predict, evaluate):
         sub.add_argument("--focus", type=float, metavar="F", help="from 0, best overall, to 1, best on rare targets")
-    evaluate.add_argument("--weight", metavar="COL", help="the column of sample weights")
+        sub.add_argument("--threshold", type=float, metavar="P", help="the cut for the positive class")
+    evaluate.add_argument("--against", metavar="MODEL_URI", help="another model, to compare on the same rows")
+    evaluate.add_argument("--report", metavar="FILE", help="write the scores and figures as an HTML page")
+    rarity = ["tail", "relevance", "relevance_points", "positive"]
+    _add_options(evaluate, "the target, where not as the model was trained", ["target", "task", "weight", *rarity])
+
+    explain = command("explain", "show why a model gives one row its answer", json=True, model=True)
+    explain.add_argument("--row", type=int, default=0, metavar="N", help="the row's position, from 0 (default: 0)")
+
+    register = command("register", "rebuild one trial of a study, and register it", json=True)
+    register.add_argument("--study", required=True, metavar="NAME", help="the study")
+    register.add_argument("--trial", required=True, type=int, metavar="N", help="the trial's number")
+    register.add_argument("--data", metavar="FILE", help="the training file, if it has moved")
+    register.add_argument("--test", metavar="FILE", help="the test file, if it has moved")
+    register.add_argument("--name", metavar="MODEL", help="the registered model (default: the fit's)")
+    _add_options(register, "the study", ["storage"])
 
     inspect = command("inspect", "show how a file is read, and what its target looks like", json=True)
     inspect.add_argument("data", metavar="DATA", help="the file")
@@ -94,8 +109,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     dashboard = command("dashboard", "open the Optuna dashboard and the MLflow UI, on this machine only")
     _add_options(dashboard, "the study", ["storage"])
-    dashboard.add_argument("--port", type=int, default=8080, help="Optuna's port (default: 8080)")
-    dashboard.add_argument("--mlflow-port", type=int, default=5000, metavar="PORT", help="(default: 5000)")
+    dashboard.add_argument("--run", metavar="ID", help="open the copy of the study that this MLflow run keeps")
+    for option, port, tool in (("--port", DASHBOARD_PORT, "Optuna"), ("--mlflow-port", MLFLOW_PORT, "MLflow")):
+        dashboard.add_argument(option, type=int, default=port, metavar="PORT", help=f"{tool}'s (default: {port})")
     return parser
 
 

@@ -6,13 +6,15 @@ import logging
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailwise.cli.output import given, print_json, score_table
 from tailwise.data.notes import count, print_notes
-from tailwise.options import DEFAULT_STUDY_FILE, FitOptions, fit_options
+from tailwise.options import FitOptions, fit_options
+from tailwise.places import STUDY_FILE
 from tailwise.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,15 +32,18 @@ def run(arguments: argparse.Namespace) -> None:
         values = {"target": example.TARGET, "name": example.MODEL_NAME} | values
         print_notes(["The example is synthetic: 4,000 generated insurance claims."])
     options = fit_options(values)
-    sys.path.append(str(Path.cwd()))  # for a metric or an estimator in a module of the user's
-
     from tailwise.job import run_job
 
+    show_job(lambda: run_job(data, options, arguments.started, verbose=True), arguments.json)
+
+
+def show_job(job: Callable[[], "FitResult"], as_json: bool) -> None:
+    sys.path.append(str(Path.cwd()))  # for a metric or an estimator in a module of the user's
     logging.getLogger("mlflow.store").setLevel(logging.WARNING)
     # MLflow prints links to standard output, which is for the result alone.
     with contextlib.redirect_stdout(sys.stderr):
-        result = run_job(data, options, arguments.started, verbose=True)
-    if arguments.json:
+        result = job()
+    if as_json:
         print_json(asdict(result))
     else:
         print(summary(result))
@@ -54,14 +59,14 @@ def summary(result: "FitResult") -> str:
     }
     beside = f", beside the best single learner, {plain}" if plain else ""
     uri = shlex.quote(f"models:/{result.model_name}@{result.aliases[0]}")
-    own_study = result.study_storage == f"sqlite:///{Path(DEFAULT_STUDY_FILE).resolve().as_posix()}"
+    own_study = result.study_storage == f"sqlite:///{Path(STUDY_FILE).resolve().as_posix()}"
     lines = [
-        f"The winner of {count(result.trials, 'trial')} by {result.metric}{beside}:",
+        f"Trial {result.winner} of a search of {count(result.trials, 'trial')} by {result.metric}{beside}:",
         "",
         score_table(scores),
         "",
         f"Registered as {result.model_uri} ({', '.join(result.aliases)}), from run {result.run_id}.",
-        f"It takes {result.latency_ms:.2g} ms over one row.",
+        f"It takes {result.latency_ms:.2g} ms over one row. The run's report.html shows where it fails.",
         "",
         f"  serve    mlflow models serve -m {uri} --env-manager local -p 5001",
         f"  predict  tailwise predict {uri} NEW_DATA --output predictions.csv",

@@ -22,12 +22,12 @@ _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open
 _OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".arff", ".zip", ".feather", ".tsv")
 
 
-def check_output(output: Path, data: Path) -> None:
+def check_output(output: Path, data: Path, option: str = "--output") -> None:
     if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"Cannot write {output}. Give --output a file in a folder that exists.")
+        raise InputError(f"Cannot write {output}. Give {option} a file in a folder that exists.")
     if output.exists() and data.exists() and output.samefile(data):
-        raise InputError(f"--output would overwrite the data, {data}. Name another file.")
-    if output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"{option} would overwrite the data, {data}. Name another file.")
+    if option == "--output" and output.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"--output writes .csv or .parquet files; got {output.name}.")
 
 

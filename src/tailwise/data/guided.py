@@ -9,7 +9,7 @@ import numpy as np
 
 from tailwise.data.notes import count
 from tailwise.data.options import ReadOptions
-from tailwise.data.table import Request, Table, Values
+from tailwise.data.table import Request, Table, Values, as_array
 from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import MISSING, Cells, distinct, fold, spell
@@ -49,13 +49,9 @@ def guide(table: Table, schema: Schema, options: ReadOptions, spellings: dict[st
 
 def features(reader: ValueReader, schema: Schema) -> dict[str, Array]:
     """The columns of a guided table that the schema's `matrix` needs."""
-    table, columns = reader.table, {}
-    for name, at in zip(schema.names, schema.positions(table.names, len(table.names)).tolist(), strict=True):
-        values = table.columns[at]
-        if isinstance(values, Cells):
-            values = np.fromiter([*values.values, None], dtype=object, count=len(values.values) + 1)[values.codes]
-        columns[name] = values
-    return columns
+    table = reader.table
+    places = zip(schema.names, schema.positions(table.names, len(table.names)).tolist(), strict=True)
+    return {name: as_array(table.columns[at]) for name, at in places}
 
 
 def _adopt_names(table: Table, schema: Schema) -> None:

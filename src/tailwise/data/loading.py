@@ -18,8 +18,9 @@ from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed, locate
+from tailwise.runtime.schema import Schema
 
-__all__ = ["dataset_from_arrays", "load_dataset", "load_like", "obstacle"]
+__all__ = ["dataset_from_arrays", "load_dataset", "load_labelled", "load_like", "obstacle"]
 
 MIN_ROWS = 20
 MAX_CLASSES = 1000
@@ -62,40 +63,38 @@ def obstacle(found: Survey) -> str | None:
 
 def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     """A test file, read with the dataset's schema, target and classes."""
-    reader = guide(read_table(source, request_for(dataset.schema, options)), dataset.schema, options, {})
+    test = load_labelled(source, dataset.schema, dataset.target, dataset.classes, options, dataset.weight is not None)
+    if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
+        test.notes.append("Some test rows are earlier than training rows, so the test does not look only forward.")
+    if (seen := int(np.isin(row_hashes(test), row_hashes(dataset)).sum())) > 0.05 * len(test):
+        test.notes.append(
+            f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score."
+        )
+    return test
+
+
+def load_labelled(
+    source: Any, schema: Schema, target: str, classes: Array | None, options: DataOptions, weighted: bool = False
+) -> Dataset:
+    """The rows that have a target, for a model. With `weighted` training rows, these may lack the weights."""
+    reader = guide(read_table(source, request_for(schema, options)), schema, options, {})
     table, notes = reader.table, reader.notes
-    target = _labelled(reader, dataset.target, dataset.classes)
-    note_unlabelled(target, notes)
-    y, rows = target.known()
+    labelled = _labelled(reader, target, classes)
+    note_unlabelled(labelled, notes)
+    y, rows = labelled.known()
     roles = {}
-    for role in ("weight", "time_column"):
+    for role in ("weight", "time_column", "group"):
         name = getattr(options, role)
         at = None if name is None else locate([name], table.names)[0]
         if at is not None:
             roles[role] = at
         elif name is not None and role == "weight":
-            if dataset.weight is None:  # The name was not meant for the training rows, so it is a mistake.
+            if not weighted:  # The name was not meant for the training rows, so it is a mistake.
                 table.find(name, "--weight")
             notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
     fields: dict[str, Any] = read_roles(reader, roles, rows)
-    X = dataset.schema.matrix(features(reader, dataset.schema))[rows]
-    test = Dataset(
-        dataset.schema,
-        X,
-        y,
-        dataset.task,
-        dataset.classes,
-        dataset.target,
-        rows,
-        source=table.source,
-        **fields,
-    )
-    if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
-        notes.add("Some test rows are earlier than training rows, so the test does not look only forward.")
-    if (seen := int(np.isin(row_hashes(test), row_hashes(dataset)).sum())) > 0.05 * len(test):
-        notes.add(f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score.")
-    test.notes.extend(notes.sentences())
-    return test
+    X, task = schema.matrix(features(reader, schema))[rows], "regression" if classes is None else "classification"
+    return Dataset(schema, X, y, task, classes, target, rows, notes=notes.sentences(), source=table.source, **fields)
 
 
 def _labelled(reader: ValueReader, name: str, classes: Array | None) -> Target:

@@ -116,6 +116,13 @@ def as_values(column: Any) -> Values:
     return cells
 
 
+def as_array(column: Values) -> Array:
+    """Each row's cell, with None for a null among text."""
+    if not isinstance(column, Cells):
+        return column
+    return np.fromiter([*column.values, None], dtype=object, count=len(column.values) + 1)[column.codes]
+
+
 def cell_at(column: Values, row: int) -> Any:
     """One cell, or "" for a null."""
     if isinstance(column, Cells):

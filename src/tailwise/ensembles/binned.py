@@ -10,7 +10,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned_design import BinnedDesign, binned_design
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
 from tailwise.ensembles.focus import INTERVAL, Calibrated, calibrate
-from tailwise.ensembles.layers import Cutter, Layer
+from tailwise.ensembles.layers import Cutter, Layer, is_binned
 from tailwise.ensembles.weighting import WEIGHTINGS, Loss, Weighting, best_layer, cross_fit, greedy, least_squares
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.parts.problem import SEARCHED, Problem
@@ -22,6 +22,7 @@ from tailwise.runtime.model import Model, RegressionModel
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 _RIVALS = 3
+_EXPLAINED_EDGES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)  # quantiles between which an explanation gives chances
 _TILT_SHARE = 0.25  # few rows decide the weights at focus 1, whereas the tilt rests on all of them
 
 
@@ -75,6 +76,11 @@ class Regression:
                 return Grown(columns, curve, "more layers ceased to pay")
         return Grown(columns, curve)
 
+    def column(self, runner: Runner, design: BinnedDesign, name: str) -> Steps[Column]:
+        built = yield from build_columns(runner, [Layer(design, int(name.removeprefix("layer_")), self._cutter)])
+        assert built is not None
+        return built[0]
+
     def _error(self, predictions: Array) -> float:
         if not self._loss.is_squared:
             return float(self._loss(predictions)[0])
@@ -95,7 +101,7 @@ class Regression:
         def rescore(at: Array) -> float:
             return self.objective.score(rows.y[at], blended[at], rows.weight_at(at))
 
-        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), rescore, None, facts, blended)
+        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), rescore, None, facts, (blended,))
 
     def _loss_of(self, metric: str) -> Loss:
         return replace(self._loss, objective=regression_objective(metric, self.relevance))
@@ -112,10 +118,12 @@ class Regression:
     def _sparse(self, columns: dict[str, Column], loss: Loss) -> Ensemble:
         """A layer must rival the leading plain learners by itself. Weak layers are many, and some fit by chance."""
         losses = dict(zip(columns, loss(stack(columns)[:, :, 0]), strict=True))
-        plain = {name for name, column in columns.items() if not _is_binned(column)}
+        plain = {name for name, column in columns.items() if not is_binned(column)}
         bar = sorted(losses[name] for name in plain)[_RIVALS - 1] if len(plain) > 2 * _RIVALS else np.inf
         admitted = {name: column for name, column in columns.items() if name in plain or losses[name] <= bar}
-        return self._weighed(admitted, greedy, loss)
+        ensemble = self._weighed(admitted, greedy, loss)
+        counts = [at.recipe.count for at in ensemble.used.values() if isinstance(at.recipe, Layer)]
+        return replace(ensemble, facts=ensemble.facts | {"effective_bins": max(counts)})
 
     def _calibrated_mean(self, columns: dict[str, Column]) -> Calibrated:
         """Under SERA the search is for focus 1, and the answer at focus 0 is a blend of its own."""
@@ -148,9 +156,9 @@ class Regression:
             notes.append("The target has no rare region, so focus makes no difference to this model.")
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
-        about = self._about(dataset)
+        about, ends = self._about(dataset), (*calibrated.mean.answers, *(rare.answers if rare else ()))
         if default:
-            at_0, at_1 = np.average(np.array([calibrated.mean.predictions, winner.predictions]), 1, self.rows.weight)
+            at_0, at_1 = np.average(np.array(ends), 1, self.rows.weight)
             about["focus"] = (
                 f"This model answers at focus 1 by default, which is no expected value: its mean prediction is "
                 f"{at_1:.4g}, against {at_0:.4g} at focus 0. Ask for focus 0 where totals matter."
@@ -161,7 +169,7 @@ class Regression:
             root, dial = calibrated.dial(nodes, rare, default)
             return RegressionModel(dataset.schema, root, about, dial)
 
-        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, notes)
+        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, ends, notes)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""
@@ -177,10 +185,16 @@ class Regression:
         return {name: column.values[:, 0] for name, column in ensemble.columns.items()}, ensemble.named_weights
 
     def _about(self, dataset: Dataset) -> dict[str, Any]:
-        return {"task": dataset.task, "target": dataset.target, "relevance": self.relevance.to_dict()}
+        y = self._problem.sorted_targets(SEARCHED)
+        edges = np.unique(np.quantile(y, _EXPLAINED_EDGES, method="lower"))
+        about = {"task": dataset.task, "target": dataset.target, "relevance": self.relevance.to_dict()}
+        return about | {"edges": edges[edges < y[-1]].tolist()}
 
     def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model:
         return RegressionModel(dataset.schema, root, self._about(dataset))
+
+    def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
+        return (model.answer(X)["prediction"],)
 
     def test(self, model: Model, rows: Dataset) -> dict[str, float]:
         assert isinstance(model, RegressionModel)
@@ -197,10 +211,6 @@ class Regression:
     def _scores(self, y: Array, predictions: Array, weight: Array | None) -> dict[str, float]:
         own = {self.objective.name: self.objective.score(y, predictions, weight)}
         return regression_scores(y, predictions, self.relevance, weight) | own
-
-
-def _is_binned(column: Column) -> bool:
-    return isinstance(column.recipe, Layer) and column.recipe.count > 1
 
 
 def _is_focused(column: Column) -> bool:

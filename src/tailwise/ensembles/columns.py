@@ -22,6 +22,10 @@ Plan = Node | Part  # a graph whose leaves are parts still to be fitted
 
 
 class Recipe(Protocol):
+    @property
+    def label(self) -> str:
+        """What it is, in words."""
+
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         """This column's graph for one fold, or None where the fold's rows do not allow it."""
 
@@ -36,6 +40,10 @@ class Column:
     recipe: Recipe | None
     plans: Sequence[Plan]
     values: Array
+
+    @property
+    def label(self) -> str:
+        return "" if self.recipe is None else self.recipe.label
 
     @property
     def parts(self) -> list[Part]:
@@ -69,7 +77,7 @@ class Ensemble:
     rescore: Callable[[Array], float]
     decision: Decision | None = None
     facts: dict[str, Any] = field(default_factory=dict)
-    predictions: Array | None = None  # the cross-fitted ones, for a number
+    answers: tuple[Array, ...] = ()  # cross-fitted: the predictions, or the probabilities and the classes
     beneath: dict[str, Column] = field(default_factory=dict)  # what its derived columns come from
 
     @property
@@ -90,16 +98,21 @@ class Ensemble:
 
     def root(self, nodes: Mapping[str, Node]) -> Node:
         """The blend of the fitted `nodes`, by column name. Columns without weight are left out."""
-        return Blend([nodes[name] for name in self.used], self.weights.select(self.weights.used))
+        labels = [column.label or name for name, column in self.used.items()]
+        return Blend([nodes[name] for name in self.used], self.weights.select(self.weights.used), labels)
 
 
 @dataclass(frozen=True)
 class Assembly:
-    """The columns that a model needs fitted, how to build it from their graphs, and its validation scores."""
+    """The columns that a model needs fitted, how to build it from their graphs, and its validation scores.
+
+    `out_of_fold` holds the predictions at focus 0 and any at focus 1, or else the probabilities and the classes.
+    """
 
     columns: dict[str, Column]
     build: Callable[[Mapping[str, Node]], Model]
     scores: dict[str, float]
+    out_of_fold: tuple[Array, ...]
     notes: list[str] = field(default_factory=list)
 
 

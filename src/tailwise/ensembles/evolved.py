@@ -53,6 +53,12 @@ class Voter:
         balancing = "" if self.balancing == "none" else f".{self.balancing}{self.level or ''}"
         return self.learner.name + balancing + ("" if self.bootstrap is None else f".{self.bootstrap + 1}")
 
+    @property
+    def label(self) -> str:
+        words = [self.learner.name]
+        words += [] if self.balancing == "none" else [f"{self.balancing} {self.level or 'to even'}"]
+        return ", ".join(words + ([] if self.bootstrap is None else [f"bootstrap {self.bootstrap + 1}"]))
+
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         yield from ()
         part = Part("member", fold, self.learner, (), None, self.balancing, self.level, self.bootstrap)
@@ -98,6 +104,12 @@ class Classification:
                 columns[voter.name] = replace(column, values=column.values.astype(np.float32))
         return Grown(columns)
 
+    def column(self, runner: Runner, design: EvolvedDesign, name: str) -> Steps[Column]:
+        voters = (voter for learner in design.pool for voter in _voters(learner, design))
+        built = yield from build_columns(runner, [next(voter for voter in voters if voter.name == name)])
+        assert built is not None
+        return replace(built[0], values=built[0].values.astype(np.float32))
+
     def weigh(self, columns: dict[str, Column], design: EvolvedDesign, score: bool = True) -> Ensemble:
         return self._weighed(columns, design.voting, score)
 
@@ -109,7 +121,10 @@ class Classification:
         return self._weighed(columns, _BLEND, True)
 
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
-        return Assembly(winner.needs, lambda nodes: self.model(dataset, winner, winner.root(nodes)), winner.scores)
+        def build(nodes: Mapping[str, Node]) -> Model:
+            return self.model(dataset, winner, winner.root(nodes))
+
+        return Assembly(winner.needs, build, winner.scores, winner.answers)
 
     def _weighed(self, columns: dict[str, Column], voting: Voting, score: bool) -> Ensemble:
         rows, values, how = self.rows, stack(columns), (self.objective, voting)
@@ -127,7 +142,15 @@ class Classification:
         facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
         if vote.decision.threshold is not None:
             facts["threshold"] = vote.decision.threshold
-        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, rescore, vote.decision, facts)
+        return Ensemble(
+            columns,
+            Weights(np.asarray(vote.weights, float)),
+            scores,
+            rescore,
+            vote.decision,
+            facts,
+            (probabilities, chosen),
+        )
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""
@@ -153,10 +176,13 @@ class Classification:
         about = {"task": dataset.task, "target": dataset.target}
         return ClassModel(dataset.schema, root, about, self.classes.tolist(), ensemble.decision)
 
-    def test(self, model: Model, rows: Dataset) -> dict[str, float]:
+    def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
         assert isinstance(model, ClassModel)
-        probabilities = model.probabilities(rows.X)
-        return self._scores(rows.y, probabilities, model.decision.choose(probabilities), rows.weight)
+        return model.verdicts(X)
+
+    def test(self, model: Model, rows: Dataset) -> dict[str, float]:
+        probabilities, chosen = self.answers(model, rows.X)
+        return self._scores(rows.y, probabilities, chosen, rows.weight)
 
     def _scores(self, y: Array, probabilities: Array, chosen: Array, weight: Array | None) -> dict[str, float]:
         own = {self.objective.name: self.objective.score(y, probabilities, chosen, weight)}

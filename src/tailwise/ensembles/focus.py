@@ -55,9 +55,8 @@ def _curve(relevance: Relevance, y: Array, weight: Array) -> tuple[Array, Array]
 
 
 def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Relevance) -> Calibrated:
-    assert mean.predictions is not None
     y, weight = rows.y, rows.weights if rows.weights.any() else np.ones(len(rows.y))
-    scale, place = fit_scale(problem, rows, mean.predictions)
+    scale, place = fit_scale(problem, rows, mean.answers[0])
     emphasis = weight * relevance(y)
     curve = _curve(relevance, y, weight) if emphasis.any() else None
 

@@ -9,10 +9,12 @@ from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Targets
 from tailwise.components.learners import REGRESSORS
 from tailwise.ensembles.binned_design import BinnedDesign
-from tailwise.ensembles.columns import Plan
+from tailwise.ensembles.columns import Column, Plan, leaves
+from tailwise.metrics.classes import confusion
 from tailwise.parts.part import Part
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.graph import evaluate
 from tailwise.runtime.layers import Clipped, Corrected, Federation, Mixture
 
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
@@ -54,6 +56,14 @@ class Layer:
     count: int
     cutter: Cutter
 
+    @property
+    def label(self) -> str:
+        design = self.design
+        words = [design.regressor.name]
+        words += [f"in {self.count} {design.discretizer.name} bins, {design.classifier.name} gate"] * (self.count > 1)
+        words += [f"with {design.resampler.name}"] if design.resampler else []
+        return " ".join(words + [f"at focus {design.focus:g}"] * (design.focus > 0))
+
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         cuts = yield from self.cutter.cuts(runner, self.design, fold, self.count)
         if cuts is None:
@@ -67,7 +77,8 @@ class Layer:
         span = y[-1] - y[0]
         tolerance = _SKIP_TOLERANCE * span * ((y - y[0]) / span).std()
         means = np.array([part.mean() for part in np.split(y, cuts)])
-        return Mixture([self._gate(fold, len(y), cuts), *experts], tolerance / np.maximum(widths, tolerance), means)
+        inputs, edges = [self._gate(fold, len(y), cuts), *experts], runner.problem.edges(fold, cuts).tolist()
+        return Mixture(inputs, tolerance / np.maximum(widths, tolerance), means, edges)
 
     def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int) -> Plan:
         design = self.design
@@ -105,6 +116,22 @@ class Layer:
             return classifier(cuts, None, counts)
         sides = [np.array([rows - count, count]) for count in counts]
         return Federation([classifier(*_own_cuts(cuts, bin_), side) for bin_, side in enumerate(sides)])
+
+
+def is_binned(column: Column) -> bool:
+    return isinstance(column.recipe, Layer) and column.recipe.count > 1
+
+
+def gate_confusion(runner: Runner, column: Column) -> tuple[Array, Array]:
+    """True bins x likeliest bins, over the out-of-fold rows of a binned column; and its folds' mean edges."""
+    problem, matrices, edges = runner.problem, [], []
+    for fold, layer in enumerate(column.plans):
+        assert isinstance(layer, Mixture)
+        gate = evaluate(layer.inputs[0], None, {part: runner[part].predictions for part in leaves(layer)})
+        true = np.searchsorted(layer.edges, problem.y[problem.valid(fold)])
+        matrices.append(confusion(true, gate.argmax(axis=1), gate.shape[1]))
+        edges.append(layer.edges)
+    return np.sum(matrices, axis=0), np.mean(edges, axis=0)
 
 
 def _own_cuts(cuts: tuple[int, ...], bin_: int) -> tuple[tuple[int, ...], int | None]:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import dataset_from_arrays
+from tailwise.ensembles.explanation import explain
 from tailwise.parts.executors import count_jobs, open_executor
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner
@@ -73,6 +74,16 @@ class TableEstimator(BaseEstimator):
                 f"{self.n_features_in_} features as input."
             )
         return self.model_.schema.matrix(X)
+
+    def explain(self, row: Any) -> dict[str, Any]:
+        """Why one row gets its answer: each member's weight and answer and, for a number, the likely bins.
+
+        `row` is a table of one row, such as `X[:1]`. The result holds plain values, ready for JSON.
+        """
+        matrix = self._matrix(row)
+        if len(matrix) != 1:
+            raise InputError(f"explain takes one row, such as X[:1]; got {len(matrix)}.")
+        return explain(self.model_, matrix)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

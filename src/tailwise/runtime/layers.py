@@ -1,5 +1,6 @@
 """The nodes that join fitted learners into layers, and layers into a blend."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,6 +71,7 @@ class Mixture(Node):
 
     negligible: Array
     stand_ins: Array
+    edges: Sequence[float] = ()
 
     def gather(self, X: Any, known: dict[Any, Array]) -> list[Array]:
         gate = evaluate(self.inputs[0], X, known)
@@ -84,9 +86,11 @@ class Mixture(Node):
                 values[-1][wanted] = evaluate(expert, None, encoded)
         return values
 
+    def answers(self, gate: Array, experts: Sequence[Array]) -> Array:
+        return np.where(gate > self.negligible, np.hstack(experts), self.stand_ins)
+
     def compute(self, *values: Array) -> Array:
-        gate = values[0]
-        return (gate * np.where(gate > self.negligible, np.hstack(values[1:]), self.stand_ins)).sum(1, keepdims=True)
+        return (values[0] * self.answers(values[0], values[1:])).sum(axis=1, keepdims=True)
 
 
 @stored
@@ -109,6 +113,10 @@ class Weights:
 
     def select(self, columns: Array) -> "Weights":
         return Weights(self.values[columns])
+
+    def by_row(self, columns: Array) -> Array:
+        """Each column's weight for each row."""
+        return np.broadcast_to(self.values[:, None], columns.shape[:2])
 
     def apply(self, columns: Array) -> Array:
         """From columns x rows x outputs to rows x outputs."""
@@ -134,16 +142,19 @@ class RowWeights(Weights):
     def select(self, columns: Array) -> "RowWeights":
         return RowWeights(self.values[columns], self.knots, self.table[:, columns])
 
-    def apply(self, columns: Array) -> Array:
+    def by_row(self, columns: Array) -> Array:
         pilot = super().apply(columns)[:, 0]
-        weights = np.stack([np.interp(pilot, self.knots, column) for column in self.table.T])
-        return np.einsum("mn,mno->no", weights, columns)
+        return np.stack([np.interp(pilot, self.knots, column) for column in self.table.T])
+
+    def apply(self, columns: Array) -> Array:
+        return np.einsum("mn,mno->no", self.by_row(columns), columns)
 
 
 @stored
 @dataclass(frozen=True, eq=False)
 class Blend(Node):
     weights: Weights
+    names: Sequence[str] = ()
 
     def compute(self, *values: Array) -> Array:
         return self.weights.apply(np.stack(values))

@@ -100,14 +100,15 @@ class RegressionModel(Model):
 
         focused = [dial.rare, dial.pull] if focus and dial.rare and dial.pull else []
         place, *others = self.values(X, dial.place if levels or limits else self.root, *focused)
-        prediction = place[:, 0]
-        if others:
-            # Under the weight (1 - focus) + focus * w, the best prediction is this mix of those at 0 and 1.
-            rare, pull = others[0][:, 0], float(focus) * others[1][:, 0]
-            prediction = prediction + pull / (1 - float(focus) + pull) * (rare - prediction)
-        answer = {"prediction": prediction}
+        mean = place[:, 0]
+        answer = {"prediction": lean(mean, *(at[:, 0] for at in others), focus=float(focus)) if others else mean}
         answer |= {f"quantile_{level:.15g}": dial.spread.quantile(place, level) for level in levels}
         return answer | {f"exceed_{limit:.15g}": dial.spread.exceed(place, limit) for limit in limits}
+
+
+def lean(mean: Array, rare: Array, pull: Array, *, focus: float) -> Array:
+    """Under the weight (1 - focus) + focus * w, the best prediction is this mix of those at 0 and 1."""
+    return mean + focus * pull / (1 - focus + focus * pull) * (rare - mean)
 
 
 def _numbers(name: str, given: Any) -> list[float]:
@@ -129,6 +130,11 @@ class ClassModel(Model):
     def probabilities(self, X: Array) -> Array:
         return self.decision.probabilities(self.values(X, self.root)[0])
 
+    def verdicts(self, X: Array, threshold: float | None = None) -> tuple[Array, Array]:
+        """The probabilities, and the position of each row's class."""
+        probabilities = self.probabilities(X)
+        return probabilities, self.decision.choose(probabilities, threshold)
+
     def defaults(self) -> dict[str, Any]:
         return {"threshold": None}
 
@@ -136,6 +142,6 @@ class ClassModel(Model):
         threshold = params.get("threshold")
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold is a probability, from 0 to 1; got {threshold}.")
-        probabilities = self.probabilities(X)
-        answer = {"prediction": np.array(self.classes)[self.decision.choose(probabilities, threshold)]}
+        probabilities, chosen = self.verdicts(X, threshold)
+        answer = {"prediction": np.array(self.classes)[chosen]}
         return answer | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.classes)}

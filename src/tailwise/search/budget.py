@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 
 _MOST_FOR_REFIT = 0.3
+_MOST_FOR_REPORT = 0.05
 _WRAP_UP = 0.025  # of the budget, for the blend, the test scores and logging the model
 
 
@@ -15,11 +16,13 @@ class Budget:
     seconds: float | None
     start: float
     refit_seconds: float = 0.0
+    report_seconds: float = 0.0
 
     def left_to_search(self) -> float:
         if self.seconds is None:
             return math.inf
         reserve = min(self.refit_seconds, _MOST_FOR_REFIT * self.seconds) + _WRAP_UP * self.seconds
+        reserve += min(self.report_seconds, _MOST_FOR_REPORT * self.seconds)
         return self.start + self.seconds - reserve - time.monotonic()
 
     def refit_deadline(self, share: float) -> float | None:

@@ -1,8 +1,9 @@
 """From a dataset to a fitted winner: the checks, the search, the test scores and the refit."""
 
 import contextlib
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,15 +15,17 @@ from tailwise.ensembles.binned import Regression
 from tailwise.ensembles.columns import Column, Ensemble, Refit, refit
 from tailwise.ensembles.evolved import Classification
 from tailwise.parts.executors import count_jobs, open_executor
+from tailwise.parts.part import PartError
 from tailwise.parts.problem import SEARCHED, WHOLE, Problem
 from tailwise.parts.runner import Runner
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import Model
 from tailwise.search.budget import Budget
 from tailwise.search.latency import LatencyLimit, row_latency
 from tailwise.search.loop import Search
 from tailwise.search.options import SearchOptions
-from tailwise.search.presets import PRESETS
+from tailwise.search.presets import PRESETS, Params
 from tailwise.search.shape import Shape
 from tailwise.search.space import Space
 from tailwise.search.trial import Listener, Task, Trial
@@ -37,7 +40,11 @@ class Scores:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`plain` is the best single learner's name, where the search tried any by itself."""
+    """`plain` is the best single learner's name, where the search tried any by itself.
+
+    `tested` is the model before any refit on the holdout. `out_of_fold` is as in `Assembly`. `plain_answers` are for
+    the test rows or, where there are none, the out-of-fold ones.
+    """
 
     model: Model
     winner: Trial
@@ -49,6 +56,9 @@ class Outcome:
     warnings: list[str]
     fits: int
     latency_ms: float
+    tested: Model
+    out_of_fold: tuple[Array, ...]
+    plain_answers: tuple[Array, ...] | None
 
 
 class Session:
@@ -107,20 +117,52 @@ class Session:
             listener.tick("refit")
 
         winner, notes = choose(_quick_enough(search.ranked, latency), len(self.task.rows.y), problem.seed_for("winner"))
+        return self._finish(runner, winner, search.trials, search.columns, search.offered, notes)
+
+    def rebuild(self, runner: Runner, number: int, designs: Mapping[str, tuple[Params, str]], blend: bool) -> Outcome:
+        """A trial of an earlier search, from each of its columns' design and name there."""
+        task, started = self.task, time.time()
+        checked = {name: task.design(self.space.choices(params)) for name, (params, _) in designs.items()}
+        try:
+            columns = {
+                name: runner.drive(task.column(runner, checked[name], own)) for name, (_, own) in designs.items()
+            }
+        except PartError as error:
+            raise InputError(f"Trial {number} cannot be rebuilt here. {error}") from error
+        sources, first = {name: params for name, (params, _) in designs.items()}, next(iter(designs))
+        ensemble = task.blend(columns) if blend else task.weigh(columns, checked[first])
+        params, value = {} if blend else sources[first], ensemble.scores[task.objective.name]
+        trial = Trial(number, params, started, time.time(), ensemble, value, sources=sources if blend else None)
+        return self._finish(runner, trial, [trial], columns, columns, [])
+
+    def _finish(
+        self,
+        runner: Runner,
+        winner: Trial,
+        trials: list[Trial],
+        columns: dict[str, Column],
+        offered: dict[str, Column],
+        notes: list[str],
+    ) -> Outcome:
+        """Refit and test the winner. The model may draw on those of all the `columns` that are `offered`."""
+        problem, limit = self.problem, self.options.max_latency
+        has_holdout = len(problem.searched) < len(problem.y)
         assert winner.ensemble is not None
         runner.request(next(refit(runner, winner.ensemble.needs, SEARCHED)))  # work for the workers meanwhile
-        assembly = self.task.assemble(self.dataset, winner.ensemble, search.offered)
-        plain, baseline = self._best_plain(search.columns)
+        assembly = self.task.assemble(self.dataset, winner.ensemble, offered)
+        plain, baseline = self._best_plain(columns)
         wanted = assembly.columns
         beside = baseline.needs if baseline is not None and self.test is not None else {}
         final = fitted = self._refit(runner, wanted | beside, SEARCHED, 0.45 if has_holdout else 1.0)
 
         scores, plain_scores = Scores(assembly.scores, {}), Scores(baseline.scores if baseline else {}, {})
+        tested, plain_answers = assembly.build(fitted.nodes), baseline.answers if baseline else None
         if self.test is not None:
-            scores.test.update(self.task.test(assembly.build(fitted.nodes), self.test))
+            scores.test.update(self.task.test(tested, self.test))
             if baseline is not None:
                 single = self.task.model(self.dataset, baseline, baseline.root(fitted.nodes))
                 plain_scores.test.update(self.task.test(single, self.test))
+                plain_answers = self.task.answers(single, self.test.X)
         if has_holdout:
             whole = self._refit(runner, wanted, WHOLE, 1.0)
             kept = {name: node for name, node in whole.nodes.items() if name not in whole.averaged}
@@ -132,7 +174,7 @@ class Session:
                 "The test scores come from a fit without the holdout. "
                 f"The winner was then refitted on all {len(problem.y):,} rows."
             )
-        warnings = _warnings(search.trials, len(late), len(wanted))
+        warnings = _warnings(trials, len(late), len(wanted))
         model = assembly.build(final.nodes)
         row_ms = row_latency(model)
         if limit is not None and row_ms > limit:
@@ -140,7 +182,10 @@ class Session:
                 f"The model takes {row_ms:.3g} ms a row, which is over the limit of {limit:g} ms. Raise "
                 "--max-latency, or use fewer columns or quicker learners."
             )
-        return Outcome(model, winner, search.trials, scores, plain, plain_scores, notes, warnings, runner.fits, row_ms)
+        evidence = tested, assembly.out_of_fold, plain_answers
+        return Outcome(
+            model, winner, trials, scores, plain, plain_scores, notes, warnings, runner.fits, row_ms, *evidence
+        )
 
     def _refit(self, runner: Runner, columns: dict[str, Column], fold: int, share: float) -> Refit:
         stand_ins = None if self.options.max_latency is None else 1

@@ -25,6 +25,7 @@ class Space:
         self._presets, self._shape = presets, shape
         self._named: dict[tuple[bool, str], Any] = {}
         listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
+        self.learners = presets.learners
         self._built_in = listed[presets.learners]
         listed |= _by_axis(narrow, listed, "space")
         for axis, more in _by_axis(extend, listed, "extend").items():
@@ -40,10 +41,14 @@ class Space:
     def choices(self, params: Params) -> dict[str, Any]:
         return {axis: self.axes[axis][label] for axis, label in params.items()}
 
+    def idle(self, params: Params) -> list[str]:
+        """The axes that make no difference to this design."""
+        return self._presets.idle(params)
+
     def canonical(self, params: Params) -> Params:
         """The one spelling of a design that has axes which make no difference to it."""
         first = self.first
-        return params | {axis: first[axis] for axis in self._presets.idle(params)}
+        return params | {axis: first[axis] for axis in self.idle(params)}
 
     def openers(self) -> list[Params]:
         """The preset's opening designs that lie in this space, and each of the user's learners by itself."""

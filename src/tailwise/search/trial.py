@@ -47,6 +47,9 @@ class Task(Protocol):
 
     def grow(self, runner: Runner, design: Any) -> Steps[Grown]: ...
 
+    def column(self, runner: Runner, design: Any, name: str) -> Steps[Column]:
+        """One of the columns that `grow` gave."""
+
     def weigh(self, columns: dict[str, Column], design: Any) -> Ensemble: ...
 
     def alone(self, column: Column) -> Ensemble: ...
@@ -60,6 +63,9 @@ class Task(Protocol):
     def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]: ...
 
     def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model: ...
+
+    def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
+        """In the form of `Ensemble.answers`."""
 
     def test(self, model: Model, rows: Dataset) -> dict[str, float]: ...
 

@@ -19,12 +19,12 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from tailwise import __version__, runtime
 from tailwise.components.lookup import one_of
+from tailwise.places import redact
 from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
 from tailwise.tracking.environment import listed_requirements, requirements, write_environment
-from tailwise.tracking.stores import redact
 
 FLAVOR = "tailwise"
 _FILE = "model.zip"
@@ -75,8 +75,27 @@ def save_model(model: Model, path: Path, mlmodel: MLmodel | None = None, packing
             shutil.move(entry, path)
 
 
+def load_any(uri: str) -> Any:
+    """A tailwise model, run by the installed runtime rather than the bundled one; any other as a pyfunc."""
+    with _downloaded(uri, None) as (local, flavor):
+        if flavor is not None:
+            return _open(local, flavor)
+    try:
+        return mlflow.pyfunc.load_model(uri)
+    except Exception as error:  # another flavor's loader can fail in any way
+        raise InputError(f"Cannot load {redact(uri)} ({type(error).__name__}: {redact(str(error))}).") from error
+
+
 def load_model(uri: str, keep_in: str | None = None) -> Model:
-    """The model at an MLflow URI or in a folder, run by the installed runtime rather than the bundled one."""
+    with _downloaded(uri, keep_in) as (local, flavor):
+        if flavor is None:
+            raise InputError(f"{redact(uri)} is not a tailwise model. Use mlflow models predict for it.")
+        return _open(local, flavor)
+
+
+@contextlib.contextmanager
+def _downloaded(uri: str, keep_in: str | None) -> Iterator[tuple[Path, dict[str, Any] | None]]:
+    """The model's folder, and its tailwise flavor if it has one."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
             local = uri if Path(uri).is_dir() else mlflow.artifacts.download_artifacts(uri, dst_path=keep_in or scratch)
@@ -86,10 +105,12 @@ def load_model(uri: str, keep_in: str | None = None) -> Model:
                 f"Cannot load the model {redact(uri)}: {redact(str(error)).rstrip('.')}. A model URI looks like "
                 f"models:/NAME@champion, and is looked up in {redact(mlflow.get_tracking_uri())}."
             ) from error
-        if flavor is None:
-            raise InputError(f"{redact(uri)} is not a tailwise model. Use mlflow models predict for it.")
-        with _importable(Path(local, "code")) if flavor["own_code"] else contextlib.nullcontext():
-            return storage.load(Path(local, flavor["data"]))
+        yield Path(local), flavor
+
+
+def _open(folder: Path, flavor: dict[str, Any]) -> Model:
+    with _importable(folder / "code") if flavor["own_code"] else contextlib.nullcontext():
+        return storage.load(folder / flavor["data"])
 
 
 @contextlib.contextmanager

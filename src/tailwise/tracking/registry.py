@@ -9,13 +9,16 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 
+from tailwise.data.dataset import Dataset
+from tailwise.data.markdown import as_code
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import Model
 from tailwise.search.session import Outcome
 from tailwise.tracking.flavor import Packing, save_model
 from tailwise.tracking.runs import ParentRun
 
-_LONGEST_COLUMN_LIST = 3500  # characters; a description holds 5000
+_LONGEST_DESCRIPTION = 4800  # characters; the registry holds 5000
+_MOST_MEMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def log_model(run: ParentRun, model: Model, packing: Packing | None = None) -> s
     return logged.model_id
 
 
-def register(run: ParentRun, outcome: Outcome, name: str, packing: Packing) -> Version:
+def register(run: ParentRun, dataset: Dataset, outcome: Outcome, name: str, packing: Packing) -> Version:
     """Every version becomes `challenger`. Only the first becomes `champion` by itself."""
     client, model_id = run.client, log_model(run, outcome.model, packing)
     try:
@@ -60,7 +63,7 @@ def register(run: ParentRun, outcome: Outcome, name: str, packing: Packing) -> V
         if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
             raise
     version = client.create_model_version(
-        name, f"models:/{model_id}", run.id, description=_description(outcome), model_id=model_id
+        name, f"models:/{model_id}", run.id, description=_description(dataset, outcome), model_id=model_id
     )
     aliases = ("champion", "challenger") if int(version.version) == 1 else ("challenger",)
     for alias in aliases:
@@ -68,19 +71,27 @@ def register(run: ParentRun, outcome: Outcome, name: str, packing: Packing) -> V
     return Version(name, int(version.version), aliases)
 
 
-def _description(outcome: Outcome) -> str:
+def _description(dataset: Dataset, outcome: Outcome) -> str:
     """Markdown in which all of the user's text lies in an indented code block, where it stays text."""
     model = outcome.model
     lines = [f"target: {model.about['target'][:200]!r} ({model.about['task']})"]
+    source = repr(Path(dataset.source).name[:200]) if dataset.source else "in memory"
+    lines += [f"data: {source}, {len(dataset):,} rows, digest {dataset.digest[:12]}"]
     for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
         lines += [f"{rows}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items())] if scores else []
     lines += ["", model.about["focus"]] if "focus" in model.about else []
+    assert outcome.winner.ensemble is not None
+    weights, used = outcome.winner.ensemble.named_weights, outcome.winner.ensemble.used
+    lines += ["", f"design: trial {outcome.winner.number}, {outcome.latency_ms:.2g} ms a row"]
+    for name in sorted(used, key=lambda name: -weights[name])[:_MOST_MEMBERS]:
+        lines.append(f"  {weights[name]:.2f} x {(used[name].label or name)[:100]}")
+    lines += [f"  and {len(used) - _MOST_MEMBERS} lighter members"] if len(used) > _MOST_MEMBERS else []
     lines += ["", "expected columns (any cell may be missing):"]
-    room = _LONGEST_COLUMN_LIST
+    room = _LONGEST_DESCRIPTION - len(as_code(lines))
     for at, column in enumerate(model.schema.columns):
         line = f"  {column.name!r}: {column.kind}"
         if (room := room - len(line) - 5) < 0:
             lines.append(f"  and {len(model.schema.columns) - at:,} more, all in the input example")
             break
         lines.append(line)
-    return "A tailwise model.\n\n" + "\n".join(f"    {line}" for line in lines)
+    return "A tailwise model.\n\n" + as_code(lines)

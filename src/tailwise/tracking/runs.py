@@ -3,13 +3,14 @@
 Everything goes through a client, never MLflow's fluent API: its active run is global state, and is per thread.
 """
 
+import contextlib
 import getpass
 import json
 import math
 import os
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
 from types import TracebackType
@@ -23,12 +24,15 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from tailwise import __version__
+from tailwise.places import redact
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.layers import RowWeights
 from tailwise.search.session import Outcome, Session
 from tailwise.search.trial import Trial
-from tailwise.tracking.stores import connect, experiment_id, redact
+from tailwise.tracking import links
+from tailwise.tracking.stores import connect, experiment_id
 
+STUDY_COPY = "study"
 _LONGEST_VALUE = 4000  # MLflow cuts values at 6000 characters; the whole of each is in an artifact
 
 
@@ -97,14 +101,29 @@ class ParentRun:
         space = {axis: list(choices) for axis, choices in session.space.axes.items()}
         self._write(self.id, {"settings.json": {**given, "space": space}})
 
+    def url(self, run_id: str) -> str:
+        return links.run_url(self.experiment_id, run_id)
+
+    def describe(self, markdown: str) -> None:
+        self.client.set_tag(self.id, "mlflow.note.content", markdown, synchronous=True)
+
+    @contextlib.contextmanager
+    def folder(self, run_id: str | None = None) -> Iterator[Path]:
+        """What is put here becomes this run's artifacts, or those of its child `run_id`."""
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+            self.client.log_artifacts(run_id or self.id, folder)
+
     def log_notes(self, notes: list[str]) -> None:
         self.client.log_text(self.id, "".join(f"{note}\n" for note in notes), "notes.txt")
 
     def log_trial(self, trial: Trial, study: str) -> str:
+        link = links.study_url(study, trial.number)
         tags = self._tags | {
             "mlflow.parentRunId": self.id,
             "optuna.study": study,
             "optuna.trial": str(trial.number),
+            "mlflow.note.content": f"[Trial {trial.number} in the Optuna dashboard]({link})",
         }
         name = f"trial {trial.number}" + (" (blend)" if trial.sources else "")
         run_id = self.client.create_run(self.experiment_id, int(trial.started * 1000), tags, name).info.run_id
@@ -167,13 +186,12 @@ class ParentRun:
         )
 
     def _write(self, run_id: str, files: Mapping[str, Any]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
+        with self.folder(run_id) as folder:
             for name, content in files.items():
                 if isinstance(content, pa.Table):
-                    pq.write_table(content, Path(folder, name), compression="zstd", use_dictionary=False)
+                    pq.write_table(content, folder / name, compression="zstd", use_dictionary=False)
                 else:
-                    Path(folder, name).write_text(json.dumps(content, indent=1, default=_described))
-            self.client.log_artifacts(run_id, folder)
+                    (folder / name).write_text(json.dumps(content, indent=1, default=_described))
 
 
 def _params(trial: Trial) -> dict[str, Any]:

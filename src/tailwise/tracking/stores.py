@@ -8,14 +8,10 @@ import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
+from tailwise.places import STUDY_FILE, redact
 from tailwise.runtime.errors import InputError
 
 DEFAULT_EXPERIMENT = "tailwise"
-
-
-def redact(uri: str) -> str:
-    """The text without any password that a URL in it carries."""
-    return re.sub(r"(?i)(password=)[^&;\s]+", r"\1***", re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", uri))
 
 
 def absolute(uri: str) -> str:
@@ -23,6 +19,10 @@ def absolute(uri: str) -> str:
     if not uri.startswith("sqlite:///"):
         return uri
     return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).resolve().as_posix()}"
+
+
+def study_storage(given: str | None) -> str:
+    return absolute(given or f"sqlite:///{STUDY_FILE}")
 
 
 def check_apart(storage: str) -> None:

@@ -1,0 +1,55 @@
+"""`tailwise explain`."""
+
+import argparse
+from typing import Any
+
+from tailwise.cli.output import given, print_json
+from tailwise.components.lookup import whole_number
+from tailwise.data.notes import count, print_notes
+from tailwise.data.options import ReadOptions
+from tailwise.data.streaming import read_blocks
+from tailwise.ensembles.explanation import explain
+from tailwise.runtime.errors import InputError
+from tailwise.tracking.flavor import load_model
+
+
+def run(arguments: argparse.Namespace) -> None:
+    row, seen = whole_number(arguments.row, "--row", 0), 0
+    model = load_model(arguments.model_uri)
+    for block in read_blocks(arguments.data, model.schema, ReadOptions(**given(arguments, ReadOptions))):
+        if row < seen + len(block.X):
+            print_notes(block.notes)
+            explanation = explain(model, block.X[[row - seen]])
+            break
+        seen += len(block.X)
+    else:
+        raise InputError(f"There is no row {row}: the file has {count(seen, 'row')}, and --row counts from 0.")
+    if arguments.json:
+        print_json(explanation)
+    else:
+        print("\n".join(_lines(explanation)))
+
+
+def _lines(explanation: dict[str, Any]) -> list[str]:
+    if "positive" in explanation:
+        positive, threshold = explanation["positive"], explanation["threshold"]
+        cut = "" if threshold is None else f", against a threshold of {threshold:.3g}"
+        lines = [f"Prediction: {explanation['prediction']!r}"]
+        lines += [f"The probability of {positive!r} is {explanation[f'probability_{positive}']:.3g}{cut}."]
+        lines += ["", "The members' votes for it, before calibration:"]
+    else:
+        lines = [f"Prediction: {explanation['prediction']:.5g}"]
+        lines += ["", "Where the target is likely to lie:"] if "bins" in explanation else []
+        lines += [f"  {_chance(bin_)}" for bin_ in explanation.get("bins", ())]
+        lines += ["", f"What the members said, for a weighted mean of {explanation['mean']:.5g}:"]
+    for member in explanation["members"]:
+        lines.append(f"  {member['weight']:5.0%} x {member['answer']:<11.5g} {member['member']}")
+        lines += [f"{'':10}{_chance(at):<40} its expert says {at['expert']:.5g}" for at in member.get("bins", ())]
+    return lines
+
+
+def _chance(bin_: dict[str, Any]) -> str:
+    bounds = [
+        f"{words} {bin_[key]:.5g}" for key, words in (("above", "above"), ("up_to", "up to")) if bin_[key] is not None
+    ]
+    return f"{bin_['probability']:6.1%}  {', '.join(bounds)}"

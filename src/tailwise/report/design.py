@@ -1,0 +1,99 @@
+"""What the winner is made of, and how the search came to it."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailwise.ensembles.columns import Column, Ensemble
+from tailwise.ensembles.layers import Layer, gate_confusion, is_binned
+from tailwise.parts.runner import Runner
+from tailwise.report.classes import confusion_table
+from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
+from tailwise.report.page import Section, Table, shown
+from tailwise.search.session import Session
+from tailwise.search.trial import Trial
+
+_MOST_GATES = 6
+
+
+def layers_shown(winner: Ensemble, trials: Sequence[Trial]) -> list[Column]:
+    """The winner's layers, heaviest first; or else the heaviest one of the best trial that has any."""
+    ensembles = [winner, *(trial.ensemble for trial in trials if trial.ensemble is not None)]
+    for at, ensemble in enumerate(ensembles):
+        if layers := [column for column in ensemble.needs.values() if is_binned(column)]:
+            return layers[: 1 if at else _MOST_GATES]
+    return []
+
+
+def winner_section(winner: Trial, layers: Sequence[Column], runner: Runner, *more: Plot) -> Section:
+    assert winner.ensemble is not None
+    weights, columns = winner.ensemble.named_weights, winner.ensemble.columns
+    used = sorted(winner.ensemble.used, key=lambda name: -weights[name])
+    table = pd.DataFrame(
+        [(columns[at].label or at, at, weights[at]) for at in used], columns=["member", "column", "weight"]
+    )
+    panels: list[Plot | Table] = [
+        Table("weights", "The members that have weight.", table[["member", "weight"]], ["weight"], whole=table),
+        *more,
+    ]
+    text = f"The model is trial {winner.number}" + (
+        ", a blend of the other trials' columns." if winner.sources else "."
+    )
+    if layers and layers[0] not in winner.ensemble.needs.values():
+        text += " No binned layer earned weight in it. The gate below is that of the best trial with bins."
+    for number, column in enumerate(layers, start=1):
+        assert isinstance(column.recipe, Layer)
+        matrix, edges = gate_confusion(runner, column)
+        cuts = [shown(edge) for edge in edges.tolist()]
+        bins = [f"up to {cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f"above {cuts[-1]}"]
+        caption = f"Where the gate of “{column.label}” sent the rows of each bin, out of fold."
+        panels.append(confusion_table(f"gate_{number}", caption, matrix, bins))
+    return Section("What it is made of", text, panels=panels)
+
+
+def search_section(session: Session, trials: Sequence[Trial], winner: Trial) -> Section:
+    objective = session.task.objective
+    sign, began = 1 if objective.greater_is_better else -1, min(trial.started for trial in trials)
+    rows = [{"trial": at.number, "seconds": at.ended - began, objective.name: at.value} | at.params for at in trials]
+    data = pd.DataFrame(rows).assign(error=[trial.error for trial in trials])
+    seconds, values = data[["seconds", objective.name]].dropna().to_numpy(float).T
+
+    def draw(axes: Any) -> None:
+        best = sign * np.maximum.accumulate(sign * values)
+        # A few trials are far behind, and would flatten all the others.
+        floor = np.quantile(sign * values, 0.2 if len(values) > 8 else 0)
+        behind = sign * values < floor
+        axes.plot(seconds[~behind], values[~behind], "o", color=GREY, ms=4, label="trials")
+        if behind.any():
+            marker = "v" if sign > 0 else "^"
+            axes.plot(seconds[behind], np.full(behind.sum(), sign * floor), marker, color=GREY, label="further behind")
+        axes.step(seconds, sign * np.maximum(sign * best, floor), where="post", color=BLUE, label="best so far")
+        axes.plot(winner.ended - began, winner.value, "*", color=ORANGE, ms=14, label="the model")
+        axes.set(xlabel="seconds", ylabel=f"validation {objective.name}")
+        axes.legend(loc="best")
+
+    panels: list[Plot | Table] = [Plot("trials", "The search over time.", draw, data)]
+    if len(choices := _choices(session, trials, sign)):
+        caption = "Which choices mattered: the gap between the best trials of the best choice and of the worst."
+        panels.append(Table("choices", caption, choices, ["gap"]))
+    failed = sum(trial.error is not None for trial in trials)
+    return Section("The search", f"{len(trials)} trials, of which {failed or 'none'} failed.", panels=panels)
+
+
+def _choices(session: Session, trials: Sequence[Trial], sign: int) -> pd.DataFrame:
+    best: dict[str, dict[str, float]] = {}
+    for trial in trials:
+        if trial.value is not None and not trial.sources and not trial.params.get("focus"):
+            for axis in trial.params.keys() - session.space.idle(trial.params):
+                by_choice, choice = best.setdefault(axis, {}), str(trial.params[axis])
+                by_choice[choice] = max(by_choice.get(choice, -np.inf), sign * trial.value)
+    rows = []
+    for axis, by_choice in sorted(best.items()):
+        first, *others = sorted(by_choice, key=by_choice.__getitem__, reverse=True)
+        if others:
+            rows.append((axis, len(by_choice), first, others[-1], by_choice[first] - by_choice[others[-1]]))
+    table = pd.DataFrame(rows, columns=["axis", "tried", "best", "worst", "gap"])
+    return table.sort_values("gap", ascending=False)

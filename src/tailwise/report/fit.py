@@ -1,0 +1,170 @@
+"""The report of a fit."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset
+from tailwise.ensembles.binned import Regression
+from tailwise.ensembles.layers import gate_confusion
+from tailwise.parts.problem import SEARCHED
+from tailwise.parts.runner import Runner
+from tailwise.report import classes, numbers
+from tailwise.report.cases import Classes, Numbers
+from tailwise.report.comparison import compare
+from tailwise.report.design import layers_shown, search_section, winner_section
+from tailwise.report.importance import importance_section
+from tailwise.report.page import Section, render, write_tables
+from tailwise.report.verdict import verdict_section
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.graph import evaluate
+from tailwise.runtime.model import ClassModel, RegressionModel, lean
+from tailwise.search.session import Outcome, Session
+
+_MODEL = "the model"
+_WIDEST_REQUEST = 60
+_MOST_NOTES = 200
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """Where the model and its records are."""
+
+    model_uri: str
+    run_id: str
+    links: Mapping[str, str]
+
+
+def write_report(
+    folder: Path, session: Session, runner: Runner, outcome: Outcome, notes: Sequence[str], where: Whereabouts
+) -> None:
+    """Write `report.html`, and its tables under `report/`."""
+    dataset, rows = session.dataset, session.test or session.dataset.take(session.task.rows.rows)
+    if session.test is not None:
+        basis = f"On {len(rows):,} test rows that the search never saw."
+    else:
+        basis = (
+            f"There were no test rows. These are {len(rows):,} out-of-fold rows, which flatter the best of many tries."
+        )
+    basis += f" The best single learner was {outcome.plain}." if outcome.plain else ""
+    sections = (_of_numbers if dataset.classes is None else _of_classes)(session, runner, outcome, rows, basis)
+    if len(outcome.trials) > 1:
+        sections.append(search_section(session, outcome.trials, outcome.winner))
+    more = [f"And {len(notes) - _MOST_NOTES:,} more, in notes.txt."] * (len(notes) > _MOST_NOTES)
+    sections.append(
+        Section("Notes on the data and the fit", findings=[("", at) for at in [*notes[:_MOST_NOTES], *more]])
+    )
+    sections.append(_usage(outcome, where))
+    source = Path(dataset.source).name if dataset.source else "a table in memory"
+    subtitle = (
+        f"{where.model_uri}: {dataset.task} on {source}, {len(dataset):,} rows and {len(dataset.schema.columns):,} "
+        f"columns, optimised for {session.task.objective.name}. One row takes {outcome.latency_ms:.2g} ms."
+    )
+    (folder / "report.html").write_text(render(f"Predicting {dataset.target}", subtitle, sections), encoding="utf-8")
+    write_tables(sections, folder / "report")
+
+
+def _ranked(session: Session, outcome: Outcome) -> list[Any]:
+    sign = -1 if session.task.objective.greater_is_better else 1
+    return sorted((at for at in outcome.trials if at.value is not None), key=lambda at: sign * (at.value or 0))
+
+
+def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
+    model, task, trained = outcome.tested, session.task, session.problem.train(SEARCHED)
+    assert isinstance(model, RegressionModel) and model.dial and isinstance(task, Regression)
+    assert outcome.winner.ensemble is not None
+    dial, relevance = model.dial, task.relevance
+    nodes = [dial.place, *([dial.rare, dial.pull] if dial.rare and dial.pull else [])]
+    if session.test is None:
+        ends = zip((model.root, dial.rare), outcome.out_of_fold, strict=False)
+        known = {node: values[:, None] for node, values in ends}
+        place, *leaning = (evaluate(node, rows.X, known) for node in nodes)
+    else:
+        place, *leaning = model.values(rows.X, *nodes)
+
+    y, weight = session.problem.y[trained], session.dataset.take(trained).weight
+    answers, focused = {_MODEL: place[:, 0]}, {}
+    if outcome.plain_answers is not None:
+        answers[str(outcome.plain)] = outcome.plain_answers[0]
+    answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
+    if leaning:
+        best = np.average(y, weights=relevance.weights(y) * (1 if weight is None else weight))
+        focused = {_MODEL: leaning[0][:, 0], "a constant": np.full(len(rows), best)}
+        basis += " The model answers at focus 0 overall and at focus 1 on the rare cases; so does the constant."
+    cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused)
+
+    layers = layers_shown(outcome.winner.ensemble, _ranked(session, outcome))
+    edges = gate_confusion(runner, layers[0])[1].tolist() if layers else []
+    dials = [numbers.coverage_plot(cases, lambda level: dial.spread.quantile(place, level))]
+    if leaning and cases.has_rare:
+        dials.insert(
+            0, numbers.focus_plot(cases, lambda at: lean(place[:, 0], *(of[:, 0] for of in leaning), focus=at))
+        )
+
+    def answer(X: Array) -> Array:
+        return model.values(X, model.root)[0][:, 0]
+
+    return [
+        verdict_section(compare(cases), basis),
+        numbers.errors_section(cases, numbers.target_plot(y, relevance, edges)),
+        Section("Focus and intervals", model.about.get("focus", ""), panels=dials),
+        importance_section(model.schema, rows.X, relevance.is_rare(rows.y), place[:, 0], answer),
+        winner_section(outcome.winner, layers, runner),
+    ]
+
+
+def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
+    model, ensemble, unseen = outcome.tested, outcome.winner.ensemble, session.task.rows
+    assert isinstance(model, ClassModel) and ensemble is not None
+    positive = model.decision.positive
+    found = {_MODEL: outcome.out_of_fold if session.test is None else model.verdicts(rows.X)}
+    found |= {} if outcome.plain_answers is None else {str(outcome.plain): outcome.plain_answers}
+    probabilities = {name: shares for name, (shares, _) in found.items()}
+    answers = {name: chosen for name, (_, chosen) in found.items()}
+    labels = list(map(str, model.classes))
+    answers["a constant"] = np.full(len(rows), np.bincount(session.problem.y).argmax())
+    focused = {"a constant": np.full(len(rows), positive)}
+    basis += " The constant is the commonest class for accuracy, and the positive class for the other scores."
+    cases = Classes(rows.y, rows.weight, rows.groups, labels, positive, answers, probabilities, focused)
+
+    true, weights = unseen.y == positive, ensemble.named_weights
+    heaviest = sorted(weights, key=lambda name: -weights[name])[:60]
+    members = {name: ensemble.columns[name].values[:, positive] for name in heaviest}
+    roc, skill = None, []
+    if 0 < np.average(true, weights=unseen.weight) < 1:
+        caption = "ROC curves, out of fold. The hull is the best that choosing among the members could do."
+        roc = classes.roc(true, outcome.out_of_fold[0][:, positive], unseen.weight, members, caption)
+        skill = [classes.skill(true, unseen.weight, members, weights)]
+
+    def answer(X: Array) -> Array:
+        return model.probabilities(X)[:, positive]
+
+    return [
+        verdict_section(compare(cases), basis),
+        classes.errors_section(cases, model.decision.threshold, roc),
+        importance_section(model.schema, rows.X, rows.y == positive, probabilities[_MODEL][:, positive], answer),
+        winner_section(outcome.winner, [], runner, *skill),
+    ]
+
+
+def _usage(outcome: Outcome, where: Whereabouts) -> Section:
+    uri, schema = shlex.quote(where.model_uri), outcome.model.schema
+    request = "-H 'Content-Type: text/csv' --data-binary @NEW_DATA.csv"
+    if len(schema.columns) <= _WIDEST_REQUEST:
+        row = {column.name: column.example(0) for column in schema.columns}
+        request = f"-H 'Content-Type: application/json' -d {shlex.quote(json.dumps({'dataframe_records': [row]}))}"
+    commands = {
+        "Serve it": f"mlflow models serve -m {uri} --env-manager local -p 5001",
+        "Call it": f"curl http://127.0.0.1:5001/invocations {request}",
+        "Predict a file": f"tailwise predict {uri} NEW_DATA.csv --output predictions.csv",
+        "Explain one row": f"tailwise explain {uri} NEW_DATA.csv --row 0",
+        "Review the search, after which the links below work": f"tailwise dashboard --run {where.run_id}",
+    }
+    return Section(
+        "Using it", "Run these where the fit ran, or with its MLFLOW_TRACKING_URI.", (), (), commands, dict(where.links)
+    )

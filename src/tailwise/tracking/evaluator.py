@@ -1,0 +1,90 @@
+"""The `tailwise` evaluator of `mlflow.models.evaluate`.
+
+MLflow imports this module for every evaluation, so all that is heavy waits until this evaluator is wanted.
+"""
+
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric
+from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
+from mlflow.models.evaluation.artifacts import CsvEvaluationArtifact, ImageEvaluationArtifact
+
+from tailwise.runtime.errors import InputError, TailwiseWarning
+
+# MLflow's default evaluator may log to the same run, and has its own meaning for these.
+_OF_THE_RARE = ("precision", "recall", "f1", "roc_auc", "average_precision")
+_FOLDER = "tailwise"
+
+
+class RareCaseEvaluator(ModelEvaluator):
+    @classmethod
+    def can_evaluate(cls, *, model_type: str | None, evaluator_config: Any, **kwargs: Any) -> bool:
+        """MLflow asks every installed evaluator, so this one joins in only when the config has a key of its own."""
+        return model_type in ("regressor", "classifier") and bool(
+            {"relevance", "positive"} & set(evaluator_config or ())
+        )
+
+    def evaluate(
+        self,
+        *,
+        model_type: str,
+        dataset: Any,
+        run_id: str,
+        evaluator_config: dict[str, Any],
+        model: Any = None,
+        predictions: str | None = None,
+        model_id: str | None = None,
+        **kwargs: Any,
+    ) -> EvaluationResult:
+        from tailwise.metrics.checks import as_weight
+        from tailwise.report.cases import Cases
+        from tailwise.report.evaluation import errors_section, scores_of
+        from tailwise.tracking.answers import Answers, ask, class_cases, number_cases
+
+        if not dataset.has_targets:
+            raise InputError("The tailwise evaluator needs the true values. Give targets.")
+        y, config, classifies = dataset.labels_data, evaluator_config, model_type == "classifier"
+        if model is None:
+            found = {"the model": Answers.of(dataset.predictions_data, None)}
+        else:
+            found = {"the model": ask(model, dataset.features_data, classifies, predictions)}
+        weight = None if config.get("sample_weights") is None else as_weight(config["sample_weights"], len(y))
+        cases: Cases
+        if classifies:
+            cases = class_cases(y, weight, found, config.get("positive", config.get("pos_label")))
+        else:
+            cases = number_cases(y, weight, found, config.get("relevance", "auto"))
+            if not cases.has_rare:
+                warnings.warn(f"SERA is 0 for every model. {cases.relevance.describe()}", TailwiseWarning, stacklevel=2)
+        prefix = config.get("metric_prefix", "")
+        scores = scores_of(cases, "the model").items()
+        metrics = {prefix + "rare_" * (name in _OF_THE_RARE) + name: value for name, value in scores}
+        client, now = MlflowClient(), int(time.time() * 1000)
+        of_data = {"dataset_name": dataset.name, "dataset_digest": dataset.digest} if dataset.digest else {}
+        logged = [Metric(name, value, now, 0, model_id, **of_data) for name, value in metrics.items()]
+        client.log_batch(run_id, logged, synchronous=True)
+        return EvaluationResult(metrics, _log_panels(client, run_id, errors_section(cases), prefix), run_id)
+
+
+def _log_panels(client: MlflowClient, run_id: str, section: Any, prefix: str) -> dict[str, Any]:
+    from tailwise.data.spreadsheets import inert
+    from tailwise.report.figures import Plot, picture
+
+    root, artifacts = f"{client.get_run(run_id).info.artifact_uri}/{_FOLDER}", {}
+    with tempfile.TemporaryDirectory() as folder:
+        for panel in section.panels:
+            drawn = isinstance(panel, Plot)
+            path = Path(folder, f"{prefix.replace('/', '_')}{panel.name}.{'png' if drawn else 'csv'}")
+            if drawn:
+                path.write_bytes(picture(panel, "png"))
+            else:
+                inert(panel.frame)[0].to_csv(path, index=False)
+            kind = ImageEvaluationArtifact if drawn else CsvEvaluationArtifact
+            artifacts[f"{_FOLDER}_{path.stem}"] = kind(f"{root}/{path.name}")
+        client.log_artifacts(run_id, folder, _FOLDER)
+    return artifacts
