@@ -1,4 +1,4 @@
-"""Run the main job through `mlflow run`: its test score, how busy the cores are, and when it ends.
+"""Run the main job through `mlflow run`: its test score, how busy the cores are, when it ends, and its report.
 
     python benchmarks/main_job.py DATA_FOLDER [--env-manager local|uv|conda] [--time 60]
 
@@ -47,6 +47,7 @@ def measure(data: DataSet, manager: str, seconds: float) -> dict[str, float]:
         client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
         parent, *trials = client.search_runs(["0"], order_by=["start_time"])
         features = Path(trials[0].info.artifact_uri.removeprefix("file://"), "meta_features.parquet")
+        report = Path(parent.info.artifact_uri.removeprefix("file://"), "report.html").stat().st_size
         searched = pd.read_parquet(features)["row"]
     designs = [run.info for run in trials if "blend" not in run.info.run_name]
     searching = busy.loc[designs[0].start_time / 1000 : max(run.end_time for run in designs) / 1000]
@@ -60,6 +61,8 @@ def measure(data: DataSet, manager: str, seconds: float) -> dict[str, float]:
         "cores busy": float(searching.mean()),
         "seconds": busy.index[-1] - start,
         "share of 1.1 x time + 10 s": (busy.index[-1] - start) / (1.1 * seconds + 10),
+        "report, share of the time": parent.data.metrics["report_seconds"] / seconds,
+        "report, MB": report / 1e6,
     }
 
 

@@ -113,6 +113,8 @@ def test_the_shell_compares_two_models_on_one_file(client, models, capsys):
         ([theirs, "new.csv"], "--target"),
         ([ours, "new.csv", "--against", ours], "another version"),
         ([models["evolved"][0], "classes.csv", "--focus", "1"], "takes no focus"),
+        ([ours, "new.csv", "--task", "classification"], "leave --task out"),
+        ([theirs, "classes.csv", "--target", "y"], "not with labels"),
         ([ours, "new.csv", "--positive", "1"], "regression"),
     ]:
         assert main(["evaluate", *arguments]) == 2

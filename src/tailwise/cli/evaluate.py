@@ -71,6 +71,8 @@ def _answers(models: dict[str, Any], arguments: argparse.Namespace) -> tuple[Dat
         raise InputError(
             f"The models predict different things: {' and '.join(f'{at.target!r} ({at.task})' for at in read)}."
         )
+    if read and options.task not in ("auto", read[0].task):
+        raise InputError(f"The model's task is {read[0].task}, so leave --task out.")
     if not read and arguments.target is None:
         raise InputError("This is not a tailwise model, so name the column of true values with --target.")
     rows = read[0] if read else load_dataset(arguments.data, arguments.target, options)

@@ -156,9 +156,10 @@ class Regression:
             notes.append("The target has no rare region, so focus makes no difference to this model.")
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
-        about, ends = self._about(dataset), (*calibrated.mean.answers, *(rare.answers if rare else ()))
+        about, unseen = self._about(dataset), [calibrated.mean.answers[0], calibrated.scales]
+        unseen += [rare.answers[0], calibrated.pulls] if rare and calibrated.tilt else []
         if default:
-            at_0, at_1 = np.average(np.array(ends), 1, self.rows.weight)
+            at_0, at_1 = np.average(np.array([unseen[0], winner.answers[0]]), 1, self.rows.weight)
             about["focus"] = (
                 f"This model answers at focus 1 by default, which is no expected value: its mean prediction is "
                 f"{at_1:.4g}, against {at_0:.4g} at focus 0. Ask for focus 0 where totals matter."
@@ -169,7 +170,7 @@ class Regression:
             root, dial = calibrated.dial(nodes, rare, default)
             return RegressionModel(dataset.schema, root, about, dial)
 
-        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, ends, notes)
+        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, tuple(unseen), notes)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""
@@ -194,19 +195,20 @@ class Regression:
         return RegressionModel(dataset.schema, root, self._about(dataset))
 
     def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
-        return (model.answer(X)["prediction"],)
-
-    def test(self, model: Model, rows: Dataset) -> dict[str, float]:
         assert isinstance(model, RegressionModel)
-        answer = model.answer(rows.X, quantiles=INTERVAL)
-        scores = self._scores(rows.y, answer.pop("prediction"), rows.weight)
-        if model.dial is not None:
-            low, high = answer.values()
-            scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
-            if model.dial.rare is not None:
-                other = model.answer(rows.X, focus=1 - model.dial.default)["prediction"]
-                scores |= _other_end(self._scores(rows.y, other, rows.weight), model.dial.default)
-        return scores
+        dial = model.dial
+        nodes = [model.root] if dial is None else [node for node in (dial.place, dial.rare, dial.pull) if node]
+        return tuple(np.hstack(model.values(X, *nodes)).T)
+
+    def test(self, model: Model, rows: Dataset, answers: tuple[Array, ...]) -> dict[str, float]:
+        assert isinstance(model, RegressionModel)
+        ends = [self._scores(rows.y, prediction, rows.weight) for prediction in answers[::2]]
+        if (dial := model.dial) is None:
+            return ends[0]
+        low, high = (dial.spread.quantile(np.column_stack(answers[:2]), level) for level in INTERVAL)
+        scores = ends.pop(int(dial.default))
+        scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
+        return scores | (_other_end(ends[0], dial.default) if ends else {})
 
     def _scores(self, y: Array, predictions: Array, weight: Array | None) -> dict[str, float]:
         own = {self.objective.name: self.objective.score(y, predictions, weight)}

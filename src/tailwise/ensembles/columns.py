@@ -106,7 +106,8 @@ class Ensemble:
 class Assembly:
     """The columns that a model needs fitted, how to build it from their graphs, and its validation scores.
 
-    `out_of_fold` holds the predictions at focus 0 and any at focus 1, or else the probabilities and the classes.
+    `out_of_fold` holds the probabilities and the classes. For a number, it holds the mean and its scale and then,
+    if there is a rare region, the prediction at focus 1 and its pull.
     """
 
     columns: dict[str, Column]

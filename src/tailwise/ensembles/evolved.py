@@ -180,8 +180,8 @@ class Classification:
         assert isinstance(model, ClassModel)
         return model.verdicts(X)
 
-    def test(self, model: Model, rows: Dataset) -> dict[str, float]:
-        probabilities, chosen = self.answers(model, rows.X)
+    def test(self, model: Model, rows: Dataset, answers: tuple[Array, ...]) -> dict[str, float]:
+        probabilities, chosen = answers
         return self._scores(rows.y, probabilities, chosen, rows.weight)
 
     def _scores(self, y: Array, probabilities: Array, chosen: Array, weight: Array | None) -> dict[str, float]:

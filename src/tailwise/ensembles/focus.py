@@ -24,7 +24,8 @@ class Calibrated:
     """An ensemble's prediction with the distribution around it.
 
     `columns` are what a blend for the rare cases can draw on: the mean, its tilt towards them, and the best
-    constant, which is hard to beat where the signal is weak. Their values are cross-fitted, as is `coverage`.
+    constant, which is hard to beat where the signal is weak. Their values are cross-fitted, as are `coverage`,
+    and each row's `scales` and `pulls`.
     """
 
     mean: Ensemble
@@ -34,6 +35,8 @@ class Calibrated:
     constant: float
     columns: dict[str, Column]
     coverage: float
+    scales: Array
+    pulls: Array
 
     def dial(self, nodes: Mapping[str, Node], rare: Ensemble | None, default: float) -> tuple[Node, Dial]:
         """The graph at focus 0, and the dial on it, from the fitted columns' `nodes`."""
@@ -66,7 +69,7 @@ def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Rele
         leaning = emphasis[chosen] if emphasis[chosen].any() else None
         return spread, None if curve is None else Tilt((), spread, *curve), float(np.average(y[chosen], 0, leaning))
 
-    tilted, constants, covered = place[:, 0].copy(), np.empty(len(y)), np.empty(len(y))
+    tilted, (pulls, constants, covered) = place[:, 0].copy(), np.ones((3, len(y)))
     for block in np.unique(rows.blocks):
         inside = rows.blocks == block
         spread, tilt, constants[inside] = fit(~inside)
@@ -74,7 +77,8 @@ def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Rele
             low, high = (spread.quantile(place[chunk], level) for level in INTERVAL)
             covered[chunk] = (low <= y[chunk]) & (y[chunk] <= high)
             if tilt is not None:
-                tilted[chunk] = tilt.compute(place[chunk])[:, 0]
+                tilted[chunk], pulls[chunk] = tilt.compute(place[chunk]).T
     derived = {"mean": place[:, 0], "tilted": tilted, "constant": constants}
     columns = {name: Column(None, (), values[:, None]) for name, values in derived.items()}
-    return Calibrated(mean, scale, *fit(np.ones(len(y), bool)), columns, float(np.average(covered, 0, weight)))
+    coverage = float(np.average(covered, 0, weight))
+    return Calibrated(mean, scale, *fit(np.ones(len(y), bool)), columns, coverage, place[:, 1], pulls)

@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from tailwise.runtime.arrays import Array
 
+MOST_ROWS = 20_000  # for the figures whose cost would otherwise grow with the table
 BLUE, ORANGE, GREY, GREEN = "#1763a6", "#d9730d", "#8894a2", "#1a7f5a"
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
 _STYLE: Any = {

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,13 +17,14 @@ from tailwise.report import classes, numbers
 from tailwise.report.cases import Classes, Numbers
 from tailwise.report.comparison import compare
 from tailwise.report.design import layers_shown, search_section, winner_section
+from tailwise.report.figures import MOST_ROWS, evenly
 from tailwise.report.importance import importance_section
 from tailwise.report.page import Section, render, write_tables
 from tailwise.report.verdict import verdict_section
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.graph import evaluate
 from tailwise.runtime.model import ClassModel, RegressionModel, lean
 from tailwise.search.session import Outcome, Session
+from tailwise.search.trial import best_first
 
 _MODEL = "the model"
 _WIDEST_REQUEST = 60
@@ -69,42 +69,30 @@ def write_report(
     write_tables(sections, folder / "report")
 
 
-def _ranked(session: Session, outcome: Outcome) -> list[Any]:
-    sign = -1 if session.task.objective.greater_is_better else 1
-    return sorted((at for at in outcome.trials if at.value is not None), key=lambda at: sign * (at.value or 0))
-
-
 def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
     model, task, trained = outcome.tested, session.task, session.problem.train(SEARCHED)
     assert isinstance(model, RegressionModel) and model.dial and isinstance(task, Regression)
     assert outcome.winner.ensemble is not None
     dial, relevance = model.dial, task.relevance
-    nodes = [dial.place, *([dial.rare, dial.pull] if dial.rare and dial.pull else [])]
-    if session.test is None:
-        ends = zip((model.root, dial.rare), outcome.out_of_fold, strict=False)
-        known = {node: values[:, None] for node, values in ends}
-        place, *leaning = (evaluate(node, rows.X, known) for node in nodes)
-    else:
-        place, *leaning = model.values(rows.X, *nodes)
-
-    y, weight = session.problem.y[trained], session.dataset.take(trained).weight
-    answers, focused = {_MODEL: place[:, 0]}, {}
+    mean, scale, *leaning = outcome.answers
+    problem = session.problem
+    y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
+    answers, focused = {_MODEL: mean}, {}
     if outcome.plain_answers is not None:
         answers[str(outcome.plain)] = outcome.plain_answers[0]
     answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
     if leaning:
         best = np.average(y, weights=relevance.weights(y) * (1 if weight is None else weight))
-        focused = {_MODEL: leaning[0][:, 0], "a constant": np.full(len(rows), best)}
+        focused = {_MODEL: leaning[0], "a constant": np.full(len(rows), best)}
         basis += " The model answers at focus 0 overall and at focus 1 on the rare cases; so does the constant."
     cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused)
 
-    layers = layers_shown(outcome.winner.ensemble, _ranked(session, outcome))
+    layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
     edges = gate_confusion(runner, layers[0])[1].tolist() if layers else []
-    dials = [numbers.coverage_plot(cases, lambda level: dial.spread.quantile(place, level))]
+    place = np.column_stack([mean, scale])
+    dials = [numbers.coverage_plot(cases, lambda at, level: dial.spread.quantile(place[at], level))]
     if leaning and cases.has_rare:
-        dials.insert(
-            0, numbers.focus_plot(cases, lambda at: lean(place[:, 0], *(of[:, 0] for of in leaning), focus=at))
-        )
+        dials.insert(0, numbers.focus_plot(cases, lambda focus: lean(mean, *leaning, focus=focus)))
 
     def answer(X: Array) -> Array:
         return model.values(X, model.root)[0][:, 0]
@@ -113,7 +101,7 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
         verdict_section(compare(cases), basis),
         numbers.errors_section(cases, numbers.target_plot(y, relevance, edges)),
         Section("Focus and intervals", model.about.get("focus", ""), panels=dials),
-        importance_section(model.schema, rows.X, relevance.is_rare(rows.y), place[:, 0], answer),
+        importance_section(model.schema, rows.X, relevance.is_rare(rows.y), mean, answer),
         winner_section(outcome.winner, layers, runner),
     ]
 
@@ -122,7 +110,7 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     model, ensemble, unseen = outcome.tested, outcome.winner.ensemble, session.task.rows
     assert isinstance(model, ClassModel) and ensemble is not None
     positive = model.decision.positive
-    found = {_MODEL: outcome.out_of_fold if session.test is None else model.verdicts(rows.X)}
+    found = {_MODEL: outcome.answers}
     found |= {} if outcome.plain_answers is None else {str(outcome.plain): outcome.plain_answers}
     probabilities = {name: shares for name, (shares, _) in found.items()}
     answers = {name: chosen for name, (_, chosen) in found.items()}
@@ -132,14 +120,15 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     basis += " The constant is the commonest class for accuracy, and the positive class for the other scores."
     cases = Classes(rows.y, rows.weight, rows.groups, labels, positive, answers, probabilities, focused)
 
-    true, weights = unseen.y == positive, ensemble.named_weights
+    drawn = evenly(len(unseen.y), MOST_ROWS)
+    true, weight, weights = unseen.y[drawn] == positive, unseen.weight_at(drawn), ensemble.named_weights
     heaviest = sorted(weights, key=lambda name: -weights[name])[:60]
-    members = {name: ensemble.columns[name].values[:, positive] for name in heaviest}
+    members = {name: ensemble.columns[name].values[drawn, positive] for name in heaviest}
     roc, skill = None, []
-    if 0 < np.average(true, weights=unseen.weight) < 1:
+    if 0 < np.average(true, weights=weight) < 1:
         caption = "ROC curves, out of fold. The hull is the best that choosing among the members could do."
-        roc = classes.roc(true, outcome.out_of_fold[0][:, positive], unseen.weight, members, caption)
-        skill = [classes.skill(true, unseen.weight, members, weights)]
+        roc = classes.roc(true, outcome.out_of_fold[0][drawn, positive], weight, members, caption)
+        skill = [classes.skill(true, weight, members, weights)]
 
     def answer(X: Array) -> Array:
         return model.probabilities(X)[:, positive]

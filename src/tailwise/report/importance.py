@@ -9,6 +9,7 @@ import pandas as pd
 from tailwise.report.figures import evenly
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.members import in_chunks
 from tailwise.runtime.schema import Schema
 
 _SECONDS = 0.9
@@ -37,9 +38,12 @@ def importance_section(
     for kind, among in kinds.items():
         if len(among):
             rows, donors = X[rng.permutation(among)[:count]], X[rng.integers(len(X), size=count)]
-            shuffled = [np.where(names == name, donors[: len(rows)], rows) for name in tried]
-            moved = answer(np.concatenate([rows, *shuffled])).reshape(len(tried) + 1, -1)
-            table[kind] = np.sqrt(((moved[1:] - moved[0]) ** 2).mean(axis=1))
+            batches = (
+                np.concatenate([np.where(names == name, donors[: len(rows)], rows) for name in some])
+                for some in in_chunks(np.array(tried, dtype=object), rows.size)
+            )
+            moved = np.concatenate([answer(batch) for batch in batches]).reshape(len(tried), -1) - answer(rows)
+            table[kind] = np.sqrt((moved**2).mean(axis=1))
     bars = list(table.columns[1:])
     table = table.iloc[np.argsort(-(table[bars] / (table[bars].max() + 1e-300)).sum(axis=1).to_numpy(), kind="stable")]
     text = (
@@ -61,7 +65,7 @@ def _likely(schema: Schema, X: Array, answers: Array) -> Array:
     """
     rows = evenly(len(X), 1000)
     centred, sample = answers[rows] - answers[rows].mean(), X[rows]
-    for at in np.flatnonzero(schema.cardinalities):
+    for at in np.flatnonzero(schema.cardinalities).tolist():
         codes = np.nan_to_num(sample[:, at], nan=-1).astype(int) + 1
         sample[:, at] = (np.bincount(codes, centred)[codes] - centred) / np.bincount(codes)[codes]
     present = ~np.isnan(sample)

@@ -10,7 +10,7 @@ from tailwise.metrics.objectives import regression_scores
 from tailwise.metrics.rare import error_by_region, sera_curve
 from tailwise.metrics.relevance import Relevance
 from tailwise.report.cases import Numbers, subject, weights
-from tailwise.report.figures import BLUE, GREY, GUIDE, ORANGE, Plot, evenly, label, linear_up_to
+from tailwise.report.figures import BLUE, GREY, GUIDE, MOST_ROWS, ORANGE, Plot, evenly, label, linear_up_to
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
 
@@ -126,9 +126,11 @@ def focus_plot(cases: Numbers, answer_at: Callable[[float], Array]) -> Plot:
     return Plot("focus", "More focus gives up overall accuracy for the rare cases. It needs no refit.", draw, data)
 
 
-def coverage_plot(cases: Numbers, quantile: Callable[[float], Array]) -> Plot:
-    y, weight = cases.y, weights(cases)
-    inside = np.array([(quantile((1 - level) / 2) <= y) & (y <= quantile((1 + level) / 2)) for level in _LEVELS])
+def coverage_plot(cases: Numbers, quantile: Callable[[Array, float], Array]) -> Plot:
+    """`quantile` takes rows, by position, and a level."""
+    rows = evenly(len(cases.y), MOST_ROWS)
+    y, weight = cases.y[rows], weights(cases)[rows]
+    inside = np.array([(quantile(rows, (1 - at) / 2) <= y) & (y <= quantile(rows, (1 + at) / 2)) for at in _LEVELS])
     kinds = {"all rows": weight, "rare rows": weight * cases.relevance.is_rare(y)}
     data = pd.DataFrame({"claimed": _LEVELS} | {name: inside @ at / at.sum() for name, at in kinds.items() if at.any()})
 

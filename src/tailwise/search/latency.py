@@ -38,7 +38,7 @@ class LatencyLimit:
     """Estimates from the first fold's models. Each takes its quickest time, since workers may still be busy."""
 
     def __init__(self, limit: float, dataset: Dataset, runner: Runner) -> None:
-        self._limit, self._runner, self._X = limit, runner, dataset.X[:1]
+        self.limit, self._runner, self._X = limit, runner, dataset.X[:1]
         row = dataset.schema.example()[:1]
         self._frame_ms = min(_milliseconds(lambda: (dataset.schema.matrix(row), pd.DataFrame({"a": [1.0]})), 5))
         self._timed = cache(self._time)
@@ -57,23 +57,20 @@ class LatencyLimit:
     def estimate(self, ensemble: Ensemble) -> float:
         return self._of(ensemble.needs.values()) + _SPREAD_MS * bool(ensemble.beneath)
 
-    def allows(self, ensemble: Ensemble) -> bool:
-        return self.estimate(ensemble) <= self._limit
-
     def offer(self, columns: Mapping[str, Column], blend: Callable[[dict[str, Column]], Ensemble]) -> dict[str, Column]:
         """Columns whose blend keeps to the limit, or else the quickest one.
 
         Each round drops the column that takes the most time for its weight, and offers those that fit in its place.
         """
         quickest = min(columns, key=lambda name: self._of([columns[name]]))
-        pool = {name: column for name, column in columns.items() if self._of([column]) <= self._limit}
-        while len(pool) > 1 and not self.allows(ensemble := blend(pool)):
+        pool = {name: column for name, column in columns.items() if self._of([column]) <= self.limit}
+        while len(pool) > 1 and self.estimate(ensemble := blend(pool)) > self.limit:
             used, weights = ensemble.needs, ensemble.named_weights
             dearest = max(used, key=lambda name: self._timed(used[name])[used[name]] / (weights.get(name) or 1))
             kept = [column for name, column in used.items() if name != dearest]
             pool = {
                 name: column
                 for name, column in pool.items()
-                if name != dearest and (name in used or self._of([*kept, column]) <= self._limit)
+                if name != dearest and (name in used or self._of([*kept, column]) <= self.limit)
             }
         return pool or {quickest: columns[quickest]}

@@ -14,7 +14,7 @@ from tailwise.search.latency import LatencyLimit
 from tailwise.search.presets import Params
 from tailwise.search.proposer import Proposer
 from tailwise.search.space import Space
-from tailwise.search.trial import Listener, Task, Trial
+from tailwise.search.trial import Listener, Task, Trial, best_first
 
 _WINDOW = 4  # designs asked ahead under a trial count; it is fixed so that the number of workers cannot matter
 _MOST_GROWING = 8
@@ -73,10 +73,7 @@ class Search:
 
     @property
     def ranked(self) -> list[Trial]:
-        """The complete trials, best first."""
-        sign = -1 if self._task.objective.greater_is_better else 1
-        done = [(sign * trial.value, trial) for trial in self.trials if trial.value is not None]
-        return [trial for _, trial in sorted(done, key=lambda pair: pair[0])]
+        return best_first(self.trials, self._task.objective.greater_is_better)
 
     def run(self) -> None:
         while not (self._budget.left_to_search() <= 0 and self.ranked):
@@ -238,5 +235,5 @@ class Search:
         if self._latency is not None and self.columns:
             self.offered = self._latency.offer(self.columns, self._task.blend)
         if len(self.ranked) > 1 and len(self.trials) != self._count:
-            sources = {name: params for name, _, params in distinct}
+            sources = {name: params for name, _, params in distinct if name in self.offered}
             self._record(self._trial({}, time.time(), Grown(self.offered), None, sources))

@@ -31,6 +31,8 @@ from tailwise.search.space import Space
 from tailwise.search.trial import Listener, Task, Trial
 from tailwise.search.winner import choose
 
+_AS_QUICK = 1.05
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -42,8 +44,8 @@ class Scores:
 class Outcome:
     """`plain` is the best single learner's name, where the search tried any by itself.
 
-    `tested` is the model before any refit on the holdout. `out_of_fold` is as in `Assembly`. `plain_answers` are for
-    the test rows or, where there are none, the out-of-fold ones.
+    `tested` is the model before any refit on the holdout. Its `answers`, in the form of `out_of_fold`, and the
+    `plain_answers` are for the test rows or, where there are none, the out-of-fold ones.
     """
 
     model: Model
@@ -58,6 +60,7 @@ class Outcome:
     latency_ms: float
     tested: Model
     out_of_fold: tuple[Array, ...]
+    answers: tuple[Array, ...]
     plain_answers: tuple[Array, ...] | None
 
 
@@ -156,13 +159,15 @@ class Session:
         final = fitted = self._refit(runner, wanted | beside, SEARCHED, 0.45 if has_holdout else 1.0)
 
         scores, plain_scores = Scores(assembly.scores, {}), Scores(baseline.scores if baseline else {}, {})
-        tested, plain_answers = assembly.build(fitted.nodes), baseline.answers if baseline else None
+        tested, answers = assembly.build(fitted.nodes), assembly.out_of_fold
+        plain_answers = baseline.answers if baseline else None
         if self.test is not None:
-            scores.test.update(self.task.test(tested, self.test))
+            answers = self.task.answers(tested, self.test.X)
+            scores.test.update(self.task.test(tested, self.test, answers))
             if baseline is not None:
                 single = self.task.model(self.dataset, baseline, baseline.root(fitted.nodes))
-                plain_scores.test.update(self.task.test(single, self.test))
                 plain_answers = self.task.answers(single, self.test.X)
+                plain_scores.test.update(self.task.test(single, self.test, plain_answers))
         if has_holdout:
             whole = self._refit(runner, wanted, WHOLE, 1.0)
             kept = {name: node for name, node in whole.nodes.items() if name not in whole.averaged}
@@ -182,7 +187,7 @@ class Session:
                 f"The model takes {row_ms:.3g} ms a row, which is over the limit of {limit:g} ms. Raise "
                 "--max-latency, or use fewer columns or quicker learners."
             )
-        evidence = tested, assembly.out_of_fold, plain_answers
+        evidence = tested, assembly.out_of_fold, answers, plain_answers
         return Outcome(
             model, winner, trials, scores, plain, plain_scores, notes, warnings, runner.fits, row_ms, *evidence
         )
@@ -215,12 +220,13 @@ def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:
 
 
 def _quick_enough(ranked: list[Trial], latency: LatencyLimit | None) -> list[Trial]:
-    """The trials that keep to the limit, or else the quickest."""
+    """The trials that keep to the limit, or else the quickest few."""
     if latency is None:
         return ranked
-    ensembles = [(trial, trial.ensemble) for trial in ranked if trial.ensemble is not None]
-    allowed = [trial for trial, ensemble in ensembles if latency.allows(ensemble)]
-    return allowed or [min(ensembles, key=lambda pair: latency.estimate(pair[1]))[0]]
+    times = [(trial, latency.estimate(trial.ensemble)) for trial in ranked if trial.ensemble is not None]
+    quickest = min(spent for _, spent in times)
+    limit = latency.limit if quickest <= latency.limit else _AS_QUICK * quickest
+    return [trial for trial, spent in times if spent <= limit]
 
 
 def _causes(trials: Sequence[Trial]) -> str:

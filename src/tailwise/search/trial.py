@@ -1,6 +1,6 @@
 """A finished trial, and what the search needs of a task."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -31,6 +31,12 @@ class Trial:
     error: str | None = None
     trace: str = ""
     sources: dict[str, Params] | None = None
+
+
+def best_first(trials: Iterable[Trial], greater_is_better: bool) -> list[Trial]:
+    """The complete trials; the earlier of two equal ones comes first."""
+    done = [trial for trial in trials if trial.value is not None]
+    return sorted(done, key=lambda trial: trial.value or 0.0, reverse=greater_is_better)
 
 
 class Task(Protocol):
@@ -65,9 +71,9 @@ class Task(Protocol):
     def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model: ...
 
     def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
-        """In the form of `Ensemble.answers`."""
+        """In the form of `Assembly.out_of_fold`."""
 
-    def test(self, model: Model, rows: Dataset) -> dict[str, float]: ...
+    def test(self, model: Model, rows: Dataset, answers: tuple[Array, ...]) -> dict[str, float]: ...
 
 
 class Listener(Protocol):

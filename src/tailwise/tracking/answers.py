@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.data.loading import MAX_CLASSES
 from tailwise.metrics.checks import as_vector
 from tailwise.metrics.relevance import Relevance
 from tailwise.report.cases import Classes, Numbers
@@ -83,7 +84,9 @@ def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], posi
     """Labels are matched by their spelling, so 1 and 1.0 are one class."""
     if pd.isna(y := np.asarray(y)).any():
         raise InputError("The target has missing labels. Remove those rows.")
-    labels: list[str] = []
+    labels = sorted({spell(cell) for cell in pd.unique(y).tolist()})
+    if len(labels) > MAX_CLASSES:
+        raise InputError(f"The target has {len(labels):,} different values. Score it as a regression.")
 
     def code(cell: Any) -> int:
         if np.isnan(known := Category("", levels=tuple(labels)).code(cell)):
@@ -92,17 +95,16 @@ def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], posi
         return int(known)
 
     def codes(cells: Array) -> Array:
-        positions, distinct = pd.factorize(cells, sort=cells.dtype != object, use_na_sentinel=False)
+        positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+        if len(distinct) > 2 * len(labels) + 20:
+            raise InputError(
+                f"The model answers with values such as {listed(distinct[:3].tolist())}, and not with labels."
+            )
         return np.array([code(cell) for cell in distinct.tolist()])[positions]
 
-    labels += sorted({spell(cell) for cell in pd.unique(y).tolist()})
     true = codes(y)
     counts = np.bincount(true)
     answers = {name: codes(at.prediction) for name, at in found.items()}
-    if len(labels) > len(counts) + max(20, len(counts)):
-        raise InputError(
-            f"The model answers with values such as {listed(labels[-3:])}, which are not the target's labels."
-        )
     columns = {name: [code(label) for label in at.probabilities] for name, at in found.items() if at.probabilities}
     probabilities = {name: np.zeros((len(y), len(labels))) for name in columns}
     for name, places in columns.items():

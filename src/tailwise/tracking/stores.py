@@ -12,6 +12,7 @@ from tailwise.places import STUDY_FILE, redact
 from tailwise.runtime.errors import InputError
 
 DEFAULT_EXPERIMENT = "tailwise"
+_KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens with its views for language models
 
 
 def absolute(uri: str) -> str:
@@ -60,7 +61,7 @@ def experiment_id(client: MlflowClient, name: str | None) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         try:
-            return client.create_experiment(name)
+            return client.create_experiment(name, tags=_KIND)
         except MlflowException:
             if (experiment := client.get_experiment_by_name(name)) is None:  # or another fit just made it
                 raise

@@ -188,6 +188,6 @@ def kernel_ridge(training: Training, *, rounds: int = 4, rotate: bool = True) ->
     else:
         points, coefficients = _on_landmarks(shape, rows)
         broad = np.concatenate([shape.similar(Z, points) @ coefficients for Z in in_chunks(rows.Z, _LANDMARKS)])
-        patches = _in_patches(shape, replace(rows, y=rows.y - broad), np.arange(len(broad)), np.arange(0))
+        patches = _in_patches(shape, replace(rows, y=rows.y - broad, classes=0), np.arange(len(broad)), np.arange(0))
         member = Sum([shape.kernel(points, coefficients, mean), patches])
     return Trained(Stretched(member, kept, shape.stretch))
