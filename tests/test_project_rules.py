@@ -23,7 +23,7 @@ LAYERS = [
     {"report"},
     {"tracking"},
     {"options", "progress", "recording"},
-    {"job", "estimators"},
+    {"job", "publishing", "estimators"},
     {"mlflow", "rebuilding"},
     {"cli", "__init__", "__main__"},
 ]

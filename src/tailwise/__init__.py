@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from tailwise.estimators.auto import AutoClassifier, AutoRegressor
     from tailwise.estimators.binned import BinnedRegressor, FederatedRegressor
     from tailwise.estimators.evolved import EvolvedClassifier
-    from tailwise.job import FitResult, fit
+    from tailwise.job import fit
     from tailwise.metrics import Relevance
+    from tailwise.publishing import FitResult
     from tailwise.rebuilding import register
     from tailwise.runtime.errors import InputError, TailwiseWarning
 
@@ -43,7 +44,7 @@ _HOMES = {
     "BinnedRegressor": "estimators.binned",
     "EvolvedClassifier": "estimators.evolved",
     "FederatedRegressor": "estimators.binned",
-    "FitResult": "job",
+    "FitResult": "publishing",
     "InputError": "runtime.errors",
     "Relevance": "metrics",
     "TailwiseWarning": "runtime.errors",

@@ -11,8 +11,9 @@ from optuna.trial import FrozenTrial
 from tailwise.components.lookup import whole_number
 from tailwise.data.notes import print_notes
 from tailwise.example import MODEL_NAME, synthetic_claims
-from tailwise.job import FitResult, prepare, publish, settings_of
+from tailwise.job import prepare
 from tailwise.options import fit_options
+from tailwise.publishing import FitResult, log_settings, publish
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 from tailwise.search.presets import Params
@@ -72,9 +73,9 @@ def register(
         print_notes(notes)
 
     name = registry.model_name(given.name, session.dataset.source, session.dataset.target)
+    given = replace(given, name=name, study=study, storage=url)
     with session.workers() as runner, runs.ParentRun(session, f"{study}, trial {trial}", given.experiment) as run:
-        tags = {"optuna.study": study, "optuna.storage": url, "tailwise.search_run": stored.user_attrs["mlflow_run_id"]}
-        run.log_settings(settings_of(given, name, study, url) | {"trials": None}, tags)
+        log_settings(run, given, search_run=stored.user_attrs["mlflow_run_id"])
         run.describe(f"Rebuilt from its [trial in the Optuna dashboard]({links.study_url(study, trial)}).")
         outcome = session.rebuild(runner, trial, _designs(chosen, trials), blend="blend" in chosen.user_attrs)
         assert chosen.value is not None and outcome.winner.value is not None
@@ -83,9 +84,7 @@ def register(
                 f"Rebuilt, the trial scores {outcome.winner.value:.6g}, against {chosen.value:.6g} in the study. "
                 "The machine, or the versions of tailwise or its learners, may differ."
             )
-        return replace(
-            publish(run, session, runner, outcome, given, name, study, url, notes, verbose), trials=len(trials)
-        )
+        return replace(publish(run, session, runner, outcome, given, notes, verbose), trials=len(trials))
 
 
 def _complete(trials: list[FrozenTrial], number: int) -> FrozenTrial:

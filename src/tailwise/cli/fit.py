@@ -18,7 +18,7 @@ from tailwise.places import STUDY_FILE
 from tailwise.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from tailwise.job import FitResult
+    from tailwise.publishing import FitResult
 
 
 def run(arguments: argparse.Namespace) -> None:
