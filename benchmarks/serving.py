@@ -19,12 +19,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import lightgbm
+import mlflow.lightgbm
 import numpy as np
 import pandas as pd
 import psutil
 import requests
 from common import data_sets, parser, print_table, with_categories
 from compare import TIERS
+
+from tailwise.mlflow import load_model, save_model
 
 REQUESTS = 100
 CLIENTS = 8
@@ -80,8 +83,6 @@ def numbers(response: requests.Response) -> list[float]:
 
 def over_http(model: Path, X: pd.DataFrame, y: pd.Series, folder: Path) -> list[float]:
     """Median milliseconds for one row, ours and LightGBM's."""
-    import mlflow.lightgbm
-
     coded = with_categories(X).apply(lambda column: column.cat.codes if column.dtype == "category" else column)
     coded = coded.fillna(-1)  # a lone null would arrive as an object, which LightGBM refuses
     booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(coded.to_numpy(float), y))
@@ -141,7 +142,9 @@ def main() -> None:
         folder = Path(scratch)
         for data in data_sets(options.data, options.sets):
             kept = f"{data.name}-{options.split}-60s.model"
-            ours[data.name] = max(options.results.glob(f"tailwise-*/{kept}"), key=lambda path: path.stat().st_mtime)
+            newest = max(options.results.glob(f"tailwise-*/{kept}"), key=lambda path: path.stat().st_mtime)
+            ours[data.name] = folder / kept
+            save_model(load_model(newest), ours[data.name])  # so that it carries today's runtime
             X = data.split(data.frame(), options.split)[1]
             y = X.pop(data.target)
             X.to_csv(folder / f"{data.name}.csv", index=False)
