@@ -173,7 +173,7 @@ def test_the_logged_design_and_seed_rebuild_the_logged_score():
     """https://github.com/microsoft/FLAML/issues/1368"""
     X, y = mixed()
     search = AutoRegressor(time=5, space=QUICK, cv=3, random_state=3).fit(X, y)
-    designs = [trial for trial in search.study_.trials if trial.params]
+    designs = [trial for trial in search.study_.trials if "blend" not in trial.user_attrs]
     for trial in sorted(designs, key=lambda trial: -trial.value)[:3]:
         params = trial.params | {"max_bins": trial.user_attrs["effective_bins"]}
         assert clone(BinnedRegressor(**params, cv=3, random_state=3)).fit(X, y).scores_["r2"] == trial.value
