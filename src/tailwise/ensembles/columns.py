@@ -90,10 +90,16 @@ class Ensemble:
         return {names[at]: self.columns[names[at]] for at in self.weights.used}
 
     @property
+    def members(self) -> list[tuple[str, str, float]]:
+        """The label, name and weight of each used column, heaviest first."""
+        weights = self.named_weights
+        used = [(column.label or name, name, weights[name]) for name, column in self.used.items()]
+        return sorted(used, key=lambda member: -member[2])
+
+    @property
     def needs(self) -> dict[str, Column]:
         """The columns to refit, heaviest first, which is the order to take them in when time is short."""
-        weights = self.named_weights
-        own = sorted((name for name, column in self.used.items() if column.recipe), key=lambda name: -weights[name])
+        own = [name for _, name, _ in self.members if self.columns[name].recipe]
         return self.beneath | {name: self.columns[name] for name in own}
 
     def root(self, nodes: Mapping[str, Node]) -> Node:

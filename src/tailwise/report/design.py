@@ -30,11 +30,7 @@ def layers_shown(winner: Ensemble, trials: Sequence[Trial]) -> list[Column]:
 
 def winner_section(winner: Trial, layers: Sequence[Column], runner: Runner, *more: Plot) -> Section:
     assert winner.ensemble is not None
-    weights, columns = winner.ensemble.named_weights, winner.ensemble.columns
-    used = sorted(winner.ensemble.used, key=lambda name: -weights[name])
-    table = pd.DataFrame(
-        [(columns[at].label or at, at, weights[at]) for at in used], columns=["member", "column", "weight"]
-    )
+    table = pd.DataFrame(winner.ensemble.members, columns=["member", "column", "weight"])
     panels: list[Plot | Table] = [
         Table("weights", "The members that have weight.", table[["member", "weight"]], ["weight"], whole=table),
         *more,

@@ -152,9 +152,7 @@ def _note(trial: Trial, study: str, link: str | None) -> str:
     if trial.ensemble is None:
         lines = [str(trial.error)]
     else:
-        weights, used = trial.ensemble.named_weights, trial.ensemble.used
-        heaviest = sorted(used, key=lambda name: -weights[name])
-        lines = [f"{weights[name]:.3f}  {used[name].label or name}" for name in heaviest]
+        lines = [f"{weight:.3f}  {label}" for label, _, weight in trial.ensemble.members]
         lines += ["", f"tailwise register --study {shlex.quote(study)} --trial {trial.number}"]
     return (f"[MLflow run]({link})\n\n" if link else "") + as_code(lines)
 

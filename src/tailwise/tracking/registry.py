@@ -81,10 +81,9 @@ def _description(dataset: Dataset, outcome: Outcome) -> str:
         lines += [f"{rows}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items())] if scores else []
     lines += ["", model.about["focus"]] if "focus" in model.about else []
     assert outcome.winner.ensemble is not None
-    weights, used = outcome.winner.ensemble.named_weights, outcome.winner.ensemble.used
+    used = outcome.winner.ensemble.members
     lines += ["", f"design: trial {outcome.winner.number}, {outcome.latency_ms:.2g} ms a row"]
-    for name in sorted(used, key=lambda name: -weights[name])[:_MOST_MEMBERS]:
-        lines.append(f"  {weights[name]:.2f} x {(used[name].label or name)[:100]}")
+    lines += [f"  {weight:.2f} x {label[:100]}" for label, _, weight in used[:_MOST_MEMBERS]]
     lines += [f"  and {len(used) - _MOST_MEMBERS} lighter members"] if len(used) > _MOST_MEMBERS else []
     lines += ["", "expected columns (any cell may be missing):"]
     room = _LONGEST_DESCRIPTION - len(as_code(lines))
