@@ -13,7 +13,7 @@ from tailwise.example import synthetic_claims
 
 LAYERS = [
     {"runtime"},
-    {"declare", "example", "places"},
+    {"checks", "declare", "example", "places"},
     {"metrics"},
     {"data", "resampling"},
     {"components"},
@@ -22,9 +22,9 @@ LAYERS = [
     {"search"},
     {"report"},
     {"tracking"},
-    {"options", "progress", "recording"},
-    {"job", "publishing", "estimators"},
-    {"mlflow", "rebuilding"},
+    {"jobs"},
+    {"estimators"},
+    {"mlflow"},
     {"cli", "__init__", "__main__"},
 ]
 

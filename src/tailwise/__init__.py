@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from tailwise.estimators.auto import AutoClassifier, AutoRegressor
     from tailwise.estimators.binned import BinnedRegressor, FederatedRegressor
     from tailwise.estimators.evolved import EvolvedClassifier
-    from tailwise.job import fit
+    from tailwise.jobs.fit import fit
+    from tailwise.jobs.publishing import FitResult
+    from tailwise.jobs.rebuilding import register
     from tailwise.metrics import Relevance
-    from tailwise.publishing import FitResult
-    from tailwise.rebuilding import register
     from tailwise.runtime.errors import InputError, TailwiseWarning
 
 __version__ = "0.1.0"
@@ -44,12 +44,12 @@ _HOMES = {
     "BinnedRegressor": "estimators.binned",
     "EvolvedClassifier": "estimators.evolved",
     "FederatedRegressor": "estimators.binned",
-    "FitResult": "publishing",
+    "FitResult": "jobs.publishing",
     "InputError": "runtime.errors",
     "Relevance": "metrics",
     "TailwiseWarning": "runtime.errors",
-    "fit": "job",
-    "register": "rebuilding",
+    "fit": "jobs.fit",
+    "register": "jobs.rebuilding",
 }
 
 

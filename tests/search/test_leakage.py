@@ -8,7 +8,7 @@ from tables import QUICK, mixed
 
 import tailwise
 from tailwise.data.loading import load_dataset
-from tailwise.options import fit_options
+from tailwise.jobs.options import fit_options
 from tailwise.search.session import Session
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from tailwise import __version__
 from tailwise.data.options import DataOptions, ReadOptions, flag
-from tailwise.options import FitOptions, JobOptions, declarations
+from tailwise.jobs.options import FitOptions, JobOptions, declarations
 from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
+from tailwise.checks import whole_number
 from tailwise.cli.output import given, print_json
-from tailwise.components.lookup import whole_number
 from tailwise.data.notes import count, print_notes
 from tailwise.data.options import ReadOptions
 from tailwise.data.streaming import read_blocks

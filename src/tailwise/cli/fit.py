@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from tailwise.cli.output import given, print_json, score_table
 from tailwise.data.notes import count, print_notes
-from tailwise.options import FitOptions, fit_options
+from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.places import STUDY_FILE
 from tailwise.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from tailwise.publishing import FitResult
+    from tailwise.jobs.publishing import FitResult
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
         values = {"target": example.TARGET, "name": example.MODEL_NAME} | values
         print_notes(["The example is synthetic: 4,000 generated insurance claims."])
     options = fit_options(values)
-    from tailwise.job import run_job
+    from tailwise.jobs.fit import run_job
 
     show_job(lambda: run_job(data, options, arguments.started, verbose=True), arguments.json)
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from tailwise.options import declarations
+from tailwise.jobs.options import declarations
 
 
 def given(arguments: argparse.Namespace, options: type) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tailwise.checks import one_of, whole_number
 from tailwise.cli.output import given
 from tailwise.cli.writing import check_output, write_tables
-from tailwise.components.lookup import one_of, whole_number
 from tailwise.data.notes import print_notes
 from tailwise.data.options import ReadOptions
 from tailwise.data.streaming import read_blocks

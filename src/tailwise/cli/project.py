@@ -7,7 +7,7 @@ import yaml
 
 from tailwise import cli
 from tailwise.data.options import flag
-from tailwise.options import FitOptions, declarations
+from tailwise.jobs.options import FitOptions, declarations
 
 _SWITCHES = ("json", "example")
 _LAUNCH_SECONDS = 3.0  # the least that `mlflow run` takes to get here; building an environment is not charged

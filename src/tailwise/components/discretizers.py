@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.components.lookup import look_up
+from tailwise.checks import look_up
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 

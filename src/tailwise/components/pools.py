@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tailwise.checks import one_of
 from tailwise.components.learners import CLASSIFIERS, as_learner
-from tailwise.components.lookup import one_of
 from tailwise.components.training import Learner
 from tailwise.runtime.errors import InputError
 

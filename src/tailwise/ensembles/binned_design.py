@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tailwise.checks import look_up, one_of, share, whole_number, yes_or_no
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Discretizer, as_discretizer
 from tailwise.components.learners import as_learner
-from tailwise.components.lookup import flag, look_up, one_of, share, whole_number
 from tailwise.components.training import Learner
 from tailwise.ensembles.weighting import WEIGHTINGS
 from tailwise.metrics.relevance import Relevance
@@ -44,12 +44,12 @@ def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDes
         discretizer=as_discretizer(choices["discretizer"]),
         max_bins=whole_number(choices["max_bins"], "max_bins", 1),
         balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
-        correction=flag(choices["correction"], "correction"),
+        correction=yes_or_no(choices["correction"], "correction"),
         gate=one_of(GATES, choices["gate"], "gate"),
         weighting=one_of(WEIGHTINGS, choices["weighting"], "weighting"),
         resampler=_as_resampler(choices["resampler"], relevance),
         focus=share(choices["focus"], "focus"),
-        clip=flag(choices["clip"], "clip"),
+        clip=yes_or_no(choices["clip"], "clip"),
         min_bin_rows=whole_number(choices["min_bin_rows"], "min_bin_rows", 1, optional=True),
         patience=whole_number(choices["patience"], "patience", 1, optional=True),
     )

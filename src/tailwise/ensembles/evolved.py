@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.checks import one_of, share, whole_number, yes_or_no
 from tailwise.components.balancers import BALANCERS
-from tailwise.components.lookup import flag, one_of, share, whole_number
 from tailwise.components.pools import as_pool
 from tailwise.components.training import Learner
 from tailwise.data.dataset import Dataset
@@ -224,8 +224,8 @@ def evolved_design(choices: Mapping[str, Any]) -> EvolvedDesign:
             weighting=one_of(VOTE_WEIGHTINGS, choices["weighting"], "weighting"),
             hard=one_of(("soft", "hard"), choices["voting"], "voting") == "hard",
             thinning=share(choices["thinning"], "thinning"),
-            guard=flag(choices["guard"], "guard"),
-            tune=flag(choices["calibrate"], "calibrate"),
+            guard=yes_or_no(choices["guard"], "guard"),
+            tune=yes_or_no(choices["calibrate"], "calibrate"),
             **{name: whole_number(size, name, 2) for name, size in sizes.items()},
         ),
     )

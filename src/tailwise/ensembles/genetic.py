@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tailwise.checks import whole_number
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
@@ -66,9 +67,7 @@ def evolve(
 def check_sizes(**sizes: int) -> None:
     """Raise InputError unless these arguments of `evolve` are whole numbers and large enough."""
     for name, value in sizes.items():
-        least = LEAST_SIZES[name]
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+        whole_number(value, name, LEAST_SIZES[name])
 
 
 def _first_generation(genes: int, population: int, start: Array | None, rng: np.random.Generator) -> Array:

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
+from tailwise.jobs.recording import recording
 from tailwise.metrics.relevance import Relevance
-from tailwise.recording import recording
 from tailwise.runtime.arrays import Array
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session

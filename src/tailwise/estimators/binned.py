@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.components.lookup import whole_number
+from tailwise.checks import whole_number
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned import Regression
 from tailwise.ensembles.binned_design import BinnedDesign, binned_design

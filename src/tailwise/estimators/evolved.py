@@ -6,7 +6,7 @@ from typing import Any, Self
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.components.lookup import one_of
+from tailwise.checks import one_of
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.columns import Ensemble, refit
 from tailwise.ensembles.evolved import Classification

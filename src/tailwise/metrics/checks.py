@@ -1,6 +1,5 @@
 """Checks on the vectors that relevance, metrics and resamplers are given."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -47,18 +46,3 @@ def as_scored(y_true: Any, y_pred: Any, weight: Any) -> tuple[Array, Array, Arra
     if len(y) != len(prediction):
         raise InputError(f"y_pred has {len(prediction)} values for {len(y)} targets. Give one for each row.")
     return y, prediction, as_weight(weight, len(y))
-
-
-def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    """Refuse a value that is not one of the choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
-
-
-def check_number(name: str, value: Any, low: float, high: float = np.inf, *, above: bool = False) -> None:
-    """Refuse anything but a finite number from `low` (excluded when `above`) to `high`."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
-    if not (np.isfinite(number) and low <= number <= high) or (above and number == low):
-        allowed = f"above {low:g}" if above else f"of at least {low:g}"
-        allowed += f" and at most {high:g}" if np.isfinite(high) else ""
-        raise InputError(f"{name} must be a number {allowed}; got {value!r}.")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from tailwise.metrics.checks import as_vector, check_number
+from tailwise.checks import real_number
+from tailwise.metrics.checks import as_vector
 from tailwise.metrics.curve import interpolate
 from tailwise.runtime.arrays import Array
 
@@ -56,7 +57,7 @@ def dense_weights(y: Any, alpha: float = 1.0) -> Array:
     ndarray of shape (n_samples,)
         Positive weights with mean 1. A constant target gets ones.
     """
-    check_number("alpha", alpha, 0)
+    real_number(alpha, "alpha", 0)
     y = as_vector(y, "y")
     if y.min() == y.max():
         return np.ones(len(y))

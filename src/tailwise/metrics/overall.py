@@ -3,8 +3,9 @@
 from numbers import Integral
 from typing import Any
 
+from tailwise.checks import one_of, real_number
 from tailwise.metrics import formulas, ranks
-from tailwise.metrics.checks import as_scored, check_choice, check_number
+from tailwise.metrics.checks import as_scored
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
@@ -103,7 +104,7 @@ def tweedie_deviance(y_true: Any, y_pred: Any, *, power: float = 1.5, sample_wei
     float
         Lower is better.
     """
-    check_number("power", power, 1)
+    real_number(power, "power", 1)
     y, prediction, weight = as_scored(y_true, y_pred, sample_weight)
     formulas.check_deviance_domain(y, power)
     if prediction.min() <= 0:
@@ -126,7 +127,7 @@ def gamma_deviance(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
 
 def _top(k: float, tail: str, weight: Array) -> tuple[float, int]:
     """The top as a share of the weight, and the sign that puts it at the high end."""
-    check_choice("tail", tail, ("high", "low"))
+    one_of(("high", "low"), tail, "tail")
     whole = float(weight.sum()) if isinstance(k, Integral) else 1.0
-    check_number("k, as a number of rows," if isinstance(k, Integral) else "k, as a share,", k, 0, whole, above=True)
+    real_number(k, "k, as a number of rows," if isinstance(k, Integral) else "k, as a share,", 0, whole, above=True)
     return k / whole, 1 if tail == "high" else -1

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.checks import real_number
 from tailwise.metrics import formulas, utility
-from tailwise.metrics.checks import as_scored, check_number
+from tailwise.metrics.checks import as_scored
 from tailwise.metrics.curve import ROUNDING
 from tailwise.metrics.relevance import Relevance, check_relevance
 from tailwise.runtime.arrays import Array
@@ -96,16 +97,16 @@ def regression_precision_recall_f1(
         From 0 to 1. Precision is 0, with a warning, if no prediction is rare; recall if no target is.
     """
     check_relevance(relevance)
-    check_number("beta", beta, 0, above=True)
+    real_number(beta, "beta", 0, above=True)
     y, prediction, weight = as_scored(y_true, y_pred, sample_weight)
     if decay is not None:
-        check_number("decay", decay, 0, above=True)
+        real_number(decay, "decay", 0, above=True)
         if tolerance is None:
             raise InputError("decay smooths the tolerance form only. Give a tolerance too, or leave it out.")
     if tolerance is None:
         precision, recall = utility.utility_scores(y, prediction, weight, relevance)
     else:
-        check_number("tolerance", tolerance, 0, above=True)
+        real_number(tolerance, "tolerance", 0, above=True)
         precision, recall = utility.tolerance_scores(y, prediction, weight, relevance, tolerance, decay)
     for score, noun, values in (("precision", "prediction", prediction), ("recall", "target", y)):
         if not (weight * relevance.is_rare(values)).any():

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from tailwise.checks import one_of, real_number
 from tailwise.metrics.boxplot import boxplot_points
-from tailwise.metrics.checks import as_numbers, as_vector, check_choice, check_number
+from tailwise.metrics.checks import as_numbers, as_vector
 from tailwise.metrics.curve import ROUNDING, interpolate, regions_above, user_points
 from tailwise.metrics.density import SMALLEST_WEIGHT, density_points
 from tailwise.runtime.arrays import Array
@@ -148,9 +149,9 @@ class Relevance(BaseEstimator):
         return relevance
 
     def _check_parameters(self) -> None:
-        check_choice("The relevance method", self.method, METHODS)
-        check_choice("tail", self.tail, TAILS)
-        check_number("The relevance threshold", self.threshold, 0, 1, above=True)
+        one_of(METHODS, self.method, "relevance method")
+        one_of(TAILS, self.tail, "tail")
+        real_number(self.threshold, "The relevance threshold", 0, 1, above=True)
         if self.points is not None and (self.method, self.tail) != ("boxplot", "both"):
             raise InputError(
                 f"Relevance points set the whole curve, so method={self.method!r} with tail={self.tail!r} "

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tailwise.metrics.checks import check_choice, check_number
+from tailwise.checks import one_of, real_number
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
@@ -61,9 +61,9 @@ class Partitions:
 
 def check_sizes(sizes: str, **percentages: float | None) -> None:
     """Refuse an unknown rule, a bad percentage, or a rule that percentages would override."""
-    check_choice("sizes", sizes, ("balance", "extreme"))
+    one_of(("balance", "extreme"), sizes, "sizes")
     for name, value in percentages.items():
         if value is not None:
-            check_number(name, value, 0, above=name == "under_percent")
+            real_number(value, name, 0, above=name == "under_percent")
             if sizes != "balance":
                 raise InputError(f"sizes={sizes!r} and {name} both set the sizes. Give only one of them.")

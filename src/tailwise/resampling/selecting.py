@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.metrics.checks import check_number
+from tailwise.checks import real_number
 from tailwise.metrics.relevance import Relevance
 from tailwise.resampling.base import Resampler, Sample
 from tailwise.resampling.partitions import Partitions, check_sizes
@@ -128,8 +128,8 @@ class WERCS(Resampler):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        check_number("over_percent", self.over_percent, 0)
-        check_number("under_percent", self.under_percent, 0, 100)
+        real_number(self.over_percent, "over_percent", 0)
+        real_number(self.under_percent, "under_percent", 0, 100)
 
     def _rare(self, relevance: Relevance, y: Array) -> Array:
         if self.threshold is not None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.metrics.checks import check_number
+from tailwise.checks import real_number
 from tailwise.metrics.relevance import Relevance
 from tailwise.resampling import columns
 from tailwise.resampling.base import Resampler, Sample
@@ -162,7 +162,7 @@ class GaussianNoise(Synthesizer):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("noise", self.noise, 0)
+        real_number(self.noise, "noise", 0)
 
     def _make(
         self, X: Array, y: Array, categorical: Array, seeds: Array, rng: np.random.Generator
@@ -210,7 +210,7 @@ class SMOGN(Synthesizer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         _check_k(self.k)
-        check_number("noise", self.noise, 0)
+        real_number(self.noise, "noise", 0)
 
     def _make(
         self, X: Array, y: Array, categorical: Array, seeds: Array, rng: np.random.Generator

@@ -6,9 +6,9 @@ from dataclasses import replace
 from inspect import Parameter, signature
 from typing import Any
 
+from tailwise.checks import one_of
 from tailwise.components.discretizers import as_discretizer
 from tailwise.components.learners import as_learner
-from tailwise.components.lookup import one_of
 from tailwise.components.training import Learner
 from tailwise.parts.part import Resampler
 from tailwise.runtime.errors import InputError

@@ -18,7 +18,7 @@ from mlflow.models.utils import _save_example
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from tailwise import __version__, runtime
-from tailwise.components.lookup import one_of
+from tailwise.checks import one_of
 from tailwise.places import redact
 from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError

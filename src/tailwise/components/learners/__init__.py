@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from tailwise.checks import look_up
 from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
 from tailwise.components.learners.ramps import on_ramps
 from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
-from tailwise.components.lookup import look_up
 from tailwise.components.training import Cost, Learner
 
 _RIDGE = Learner("ridge", linear.ridge, "dense", Cost(0.004, 1.5e-4, 1.3, 0.95))

@@ -9,10 +9,10 @@ from typing import Any
 
 from tailwise.data.loading import load_dataset, load_like
 from tailwise.data.notes import print_notes
-from tailwise.options import FitOptions, fit_options, storable
-from tailwise.progress import Progress
-from tailwise.publishing import FitResult, log_settings, optional, publish
-from tailwise.recording import recording
+from tailwise.jobs.options import FitOptions, fit_options, storable
+from tailwise.jobs.progress import Progress
+from tailwise.jobs.publishing import FitResult, log_settings, optional, publish
+from tailwise.jobs.recording import recording
 from tailwise.runtime.errors import TailwiseWarning
 from tailwise.runtime.foreign import Foreign
 from tailwise.search.session import Session

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from tailwise.components.lookup import one_of
+from tailwise.checks import one_of
 from tailwise.data.options import DataOptions
 from tailwise.declare import Declaration, option
 from tailwise.runtime.errors import InputError

@@ -8,12 +8,12 @@ from typing import Any
 
 from optuna.trial import FrozenTrial
 
-from tailwise.components.lookup import whole_number
+from tailwise.checks import whole_number
 from tailwise.data.notes import print_notes
 from tailwise.example import MODEL_NAME, synthetic_claims
-from tailwise.job import prepare
-from tailwise.options import fit_options
-from tailwise.publishing import FitResult, log_settings, publish
+from tailwise.jobs.fit import prepare
+from tailwise.jobs.options import fit_options
+from tailwise.jobs.publishing import FitResult, log_settings, publish
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 from tailwise.search.presets import Params

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from tailwise.data.notes import print_notes
-from tailwise.options import FitOptions
+from tailwise.jobs.options import FitOptions
 from tailwise.parts.runner import Runner
 from tailwise.places import redact
 from tailwise.search.session import Outcome, Session

@@ -1,0 +1,60 @@
+"""Check one setting: a choice, a number, a switch or a size. Each check returns the value to use."""
+
+import difflib
+import math
+import re
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from tailwise.runtime.errors import InputError
+
+_T = TypeVar("_T")
+
+
+def one_of(choices: Collection[str], name: Any, what: str) -> str:
+    if isinstance(name, str) and name in choices:
+        return name
+    near = difflib.get_close_matches(str(name), list(choices), n=1)
+    hint = f" Did you mean {near[0]!r}?" if near else ""
+    raise InputError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def look_up(table: Mapping[str, _T], name: Any, what: str) -> _T:
+    return table[one_of(table, name, what)]
+
+
+def whole_number(value: Any, what: str, least: int, *, optional: bool = False) -> Any:
+    if value is None and optional:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def real_number(value: Any, what: str, low: float, high: float = math.inf, *, above: bool = False) -> float:
+    """A finite number from `low`, or else `above` it, up to `high`."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
+        allowed = f"above {low:g}" if above else f"of at least {low:g}"
+        allowed += f" and at most {high:g}" if math.isfinite(high) else ""
+        raise InputError(f"{what} must be a number {allowed}; got {value!r}.")
+    return number
+
+
+def share(value: Any, what: str) -> float:
+    return real_number(value, what, 0, 1)
+
+
+def yes_or_no(value: Any, what: str) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{what} must be true or false; got {value!r}.")
+    return bool(value)
+
+
+def size_in_bytes(value: Any, what: str) -> int:
+    """From "500MB" or "1.5 GiB". A bare number is gigabytes, unless it is too large to be meant so."""
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?)b?)?", str(value).strip().lower())
+    if found is None or (not found[2] and float(found[1]) > 256):
+        raise InputError(f"{what} must be a size with its unit, such as 500MB or 8GB; got {value!r}.")
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2] or "g") + 1))
