@@ -1,4 +1,4 @@
-# The environment of `mlflow run`. A test keeps the pip list equal to the dependencies in pyproject.toml.
+# The environment of `mlflow run`. A test keeps the pip list equal to what pyproject.toml requires, with PostgreSQL.
 name: tailwise
 channels:
   - conda-forge
@@ -22,7 +22,9 @@ dependencies:
       - pyyaml>=6
       - cloudpickle>=3
       - joblib>=1.4
+      - psutil>=6
       - threadpoolctl>=3.5
       - tqdm>=4.66
       - matplotlib>=3.8
       - jinja2>=3.1
+      - psycopg[binary]>=3.2

@@ -15,13 +15,12 @@ import pandas as pd
 from common import DataSet, data_sets, parser, print_table
 from sklearn.model_selection import train_test_split
 
-from tailwise.data.loading import dataset_from_arrays
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.ensembles.columns import stack
 from tailwise.ensembles.evolved import Classification
 from tailwise.ensembles.voting import Vote, fit_vote, thin_vote
-from tailwise.parts.executors import count_jobs, open_executor
 from tailwise.parts.problem import Problem
-from tailwise.parts.runner import Runner
+from tailwise.parts.resources import Resources, running
 from tailwise.search.presets import CLASSIFICATION
 
 SETS = ["pima", "phoneme", "satimage", "covertype", "mammography"]
@@ -65,8 +64,7 @@ def results(data: DataSet, rows: int, splits: int) -> Iterator[dict]:
     dataset = dataset_from_arrays(frame.drop(columns=data.target), frame[data.target], task="classification")
     problem = Problem.of(dataset, [three_ways(dataset.y, seed) for seed in range(splits)], 0)
     task = Classification(problem, "f1", dataset.classes, data.positive)
-    with open_executor(problem, count_jobs(None)) as executor:
-        runner = Runner(problem, executor)
+    with running(problem, Resources()) as runner:
         for pool, choices in POOLS.items():
             columns = stack(runner.drive(task.grow(runner, task.design(PAPER | choices))).columns)
             for split in range(splits):

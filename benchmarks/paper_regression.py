@@ -16,14 +16,14 @@ import pandas as pd
 from common import DataSet, data_sets, geometric_mean, parser, print_table
 
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS
-from tailwise.data.loading import dataset_from_arrays
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned import Regression
-from tailwise.ensembles.columns import Ensemble, leaves, refit, substitute
+from tailwise.ensembles.columns import Ensemble, fitted, leaves, refit
 from tailwise.ensembles.layers import Cutter, Layer
-from tailwise.parts.executors import count_jobs, open_executor
 from tailwise.parts.part import Resampler
 from tailwise.parts.problem import SEARCHED, Problem
+from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Runner, Steps
 from tailwise.resampling import RandomUnderSampler, SmoteR
 from tailwise.runtime.graph import Node
@@ -74,7 +74,8 @@ class Study:
         self.task = Regression(self.problem, "r2")
 
     def tested(self, root: Node) -> dict[str, float]:
-        scores = self.task.test(RegressionModel(self.dataset.schema, root, {}), self.test)
+        model = RegressionModel(self.dataset.schema, root, {})
+        scores = self.task.test(model, self.test, self.task.answers(model, self.test.X))
         return {"r2": scores["r2"], "sera": scores["sera"]}
 
     def scored(self, runner: Runner, ensemble: Ensemble) -> dict[str, float]:
@@ -93,7 +94,7 @@ class Study:
         while (plan := (yield from Layer(design, count, cutter).plan(runner, SEARCHED))) is None:
             count -= 1
         yield list(leaves(plan))
-        return self.tested(substitute(plan, lambda part: runner[part].model))
+        return self.tested(fitted(runner, plan))
 
     def results(self, runner: Runner, trees: int) -> Iterator[dict]:
         regressors, gates = learners(trees)
@@ -154,8 +155,8 @@ def main() -> None:
     rows, start = [], time.monotonic()
     for data in data_sets(options.data, options.sets):
         study = Study(data, options.rows, options.columns)
-        with open_executor(study.problem, count_jobs(None)) as executor:
-            rows += [row | {"set": data.name} for row in study.results(Runner(study.problem, executor), options.trees)]
+        with running(study.problem, Resources()) as runner:
+            rows += [row | {"set": data.name} for row in study.results(runner, options.trees)]
         print(f"{data.name}: done at {time.monotonic() - start:.0f} s", flush=True)
     results = pd.DataFrame(rows)
     if options.save:

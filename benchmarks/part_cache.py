@@ -13,8 +13,7 @@ from collections.abc import Iterable
 from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
 from tailwise.example import TARGET, synthetic_claims
-from tailwise.parts.executors import open_executor
-from tailwise.parts.runner import Runner
+from tailwise.parts.resources import Resources, running
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session
 
@@ -27,8 +26,8 @@ def cpu_seconds(pairings: Iterable[tuple[str, str]]) -> float:
     """From a cold start, with binning, encoding and weighting included."""
     start = time.process_time()
     session = Session(DATASET, SearchOptions(cv=3), 0)
-    with open_executor(session.problem, 1) as executor:
-        runner, task = Runner(session.problem, executor), session.task
+    with running(session.problem, Resources(1)) as runner:
+        task = session.task
         for regressor, classifier in pairings:
             choices = {"regressor": regressor, "classifier": classifier, "max_bins": 4, "patience": None}
             design = task.design(session.space.first | choices)
@@ -41,7 +40,7 @@ def fits_in_a_search() -> Counter:
     with session.workers() as runner:
         collect = runner.executor.collect
 
-        def counting(timeout: float | None) -> list:
+        def counting(timeout: float) -> list:
             finished = collect(timeout)
             fits.update(part for part, _ in finished)
             return finished

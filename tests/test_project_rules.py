@@ -13,7 +13,7 @@ from tailwise.example import synthetic_claims
 
 LAYERS = [
     {"runtime"},
-    {"checks", "declare", "example", "places"},
+    {"checks", "declare", "describe", "durable", "example", "places"},
     {"metrics"},
     {"data", "resampling"},
     {"components"},

@@ -1,7 +1,8 @@
 """AutoML for tables whose rare targets matter most.
 
-The public names are those in `__all__`, and those of `tailwise.metrics`, `tailwise.resampling` and
-`tailwise.mlflow`. They load on first use, which keeps `import tailwise` and `tailwise --help` quick.
+The public names are those in `__all__`, and those of `tailwise.metrics`, `tailwise.resampling`,
+`tailwise.mlflow` and `tailwise.example`. They load on first use, which keeps `import tailwise` and
+`tailwise --help` quick.
 """
 
 from importlib import import_module
@@ -13,11 +14,13 @@ if TYPE_CHECKING:
     from tailwise.estimators.auto import AutoClassifier, AutoRegressor
     from tailwise.estimators.binned import BinnedRegressor, FederatedRegressor
     from tailwise.estimators.evolved import EvolvedClassifier
+    from tailwise.jobs.cross_validation import cross_validate
     from tailwise.jobs.fit import fit
-    from tailwise.jobs.publishing import FitResult
+    from tailwise.jobs.promotion import promote
     from tailwise.jobs.rebuilding import register
+    from tailwise.jobs.results import CrossValidation, FitResult, FitResults, Promotion
     from tailwise.metrics import Relevance
-    from tailwise.runtime.errors import InputError, TailwiseWarning
+    from tailwise.runtime.errors import InputError, StoreError, TailwiseWarning
 
 __version__ = "0.1.0"
 
@@ -25,18 +28,29 @@ __all__ = [
     "AutoClassifier",
     "AutoRegressor",
     "BinnedRegressor",
+    "CrossValidation",
     "EvolvedClassifier",
     "FederatedRegressor",
     "FitResult",
+    "FitResults",
     "InputError",
+    "Promotion",
     "Relevance",
+    "StoreError",
     "TailwiseWarning",
+    "cross_validate",
     "fit",
     "metrics",
+    "promote",
     "register",
     "resampling",
 ]
-_MODULES = ("metrics", "mlflow", "resampling")  # mlflow is not in __all__, where a star import would shadow MLflow
+_MODULES = (
+    "example",
+    "metrics",
+    "mlflow",
+    "resampling",
+)  # mlflow is not in __all__, where a star import would shadow MLflow
 
 _HOMES = {
     "AutoClassifier": "estimators.auto",
@@ -44,7 +58,10 @@ _HOMES = {
     "BinnedRegressor": "estimators.binned",
     "EvolvedClassifier": "estimators.evolved",
     "FederatedRegressor": "estimators.binned",
-    "FitResult": "jobs.publishing",
+    **dict.fromkeys(("CrossValidation", "FitResult", "FitResults", "Promotion"), "jobs.results"),
+    "StoreError": "runtime.errors",
+    "cross_validate": "jobs.cross_validation",
+    "promote": "jobs.promotion",
     "InputError": "runtime.errors",
     "Relevance": "metrics",
     "TailwiseWarning": "runtime.errors",
@@ -62,4 +79,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "mlflow", "__version__"]
+    return [*__all__, "example", "mlflow", "__version__"]

@@ -1,7 +1,9 @@
-"""The built-in example: synthetic insurance claims, with a skewed target, categories and gaps."""
+"""Generated tables, for the built-in example and the manual. None of it is real data."""
 
 import numpy as np
 import pandas as pd
+
+__all__ = ["synthetic_assays", "synthetic_claims", "synthetic_policies"]
 
 TARGET = "claim"
 MODEL_NAME = "synthetic-claims"
@@ -31,4 +33,36 @@ def synthetic_claims(rows: int = 4000, seed: int = 0) -> pd.DataFrame:
     )
     for column, share in (("vehicle_value", 0.08), ("speed", 0.05), ("region", 0.03)):
         frame[column] = frame[column].mask(rng.random(rows) < share)
+    return frame
+
+
+def synthetic_policies(rows: int = 20_000, seed: int = 0) -> pd.DataFrame:
+    """Motor policies, each insured for part of a year (`years`). About 93 % have no claim, and so a `cost` of 0."""
+    rng = np.random.default_rng(seed)
+    age, power = rng.integers(18, 85, rows), np.round(rng.lognormal(4.4, 0.35, rows))
+    value, years = np.round(rng.lognormal(9.6, 0.5, rows), -2), np.round(rng.uniform(0.02, 1.4, rows).clip(max=1), 3)
+    area, use = rng.integers(5, size=rows), rng.choice(3, rows, p=[0.7, 0.2, 0.1])
+    frequency = (
+        0.05 * (1 + 2.5 * np.exp((18 - age) / 8)) * (power / 80) ** 0.7 * 1.22**area * np.array([1, 1.3, 1.9])[use]
+    )
+    claims = rng.poisson(frequency * years)
+    columns = {
+        "driver_age": age,
+        "power": power,
+        "vehicle_value": value,
+        "area": np.array(["rural", "village", "town", "suburb", "city"])[area],
+        "use": np.array(["private", "commuting", "business"])[use],
+        "years": years,
+    }
+    return pd.DataFrame(columns | {"cost": np.round(rng.gamma(0.8 * claims, 2500 * (value / 15_000) ** 0.6), 2)})
+
+
+def synthetic_assays(rows: int = 600, seed: int = 0) -> pd.DataFrame:
+    """Compounds with 40 fingerprint bits, and their `potency_a` and `potency_b`, each measured for most of them."""
+    rng, effects = np.random.default_rng(seed), np.random.default_rng(0).laplace(0, 0.25, (40, 2))
+    bits = (rng.random((rows, 40)) < 0.2).astype(int)
+    potency = 6 + bits @ effects + 1.5 * bits[:, [0, 2]] * bits[:, [1, 3]] + rng.normal(0, 0.3, (rows, 2))
+    frame = pd.DataFrame(bits, columns=[f"bit_{at}" for at in range(40)])
+    frame.insert(0, "compound", [f"C{seed}-{at:05}" for at in range(rows)])
+    frame[["potency_a", "potency_b"]] = np.where(rng.random((rows, 2)) < 0.1, np.nan, potency.round(2))
     return frame

@@ -8,7 +8,7 @@ from tables import mixed, rare_class, skewed
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS, kernel
 from tailwise.components.learners.linear import ridge
 from tailwise.components.training import Training
-from tailwise.data.loading import dataset_from_arrays
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.parts.fitting import Fitter
 from tailwise.parts.part import Part, Result
 from tailwise.parts.problem import Problem

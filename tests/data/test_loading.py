@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tailwise.data.loading import dataset_from_arrays, load_dataset, load_like
+from tailwise.data.arrays import dataset_from_arrays
+from tailwise.data.loading import load_dataset, load_like
 from tailwise.data.options import DataOptions
 from tailwise.runtime.errors import InputError
 

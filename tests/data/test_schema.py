@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tailwise.data.loading import dataset_from_arrays, load_dataset
+from tailwise.data.arrays import dataset_from_arrays
+from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.schema import Schema

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import GroupKFold
 
-from tailwise.data.loading import dataset_from_arrays
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.splits import make_folds, split_holdout
 from tailwise.runtime.errors import InputError, TailwiseWarning
 

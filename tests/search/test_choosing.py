@@ -9,7 +9,7 @@ from tables import mixed, rare_class, skewed
 from troublesome import Sluggish
 
 from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
-from tailwise.data.loading import dataset_from_arrays
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.metrics.bootstrap import resampled
 from tailwise.runtime.foreign import Foreign
 from tailwise.runtime.graph import walk

@@ -14,7 +14,7 @@ from tables import QUICK, QUICK_CLASSES, mixed, rare_class
 from troublesome import Crashes, Hangs, PredictsNaN, Raises
 
 from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
-from tailwise.data.loading import dataset_from_arrays
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.parts.fitting import Fitter
 from tailwise.search.budget import Budget
 from tailwise.search.options import SearchOptions

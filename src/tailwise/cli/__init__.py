@@ -4,23 +4,25 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any
 
 from tailwise import __version__
 from tailwise.data.options import DataOptions, ReadOptions, flag
-from tailwise.jobs.options import FitOptions, JobOptions, declarations
-from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT
-from tailwise.runtime.errors import InputError
+from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions, declarations
+from tailwise.jobs.stopping import INTERRUPTED
+from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT, redact
+from tailwise.runtime.errors import InputError, StoreError
 from tailwise.search.options import SearchOptions
+from tailwise.tracking.client_settings import client_settings
 
-BAD_INPUT = 2
+FAILED, BAD_INPUT = 1, 2
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> Any:
-        self.exit(BAD_INPUT, f"{self.prog}: {message}\nSee {self.prog} --help.\n")
+        self.exit(BAD_INPUT, f"{self.prog}: {redact(message)}\nSee {self.prog} --help.\n")
 
 
 def _numbers(text: str) -> list[float]:
@@ -30,10 +32,13 @@ def _numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"give numbers with commas between them; got {text!r}") from None
 
 
-def _add_options(parser: argparse.ArgumentParser, title: str, names: Sequence[str]) -> None:
-    group, known = parser.add_argument_group(title), declarations(FitOptions)
+def _add_options(parser: argparse.ArgumentParser, title: str, names: Iterable[str], of: type = FitOptions) -> None:
+    group, known = parser.add_argument_group(title), declarations(of)
     for name in names:
-        declared, default = known[name], getattr(FitOptions, name)
+        declared, default = known[name], getattr(of, name)
+        if declared.kind is bool:
+            group.add_argument(flag(name), action="store_true", default=None, help=declared.help)
+            continue
         shown = f" (default: {default})" if default not in (None, ()) else ""
         group.add_argument(
             flag(name),
@@ -65,17 +70,28 @@ def build_parser() -> argparse.ArgumentParser:
     fit = command("fit", "search for a model, track every trial and register the winner", json=True)
     fit.add_argument("data", metavar="DATA", nargs="?", help="the training file")
     fit.add_argument("--example", action="store_true", help="use generated insurance claims in place of DATA")
-    _add_options(fit, "the job", list(declarations(JobOptions)))
-    _add_options(fit, "the search", list(declarations(SearchOptions)))
+    cross = command("cross-validate", "score the whole search by repeated outer cross-validation", json=True)
+    cross.add_argument("data", metavar="DATA", nargs="?", help="the file, unless --config names it")
+    for sub, kind in ((fit, FitOptions), (cross, CrossOptions)):
+        inherited = {"data", *declarations(JobOptions), *declarations(SearchOptions), *declarations(DataOptions)}
+        _add_options(
+            sub, "the job", [*declarations(JobOptions), *(at for at in declarations(kind) if at not in inherited)], kind
+        )
+        _add_options(sub, "the search", declarations(SearchOptions))
 
     predict = command("predict", "predict a file with a model", model=True)
     predict.add_argument("--output", metavar="FILE", help="a .csv or .parquet file (default: standard output)")
     listed: dict[str, Any] = {"type": _numbers, "action": "extend"}
     predict.add_argument("--quantiles", **listed, metavar="Q,...", help="add these quantiles, such as 0.05,0.95")
     predict.add_argument("--exceed", **listed, metavar="Y,...", help="add the chance of a target above each value")
-
+    predict.add_argument(
+        "--decompose", action="store_true", help="add the chance of a target above 0, and its size then"
+    )
+    predict.add_argument("--novelty", action="store_true", help="add how unlike the training rows each row is")
     predict.add_argument("--id", action="append", metavar="COL", help="a column to copy to the output (may repeat)")
-    predict.add_argument("--top", type=int, metavar="K", help="keep only the K highest rows, highest first")
+    predict.add_argument(
+        "--top", type=int, metavar="K", help="keep the K highest rows, each with an interval and its novelty"
+    )
     ranking = "the output that --top ranks by (default: the prediction, or the positive class's probability)"
     predict.add_argument("--rank-by", metavar="COL", help=ranking)
     predict.add_argument("--lowest", action="store_true", help="make --top keep the lowest rows")
@@ -87,23 +103,36 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--against", metavar="MODEL_URI", help="another model, to compare on the same rows")
     evaluate.add_argument("--report", metavar="FILE", help="write the scores and figures as an HTML page")
     rarity = ["tail", "relevance", "relevance_points", "positive"]
-    _add_options(evaluate, "the target, where not as the model was trained", ["target", "task", "weight", *rarity])
+    evaluate.add_argument("--target", metavar="COL", help="the column of true values (default: the model's)")
+    _add_options(evaluate, "the target, where not as the model was trained", ["task", "weight", *rarity])
 
     explain = command("explain", "show why a model gives one row its answer", json=True, model=True)
     explain.add_argument("--row", type=int, default=0, metavar="N", help="the row's position, from 0 (default: 0)")
 
-    register = command("register", "rebuild one trial of a study, and register it", json=True)
-    register.add_argument("--study", required=True, metavar="NAME", help="the study")
-    register.add_argument("--trial", required=True, type=int, metavar="N", help="the trial's number")
+    register = command("register", "register one trial of a study, or a model that was kept on disk", json=True)
+    register.add_argument("--study", metavar="NAME", help="the study")
+    register.add_argument("--trial", type=int, metavar="N", help="the trial's number")
+    register.add_argument("--model", metavar="DIR", help="a saved model, in place of --study and --trial")
     register.add_argument("--data", metavar="FILE", help="the training file, if it has moved")
     register.add_argument("--test", metavar="FILE", help="the test file, if it has moved")
     register.add_argument("--name", metavar="MODEL", help="the registered model (default: the fit's)")
     _add_options(register, "the study", ["storage"])
 
+    promote = command("promote", "make a version the champion, or roll back", json=True)
+    promote.add_argument("name", metavar="MODEL", help="the registered model's name")
+    promote.add_argument("--version", type=int, metavar="N", help="the version (default: the challenger)")
+    promote.add_argument("--rollback", action="store_true", help="swap the champion and the previous one")
+    promote.add_argument("--force", action="store_true", help="promote with no checks")
+    _add_options(
+        promote, "the comparison", [at for at in declarations(PromoteOptions) if at not in reading], PromoteOptions
+    )
+    _add_options(promote, "reading the file", reading)
+
     inspect = command("inspect", "show how a file is read, and what its target looks like", json=True)
     inspect.add_argument("data", metavar="DATA", help="the file")
-    _add_options(inspect, "the target", ["target", "tail", "relevance", "relevance_points"])
-    for sub in (fit, inspect):
+    inspect.add_argument("--target", metavar="COL", help="the column to predict")
+    _add_options(inspect, "the target", ["tail", "relevance", "relevance_points"])
+    for sub in (fit, cross, inspect):
         _add_options(sub, "the columns", roles)
         _add_options(sub, "reading the file", reading)
 
@@ -119,15 +148,15 @@ def main(argv: Sequence[str] | None = None, spent: float = 0.0) -> int:
     """`spent` is how many seconds of a time limit have gone before this call."""
     started = time.monotonic() - spent
     arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
-    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     try:
-        import_module(f"{__name__}.{arguments.command}").run(arguments)
-    except InputError as error:
-        print(f"tailwise {arguments.command}: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+        with client_settings():
+            return import_module(f"{__name__}.{arguments.command.replace('-', '_')}").run(arguments) or 0
+    except (InputError, StoreError) as error:
+        print(f"tailwise {arguments.command}: {redact(str(error))}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except KeyboardInterrupt as error:
+        print(f"Interrupted. {error}".strip(), file=sys.stderr)
+        return INTERRUPTED
     except BrokenPipeError:  # a reader such as `head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

@@ -18,12 +18,12 @@ from optuna.storages import BaseStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
 from tailwise.cli.study_server import serving_study
-from tailwise.places import DASHBOARD_PORT, HOST, redact
+from tailwise.places import DASHBOARD_PORT, HOST, redact, study_storage
 from tailwise.runtime.errors import InputError
-from tailwise.search.study import artifact_folder, open_storage
+from tailwise.search.storage import artifact_folder, open_storage
 from tailwise.tracking import links
 from tailwise.tracking.runs import STUDY_COPY
-from tailwise.tracking.stores import connect, study_storage
+from tailwise.tracking.stores import connect
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -71,7 +71,7 @@ def _from_run(run_id: str, folder: str) -> tuple[BaseStorage, Path]:
         raise InputError(
             f"Cannot read the run {run_id} in {redact(mlflow.get_tracking_uri())}: {redact(str(error)).rstrip('.')}. "
             "Check the id and MLFLOW_TRACKING_URI."
-        ) from error
+        ) from None
     return JournalStorage(JournalFileBackend(str(copy / "journal.log"))), copy / "artifacts"
 
 

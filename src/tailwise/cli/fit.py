@@ -1,27 +1,25 @@
 """`tailwise fit`."""
 
 import argparse
-import contextlib
-import logging
 import os
 import shlex
-import sys
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tailwise.cli.output import given, print_json, score_table
+from tailwise.cli import FAILED
+from tailwise.cli.output import given, job_setting, print_json, records, score_table
 from tailwise.data.notes import count, print_notes
 from tailwise.jobs.options import FitOptions, fit_options
-from tailwise.places import STUDY_FILE
+from tailwise.jobs.stopping import INTERRUPTED, Stop
+from tailwise.places import redact, study_storage
 from tailwise.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from tailwise.jobs.publishing import FitResult
+    from tailwise.jobs.results import FitResult, FitResults
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     values, data = given(arguments, FitOptions), arguments.data
     if arguments.example == (data is not None):
         raise InputError("Give a data file and --target COL, or --example to use generated data.")
@@ -33,20 +31,33 @@ def run(arguments: argparse.Namespace) -> None:
         print_notes(["The example is synthetic: 4,000 generated insurance claims."])
     options = fit_options(values)
     from tailwise.jobs.fit import run_job
+    from tailwise.jobs.results import FitResult
 
-    show_job(lambda: run_job(data, options, arguments.started, verbose=True), arguments.json)
+    stop = Stop(owns_process=True)
+    with job_setting():
+        result = run_job(data, options, arguments.started, True, stop)
+    if isinstance(result, FitResult):
+        show_result(result, arguments.json)
+        return 0
+    _show_several(result, arguments.json)
+    return 0 if not result.failures else INTERRUPTED if stop.is_asked else FAILED
 
 
-def show_job(job: Callable[[], "FitResult"], as_json: bool) -> None:
-    sys.path.append(str(Path.cwd()))  # for a metric or an estimator in a module of the user's
-    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
-    # MLflow prints links to standard output, which is for the result alone.
-    with contextlib.redirect_stdout(sys.stderr):
-        result = job()
+def show_result(result: "FitResult", as_json: bool) -> None:
     if as_json:
         print_json(asdict(result))
     else:
         print(summary(result))
+
+
+def _show_several(found: "FitResults", as_json: bool) -> None:
+    if as_json:
+        print_json(asdict(found) | {"summary": records(found.summary)})
+        return
+    print(found.summary[: len(found.results)].to_string(index=False, float_format="{:.4g}".format, na_rep=""))
+    for target, why in found.failures.items():
+        print(f"{target!r} has no model: {why}")
+    print(f"\nThe run {found.run_id} keeps this as summary.csv. --study {shlex.quote(found.study_name)} resumes.")
 
 
 def summary(result: "FitResult") -> str:
@@ -59,14 +70,15 @@ def summary(result: "FitResult") -> str:
     }
     beside = f", beside the best single learner, {plain}" if plain else ""
     uri = shlex.quote(f"models:/{result.model_name}@{result.aliases[0]}")
-    own_study = result.study_storage == f"sqlite:///{Path(STUDY_FILE).resolve().as_posix()}"
+    own_study = result.study_storage == redact(study_storage(None))
     lines = [
         f"Trial {result.winner} of a search of {count(result.trials, 'trial')} by {result.metric}{beside}:",
         "",
         score_table(scores),
         "",
         f"Registered as {result.model_uri} ({', '.join(result.aliases)}), from run {result.run_id}.",
-        f"It takes {result.latency_ms:.2g} ms over one row. The run's report.html shows where it fails.",
+        *([result.promotion.reason] if result.promotion else []),
+        f"The model takes {result.latency_ms:.2g} ms over one row. The run's report.html shows where it fails.",
         "",
         f"  serve    mlflow models serve -m {uri} --env-manager local -p 5001",
         f"  predict  tailwise predict {uri} NEW_DATA --output predictions.csv",

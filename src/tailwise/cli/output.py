@@ -1,9 +1,13 @@
 """What the commands share: options from flags, and results as JSON or a small table."""
 
 import argparse
+import contextlib
 import json
+import logging
 import math
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from tailwise.jobs.options import declarations
@@ -12,7 +16,21 @@ from tailwise.jobs.options import declarations
 def given(arguments: argparse.Namespace, options: type) -> dict[str, Any]:
     """The flags that were given, among those that `options` declares."""
     values = {name: getattr(arguments, name, None) for name in declarations(options)}
+    if isinstance(values.get("target"), list) and len(arguments.target) == 1:
+        values["target"] = arguments.target[0]
     return {name: value for name, value in values.items() if value is not None}
+
+
+@contextlib.contextmanager
+def job_setting() -> Iterator[None]:
+    sys.path.append(str(Path.cwd()))  # for a metric or an estimator in a module of the user's
+    logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+    with contextlib.redirect_stdout(sys.stderr):  # standard output is for the result alone
+        yield
+
+
+def records(frame: Any) -> list[dict[str, Any]]:
+    return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
 def _finite(value: Any) -> Any:

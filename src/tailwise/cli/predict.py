@@ -18,6 +18,8 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.tracking.flavor import load_model
 
+_SHORTLIST = {"quantiles": [0.05, 0.95], "novelty": True}
+
 
 def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.output is None else Path(arguments.output)
@@ -29,6 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_model(arguments.model_uri)
     asked = {name: getattr(arguments, name) for name in ("focus", "quantiles", "exceed", "threshold")}
     params = {name: value for name, value in asked.items() if value is not None}
+    params |= {name: True for name in ("decompose", "novelty") if getattr(arguments, name)}
+    if top is not None:
+        params = {name: value for name, value in _SHORTLIST.items() if name in model.defaults()} | params
     example = model.predict(model.schema.example(), **params)  # bad params fail before the file is read
     ids = list(dict.fromkeys(arguments.id or ()))
     if clash := set(ids) & set(example):

@@ -67,7 +67,7 @@ def fit_encoding(
     means = _TargetMeans(y, classes, np.ones(len(y)) if weight is None else weight, units, seed)
     fitted = [
         _fit_levels(view, int(column), X[:, column], int(cardinalities[column]), means)
-        for column in np.flatnonzero(cardinalities)
+        for column in np.flatnonzero(cardinalities > 0)
     ]
     levels = [level for level, _ in fitted]
     dtype = "float64" if view.scaling == "none" else "float32"

@@ -96,6 +96,11 @@ class Learner:
     settings: Mapping[str, Any] = field(compare=False, default_factory=dict)
     positive: bool = field(compare=False, default=False)
 
+    @property
+    def estimator(self) -> Any:
+        """The user's own, or None for a built-in learner."""
+        return self.settings.get("estimator")
+
     def variant(self, name: str, **settings: Any) -> "Learner":
         return replace(self, name=name, settings={**self.settings, **settings})
 

@@ -18,7 +18,7 @@ class Dataset:
     """Features, target and whatever else belongs to each row.
 
     `X` is the schema's matrix. `y` holds floats, or codes into `classes`. `rows` holds each row's
-    position among the data rows of the source.
+    position among the data rows of the source. The target is in proportion to the column `exposure`.
     """
 
     schema: Schema
@@ -34,6 +34,7 @@ class Dataset:
     fold_ids: Array | None = None
     notes: list[str] = field(default_factory=list)
     source: str | None = None
+    exposure: str | None = None
 
     def __post_init__(self) -> None:
         if self.weight is not None and (self.weight == 1).all():  # Then the digest, and so the fit, is the same.
@@ -51,7 +52,7 @@ class Dataset:
     def digest(self) -> str:
         """A hash of all that a fit depends on."""
         classes = None if self.classes is None else self.classes.tolist()
-        digest = hashlib.sha256(json.dumps([self.schema.to_dict(), classes], default=str).encode())
+        digest = hashlib.sha256(json.dumps([self.schema.to_dict(), classes, self.exposure], default=str).encode())
         for name in _BY_ROW:
             array = getattr(self, name)
             if array is not None and name != "rows":

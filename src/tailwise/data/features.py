@@ -40,12 +40,19 @@ class Choices:
         """Find the columns that the options name."""
         kinds: dict[int, str] = {}
         for option, kind in _KIND_OPTIONS.items():
-            for at in _positions(table, options, option):
+            for at in positions(table, options, option):
                 if kinds.setdefault(at, kind) != kind:
                     raise InputError(f"Column {table.names[at]!r} cannot be both a {kinds[at]} and a {kind}.")
-        drop, keep, keep_case = (_positions(table, options, name) for name in ("drop", "keep", "keep_case"))
+        drop, keep, keep_case = (positions(table, options, name) for name in ("drop", "keep", "keep_case"))
+        drop |= positions(table, options, "id")
         if both := drop & keep:
-            raise InputError(f"Column {table.names[min(both)]!r} is given to both --drop and --keep.")
+            raise InputError(
+                f"Column {table.names[min(both)]!r} is given to --keep, and is dropped, an id or a target."
+            )
+        if options.exposure is not None:
+            at = table.find(options.exposure, "--exposure")
+            if at in drop or kinds.setdefault(at, "number") != "number":
+                raise InputError(f"The exposure {table.names[at]!r} must be read as numbers, and cannot be dropped.")
         return cls(kinds, drop, keep | kinds.keys(), keep_case)
 
 
@@ -93,15 +100,15 @@ def build_matrix(features: list[Parsed], table: Table) -> Array:
     return X
 
 
-def _positions(table: Table, options: DataOptions, option: str) -> frozenset[int]:
+def positions(table: Table, options: DataOptions, option: str) -> frozenset[int]:
     """A value that names no column may be a list with commas."""
-    positions = set()
+    found = set()
     for value in getattr(options, option):
         try:
-            positions.add(table.find(value, flag(option)))
+            found.add(table.find(value, flag(option)))
         except InputError:
-            positions.update(table.find(name, flag(option)) for name in value.split(","))
-    return frozenset(positions)
+            found.update(table.find(name, flag(option)) for name in value.split(","))
+    return frozenset(found)
 
 
 def _why_useless(parsed: Parsed) -> str | None:

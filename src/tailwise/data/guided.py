@@ -33,7 +33,7 @@ def guide(table: Table, schema: Schema, options: ReadOptions, spellings: dict[st
 
     `spellings` holds the decimal marks and date orders of the file's earlier rows, and gains those found here.
     """
-    _adopt_names(table, schema)
+    adopt_names(table, schema)
     reader = ValueReader(table, options)
     spelled = {}
     for column, at in zip(schema.columns, schema.positions(table.names, len(table.names)).tolist(), strict=True):
@@ -54,7 +54,7 @@ def features(reader: ValueReader, schema: Schema) -> dict[str, Array]:
     return {name: as_array(table.columns[at]) for name, at in places}
 
 
-def _adopt_names(table: Table, schema: Schema) -> None:
+def adopt_names(table: Table, schema: Schema) -> None:
     """Where either side has no names of its own, columns go by position."""
     if table.named and (schema.named or None not in locate(schema.names, table.names)):
         return

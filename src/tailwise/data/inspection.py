@@ -56,6 +56,7 @@ def _column(found: Survey, at: int, reader: ValueReader) -> dict[str, Any]:
         return {"name": name, "kind": kind, "missing": int(np.isnan(target.values).sum()), "role": "target"}
     if at in found.parsed:
         role = f"set aside ({found.aside[at]})" if at in found.aside else "feature"
+        role = "exposure" if found.dataset is not None and found.dataset.exposure == name else role
         return _describe(found.parsed[at]) | {"role": role}
     try:
         parsed = parse_column(name, found.table.columns[at], reader)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.dataset import Dataset
 from tailwise.data.guided import features, guide, request_for
 from tailwise.data.notes import count
@@ -20,15 +19,16 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed, locate
 from tailwise.runtime.schema import Schema
 
-__all__ = ["dataset_from_arrays", "load_dataset", "load_labelled", "load_like", "obstacle"]
-
 MIN_ROWS = 20
 MAX_CLASSES = 1000
 
 
 def load_dataset(source: Any, target: str, options: DataOptions) -> Dataset:
     """The dataset in a file or table, fit to learn from."""
-    found = survey(source, target, options)
+    return usable(survey(source, target, options))
+
+
+def usable(found: Survey) -> Dataset:
     problem = obstacle(found)
     if problem or found.dataset is None:
         raise InputError(problem)

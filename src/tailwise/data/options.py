@@ -56,6 +56,7 @@ class DataOptions(ReadOptions):
 
     task: str = option("auto", "what to predict", choices=("auto", "regression", "classification"))
     drop: tuple[str, ...] = option((), "a column to leave out", many=True, metavar="COL")
+    id: tuple[str, ...] = option((), "a column that names each row, and is no feature", many=True, metavar="COL")
     keep: tuple[str, ...] = option((), "a column to use though it looks like an id", many=True, metavar="COL")
     categorical: tuple[str, ...] = option((), "a column to read as categories", many=True, metavar="COL")
     numeric: tuple[str, ...] = option((), "a column to read as numbers", many=True, metavar="COL")
@@ -65,6 +66,9 @@ class DataOptions(ReadOptions):
     group: str | None = option(None, "keep rows with the same value here in one fold", metavar="COL")
     time_column: str | None = option(None, "validate forward in time: train on the past only", metavar="COL")
     weight: str | None = option(None, "the column of sample weights", metavar="COL")
+    exposure: str | None = option(
+        None, "the column, such as years insured, that the target is in proportion to", metavar="COL"
+    )
     fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
 
 

@@ -1,5 +1,6 @@
 """The one door through which every table comes in."""
 
+import copy
 import os
 import re
 from dataclasses import replace
@@ -28,7 +29,14 @@ _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 
 
 def read_table(source: Any, request: Request) -> Table:
-    """The table in a file or in memory. It has a row and a column at least, and is within the limits."""
+    """The table in a file or in memory. It has a row and a column at least, and is within the limits.
+
+    A `Table` has been read already, and comes back as a copy that shares its cells.
+    """
+    if isinstance(source, Table):
+        return replace(
+            source, names=list(source.names), columns=list(source.columns), notes=copy.deepcopy(source.notes)
+        )
     is_path = isinstance(source, str | os.PathLike)
     table = _read_file(Path(source).expanduser(), request) if is_path else from_memory(source)
     if not len(table):

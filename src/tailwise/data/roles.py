@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tailwise.data.dataset import Dataset
 from tailwise.data.kinds import parse_column
 from tailwise.data.notes import count
 from tailwise.data.options import DataOptions, flag
@@ -74,6 +75,20 @@ def check_folds(fields: dict[str, Array]) -> None:
         raise InputError("--fold-column has the same value in every row, and needs at least 2.")
     if groups is not None and len(np.unique(groups * (folds.max() + 1) + folds)) > groups.max() + 1:
         raise InputError("--fold-column puts rows of one --group in different folds. Mend it, or give only one.")
+
+
+def check_exposure(dataset: Dataset) -> None:
+    name = f"--exposure {dataset.exposure!r}"
+    if dataset.classes is not None:
+        raise InputError(f"{name} is for a numeric target. If the target counts events, add --task regression.")
+    if dataset.X.shape[1] == 1:
+        raise InputError(f"{name} is the only column besides the target. Add columns that describe each row.")
+    exposure = dataset.X[:, dataset.schema.sources.index(str(dataset.exposure))]
+    check_weights(exposure, name, dataset.rows)
+    if (bad := (exposure == 0) & (dataset.y != 0)).any():
+        raise InputError(
+            f"{name} is 0 in row {dataset.rows[bad.argmax()] + 1}, whose target is not. Correct or remove such rows."
+        )
 
 
 def _times(name: str, values: Values, reader: ValueReader) -> Array:

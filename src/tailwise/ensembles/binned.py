@@ -9,7 +9,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned_design import BinnedDesign, binned_design
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
-from tailwise.ensembles.focus import INTERVAL, Calibrated, calibrate
+from tailwise.ensembles.focus import INTERVAL, Calibrated, Estimates, calibrate
 from tailwise.ensembles.layers import Cutter, Layer, is_binned
 from tailwise.ensembles.weighting import WEIGHTINGS, Loss, Weighting, best_layer, cross_fit, greedy, least_squares
 from tailwise.metrics.objectives import regression_objective, regression_scores
@@ -17,11 +17,12 @@ from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
-from tailwise.runtime.layers import Weights
+from tailwise.runtime.layers import Exposure, Product, Weights
 from tailwise.runtime.model import Model, RegressionModel
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 _RIVALS = 3
+_OF_THE_MEAN = ("r2", "rmse", "mse", "sera", "poisson", "gamma", "tweedie", "gini")  # under these, totals are kept
 _EXPLAINED_EDGES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)  # quantiles between which an explanation gives chances
 _TILT_SHARE = 0.25  # few rows decide the weights at focus 1, whereas the tilt rests on all of them
 
@@ -32,7 +33,8 @@ class Regression:
     def __init__(self, problem: Problem, metric: Any) -> None:
         self.rows = OutOfFold.of(problem)
         self.relevance = problem.fitted_relevance(SEARCHED)
-        self.objective = regression_objective("r2" if metric is None else metric, self.relevance)
+        default = "r2" if problem.exposure is None or problem.y.min() < 0 else "tweedie"
+        self.objective = regression_objective(default if metric is None else metric, self.relevance)
         self.notes = []
         if self.objective.needs_rare and not self._has_rare_rows():
             self.notes.append(
@@ -51,7 +53,10 @@ class Regression:
         return self.relevance.has_rare_ if self.objective.name == "sera" else self.relevance.rare_share_ > 0
 
     def design(self, choices: Mapping[str, Any]) -> BinnedDesign:
-        return binned_design(choices, self._problem.relevance)
+        design = binned_design(choices, self._problem.relevance)
+        # Weights that follow the amount would keep it from being in proportion to the exposure.
+        exposed = self._problem.exposure is not None and design.weighting == "dynamic"
+        return replace(design, weighting="convex") if exposed else design
 
     def grow(self, runner: Runner, design: BinnedDesign) -> Steps[Grown]:
         """Add layers in order, until `max_bins`, or the first that some fold cannot be cut for."""
@@ -97,11 +102,10 @@ class Regression:
         blended = cross_fit(weighting, values, loss, rows.blocks)
         fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight)
         facts = {f"fitted_{self.objective.name}": fitted}
+        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), Estimates(blended), facts=facts)
 
-        def rescore(at: Array) -> float:
-            return self.objective.score(rows.y[at], blended[at], rows.weight_at(at))
-
-        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), rescore, None, facts, (blended,))
+    def rescore(self, answers: Estimates, at: Array) -> float:
+        return self.objective.score(self.rows.y[at], answers.mean[at], self.rows.weight_at(at))
 
     def _loss_of(self, metric: str) -> Loss:
         return replace(self._loss, objective=regression_objective(metric, self.relevance))
@@ -129,8 +133,12 @@ class Regression:
         """Under SERA the search is for focus 1, and the answer at focus 0 is a blend of its own."""
         if (names := tuple(columns)) not in self._calibrated:
             mean = self._sparse(_even(columns), self._loss_of("r2"))
-            self._calibrated[names] = calibrate(self._problem, self.rows, mean, self.relevance)
+            self._calibrated[names] = self._calibrate(mean)
         return self._calibrated[names]
+
+    def _calibrate(self, mean: Ensemble) -> Calibrated:
+        totals = self._problem.y.min() >= 0 and self.objective.name.partition("_")[0] in _OF_THE_MEAN
+        return calibrate(self._problem, self.rows, mean, self.relevance, totals)
 
     def _rare_blend(self, calibrated: Calibrated, columns: dict[str, Column]) -> Ensemble:
         focused = {name: column for name, column in columns.items() if _is_focused(column)}
@@ -146,20 +154,24 @@ class Regression:
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
         """The winner at one end of the focus dial, and the best blend of `columns` at the other."""
         default, notes = float(self.objective.name == "sera"), []
-        if default:
-            calibrated = self._calibrated_mean(columns)
-        else:
-            calibrated = calibrate(self._problem, self.rows, winner, self.relevance)
+        calibrated = self._calibrated_mean(columns) if default else self._calibrate(winner)
         rare = winner if default else self._rare_blend(calibrated, columns) if calibrated.tilt else None
         scores = winner.scores | {"coverage_90": calibrated.coverage}
         if rare is None:
             notes.append("The target has no rare region, so focus makes no difference to this model.")
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
-        about, unseen = self._about(dataset), [calibrated.mean.answers[0], calibrated.scales]
-        unseen += [rare.answers[0], calibrated.pulls] if rare and calibrated.tilt else []
+        about: dict[str, Any] = self._about(dataset) | {"total_factor": calibrated.factor}
+        unseen = Estimates(calibrated.place[:, 0], calibrated.place)
+        if rare is not None and calibrated.tilt is not None:
+            unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
+        if abs(calibrated.factor - 1) >= 0.01:
+            notes.append(
+                f"Predictions are multiplied by {calibrated.factor:.3f}, which makes their out-of-fold total the "
+                "actual one. The validation scores are from before that."
+            )
         if default:
-            at_0, at_1 = np.average(np.array([unseen[0], winner.answers[0]]), 1, self.rows.weight)
+            at_0, at_1 = np.average(np.array([unseen.mean, winner.answers.mean]), 1, self.rows.weight)
             about["focus"] = (
                 f"This model answers at focus 1 by default, which is no expected value: its mean prediction is "
                 f"{at_1:.4g}, against {at_0:.4g} at focus 0. Ask for focus 0 where totals matter."
@@ -167,10 +179,10 @@ class Regression:
             notes.append(about["focus"])
 
         def build(nodes: Mapping[str, Node]) -> Model:
-            root, dial = calibrated.dial(nodes, rare, default)
+            root, dial = calibrated.dial(self._amounts(dataset, nodes), rare, default)
             return RegressionModel(dataset.schema, root, about, dial)
 
-        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, tuple(unseen), notes)
+        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, unseen, notes)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """The single learners among `columns`, by the learner's name."""
@@ -188,24 +200,33 @@ class Regression:
     def _about(self, dataset: Dataset) -> dict[str, Any]:
         y = self._problem.sorted_targets(SEARCHED)
         edges = np.unique(np.quantile(y, _EXPLAINED_EDGES, method="lower"))
-        about = {"task": dataset.task, "target": dataset.target, "relevance": self.relevance.to_dict()}
-        return about | {"edges": edges[edges < y[-1]].tolist()}
+        about = {"task": dataset.task, "target": dataset.target, "metric": self.objective.name}
+        about |= {} if dataset.exposure is None else {"exposure": dataset.exposure}
+        return about | {"relevance": self.relevance.to_dict(), "edges": edges[edges < y[-1]].tolist()}
 
-    def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model:
-        return RegressionModel(dataset.schema, root, self._about(dataset))
+    def _amounts(self, dataset: Dataset, nodes: Mapping[str, Node]) -> Mapping[str, Node]:
+        """Under an exposure, the fitted columns give rates."""
+        if self._problem.exposure is None:
+            return nodes
+        exposure = Exposure((), self._problem.exposure, str(dataset.exposure))
+        return {name: Product([node, exposure]) for name, node in nodes.items()}
 
-    def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
+    def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model:
+        return RegressionModel(dataset.schema, ensemble.root(self._amounts(dataset, nodes)), self._about(dataset))
+
+    def answers(self, model: Model, X: Array) -> Estimates:
         assert isinstance(model, RegressionModel)
-        dial = model.dial
-        nodes = [model.root] if dial is None else [node for node in (dial.place, dial.rare, dial.pull) if node]
-        return tuple(np.hstack(model.values(X, *nodes)).T)
-
-    def test(self, model: Model, rows: Dataset, answers: tuple[Array, ...]) -> dict[str, float]:
-        assert isinstance(model, RegressionModel)
-        ends = [self._scores(rows.y, prediction, rows.weight) for prediction in answers[::2]]
         if (dial := model.dial) is None:
+            return Estimates(model.values(X, model.root)[0][:, 0])
+        place, *focused = model.values(X, *(node for node in (dial.place, dial.rare, dial.pull) if node))
+        return Estimates(place[:, 0], place, *(values[:, 0] for values in focused))
+
+    def test(self, model: Model, rows: Dataset, answers: Estimates) -> dict[str, float]:
+        assert isinstance(model, RegressionModel)
+        ends = [self._scores(rows.y, at, rows.weight) for at in (answers.mean, answers.rare) if at is not None]
+        if (dial := model.dial) is None or answers.place is None:
             return ends[0]
-        low, high = (dial.spread.quantile(np.column_stack(answers[:2]), level) for level in INTERVAL)
+        low, high = (dial.spread.quantile(answers.place, level) for level in INTERVAL)
         scores = ends.pop(int(dial.default))
         scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
         return scores | (_other_end(ends[0], dial.default) if ends else {})

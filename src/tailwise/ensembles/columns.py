@@ -66,18 +66,14 @@ class Grown:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """Weighted columns. The `scores` are cross-fitted: no row's weights were fitted on its own fold.
-
-    `rescore` gives the search's metric on some of the out-of-fold rows, by position.
-    """
+    """Weighted columns. `scores` and `answers` are cross-fitted: no row's weights were fitted on its own fold."""
 
     columns: dict[str, Column]
     weights: Weights
     scores: dict[str, float]
-    rescore: Callable[[Array], float]
+    answers: Any  # as the task gives them; None, with no scores, where it was not asked to score
     decision: Decision | None = None
     facts: dict[str, Any] = field(default_factory=dict)
-    answers: tuple[Array, ...] = ()  # cross-fitted: the predictions, or the probabilities and the classes
     beneath: dict[str, Column] = field(default_factory=dict)  # what its derived columns come from
 
     @property
@@ -110,16 +106,12 @@ class Ensemble:
 
 @dataclass(frozen=True)
 class Assembly:
-    """The columns that a model needs fitted, how to build it from their graphs, and its validation scores.
-
-    `out_of_fold` holds the probabilities and the classes. For a number, it holds the mean and its scale and then,
-    if there is a rare region, the prediction at focus 1 and its pull.
-    """
+    """The columns that a model needs fitted, how to build it from their graphs, and its validation scores."""
 
     columns: dict[str, Column]
     build: Callable[[Mapping[str, Node]], Model]
     scores: dict[str, float]
-    out_of_fold: tuple[Array, ...]
+    out_of_fold: Any  # the model's answers, as the task gives them
     notes: list[str] = field(default_factory=list)
 
 
@@ -178,13 +170,19 @@ def build_columns(runner: Runner, recipes: Sequence[Recipe]) -> Steps[list[Colum
         planned.append(plans)
     yield [part for plans in planned for plan in plans for part in leaves(plan)]
 
-    def predicted(plan: Plan) -> Array:
-        return evaluate(plan, None, {part: runner[part].predictions for part in leaves(plan)})
+    def predicted(fold: int, plan: Plan) -> Array:
+        values, problem = out_of_fold(runner, plan), runner.problem
+        return values if problem.exposure is None else values * problem.X[problem.valid(fold), problem.exposure, None]
 
     return [
-        Column(recipe, plans, np.concatenate([predicted(plan) for plan in plans]))
+        Column(recipe, plans, np.concatenate([predicted(*pair) for pair in enumerate(plans)]))
         for recipe, plans in zip(recipes, planned, strict=True)
     ]
+
+
+def out_of_fold(runner: Runner, plan: Plan) -> Array:
+    """One fold's plan on that fold's validation rows, from the cached predictions of its parts."""
+    return evaluate(plan, None, {part: runner[part].predictions for part in leaves(plan)})
 
 
 @dataclass(frozen=True)
@@ -210,24 +208,30 @@ def refit(runner: Runner, columns: Mapping[str, Column], fold: int, stand_ins: i
     except StopGrowing:
         pass
 
-    def fitted(plan: Plan) -> Node:
-        return substitute(plan, lambda part: runner[part].model)
-
     nodes, averaged = {}, []
     for name, column in columns.items():
         if name in plans and all(map(runner.has, leaves(plans[name]))):
-            nodes[name] = fitted(plans[name])
+            nodes[name] = fitted(runner, plans[name])
         else:
-            kept = [fitted(plan) for plan in column.plans[-(stand_ins or 0) :]]
-            nodes[name] = Blend(kept, Weights(np.full(len(kept), 1 / len(kept))))
+            nodes[name] = fold_mean(runner, column, stand_ins)
             averaged.append(name)
     return Refit(nodes, averaged)
+
+
+def fitted(runner: Runner, plan: Plan) -> Node:
+    return substitute(plan, lambda part: runner[part].model)
+
+
+def fold_mean(runner: Runner, column: Column, most: int | None) -> Node:
+    """The mean of the column's fold models, or of the last `most` of them."""
+    kept = [fitted(runner, plan) for plan in column.plans[-(most or 0) :]]
+    return Blend(kept, Weights(np.full(len(kept), 1 / len(kept))))
 
 
 def _with_known_rounds(runner: Runner, plan: Plan, column: Column) -> Plan:
     """Give each booster the rounds that its fold counterparts stopped at, so that it holds no rows back."""
     told = {}
     for part, *counterparts in zip(leaves(plan), *map(leaves, column.plans), strict=True):
-        rounds = [count for other in counterparts if (count := runner[other].rounds)]
+        rounds = [count for other in counterparts if (count := runner.facts(other).rounds)]
         told[part] = replace(part, rounds=round(_MORE_ROUNDS * float(np.mean(rounds)))) if rounds else part
     return substitute(plan, told.__getitem__)

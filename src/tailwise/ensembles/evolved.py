@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,13 @@ from tailwise.runtime.layers import HardVote, Weights
 from tailwise.runtime.model import ClassModel, Model
 
 _BLEND = Voting(weighting="stacked", thinning=0.2)
+
+
+class Verdicts(NamedTuple):
+    """A model's answers for some rows: rows x classes, and the position of each row's class."""
+
+    probabilities: Array
+    chosen: Array
 
 
 @dataclass(frozen=True)
@@ -121,35 +129,24 @@ class Classification:
         return self._weighed(columns, _BLEND, True)
 
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
-        def build(nodes: Mapping[str, Node]) -> Model:
-            return self.model(dataset, winner, winner.root(nodes))
-
-        return Assembly(winner.needs, build, winner.scores, winner.answers)
+        return Assembly(winner.needs, partial(self.model, dataset, winner), winner.scores, winner.answers)
 
     def _weighed(self, columns: dict[str, Column], voting: Voting, score: bool) -> Ensemble:
         rows, values, how = self.rows, stack(columns), (self.objective, voting)
         vote = fit_vote(values, rows.y, *how, seed=self._seed, weight=rows.weight)
+        scores, answers = {}, None
         if score:
-            answers = cross_fit_vote(values, rows.y, rows.blocks, *how, seed=self._seed, weight=rows.weight)
-        else:
-            answers = vote.predict(values)
-        scores = self._scores(rows.y, *answers, rows.weight) if score else {}
-        probabilities, chosen = answers[0].astype(np.float32), answers[1].astype(np.int16)
-
-        def rescore(at: Array) -> float:
-            return self.objective.score(rows.y[at], probabilities[at], chosen[at], rows.weight_at(at))
-
+            shares, chosen = cross_fit_vote(values, rows.y, rows.blocks, *how, seed=self._seed, weight=rows.weight)
+            scores = self._scores(rows.y, shares, chosen, rows.weight)
+            answers = Verdicts(shares.astype(np.float32), chosen.astype(np.int16))
         facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
         if vote.decision.threshold is not None:
             facts["threshold"] = vote.decision.threshold
-        return Ensemble(
-            columns,
-            Weights(np.asarray(vote.weights, float)),
-            scores,
-            rescore,
-            vote.decision,
-            facts,
-            (probabilities, chosen),
+        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, answers, vote.decision, facts)
+
+    def rescore(self, answers: Verdicts, at: Array) -> float:
+        return self.objective.score(
+            self.rows.y[at], answers.probabilities[at], answers.chosen[at], self.rows.weight_at(at)
         )
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
@@ -171,18 +168,17 @@ class Classification:
                 flat[name + suffix], weights[name + suffix] = ensemble.columns[name].values[:, at], weight
         return flat, weights
 
-    def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> ClassModel:
+    def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> ClassModel:
         assert ensemble.decision is not None
-        about = {"task": dataset.task, "target": dataset.target}
-        return ClassModel(dataset.schema, root, about, self.classes.tolist(), ensemble.decision)
+        about = {"task": dataset.task, "target": dataset.target, "metric": self.objective.name}
+        return ClassModel(dataset.schema, ensemble.root(nodes), about, self.classes.tolist(), ensemble.decision)
 
-    def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
+    def answers(self, model: Model, X: Array) -> Verdicts:
         assert isinstance(model, ClassModel)
-        return model.verdicts(X)
+        return Verdicts(*model.verdicts(X))
 
-    def test(self, model: Model, rows: Dataset, answers: tuple[Array, ...]) -> dict[str, float]:
-        probabilities, chosen = answers
-        return self._scores(rows.y, probabilities, chosen, rows.weight)
+    def test(self, model: Model, rows: Dataset, answers: Verdicts) -> dict[str, float]:
+        return self._scores(rows.y, *answers, rows.weight)
 
     def _scores(self, y: Array, probabilities: Array, chosen: Array, weight: Array | None) -> dict[str, float]:
         own = {self.objective.name: self.objective.score(y, probabilities, chosen, weight)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node, evaluate
-from tailwise.runtime.layers import Blend, Mixture
+from tailwise.runtime.layers import Blend, Mixture, Product
 from tailwise.runtime.model import ClassModel, Model, RegressionModel
 
 
@@ -17,9 +17,9 @@ def explain(model: Model, X: Array) -> dict[str, Any]:
     known: dict[Any, Array] = {}
     output = model.decision.positive if isinstance(model, ClassModel) else 0
     members: list[dict[str, Any]] = [
-        {"member": name, "weight": weight, "answer": float(evaluate(node, X, known)[0, output])}
-        | ({"bins": _bins(node, X, known)} if isinstance(node, Mixture) else {})
-        for name, weight, node in _members(model.root, "the layer", 1.0, X, known)
+        {"member": name, "weight": weight, "answer": times * float(evaluate(node, X, known)[0, output])}
+        | ({"bins": _bins(node, times, X, known)} if isinstance(node, Mixture) else {})
+        for name, weight, times, node in _members(model.root, "the layer", 1.0, 1.0, X, known)
     ]
     result = answer | {"members": sorted(members, key=lambda member: -member["weight"])}
     if isinstance(model, ClassModel):
@@ -34,20 +34,23 @@ def explain(model: Model, X: Array) -> dict[str, Any]:
 
 
 def _members(
-    node: Node, name: str, weight: float, X: Array, known: dict[Any, Array]
-) -> Iterator[tuple[str, float, Node]]:
+    node: Node, name: str, weight: float, times: float, X: Array, known: dict[Any, Array]
+) -> Iterator[tuple[str, float, float, Node]]:
+    """Each member's name and weight, and what its answer is multiplied by for the exposure and the total."""
+    while isinstance(node, Product):
+        node, times = node.inputs[0], times * float(evaluate(node.inputs[1], X, known)[0, 0])
     if not isinstance(node, Blend):
-        yield name, weight, node
+        yield name, weight, times, node
         return
     shares = node.weights.by_row(np.stack(node.gather(X, known)))[:, 0]
     names = node.names or [f"{name}, fold {at + 1}" for at in range(len(shares))]
     for own, share, source in zip(names, shares.tolist(), node.inputs, strict=True):
-        yield from _members(source, own, weight * share, X, known)
+        yield from _members(source, own, weight * share, times, X, known)
 
 
-def _bins(layer: Mixture, X: Array, known: dict[Any, Array]) -> list[dict[str, Any]]:
+def _bins(layer: Mixture, times: float, X: Array, known: dict[Any, Array]) -> list[dict[str, Any]]:
     gate, *experts = layer.gather(X, known)
-    said = layer.answers(gate, experts)[0].tolist()
+    said = (times * layer.answers(gate, experts)[0]).tolist()
     return [bin_ | {"expert": value} for bin_, value in zip(_between(layer.edges, gate[0]), said, strict=True)]
 
 

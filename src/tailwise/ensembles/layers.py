@@ -9,12 +9,11 @@ from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Targets
 from tailwise.components.learners import REGRESSORS
 from tailwise.ensembles.binned_design import BinnedDesign
-from tailwise.ensembles.columns import Column, Plan, leaves
+from tailwise.ensembles.columns import Column, Plan, out_of_fold
 from tailwise.metrics.classes import confusion
 from tailwise.parts.part import Part
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.graph import evaluate
 from tailwise.runtime.layers import Clipped, Corrected, Federation, Mixture
 
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
@@ -122,16 +121,20 @@ def is_binned(column: Column) -> bool:
     return isinstance(column.recipe, Layer) and column.recipe.count > 1
 
 
-def gate_confusion(runner: Runner, column: Column) -> tuple[Array, Array]:
-    """True bins x likeliest bins, over the out-of-fold rows of a binned column; and its folds' mean edges."""
-    problem, matrices, edges = runner.problem, [], []
+def mean_edges(column: Column) -> list[float]:
+    """Of a binned column, over its folds."""
+    return np.mean([layer.edges for layer in column.plans if isinstance(layer, Mixture)], axis=0).tolist()
+
+
+def gate_confusion(runner: Runner, column: Column) -> Array:
+    """True bins x likeliest bins, over the out-of-fold rows of a binned column."""
+    problem, matrices = runner.problem, []
     for fold, layer in enumerate(column.plans):
         assert isinstance(layer, Mixture)
-        gate = evaluate(layer.inputs[0], None, {part: runner[part].predictions for part in leaves(layer)})
+        gate = out_of_fold(runner, layer.inputs[0])
         true = np.searchsorted(layer.edges, problem.y[problem.valid(fold)])
         matrices.append(confusion(true, gate.argmax(axis=1), gate.shape[1]))
-        edges.append(layer.edges)
-    return np.sum(matrices, axis=0), np.mean(edges, axis=0)
+    return np.sum(matrices, axis=0)
 
 
 def _own_cuts(cuts: tuple[int, ...], bin_: int) -> tuple[tuple[int, ...], int | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,13 @@ from tailwise.runtime.encoding import Encoding
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Fitted
 from tailwise.runtime.members import Curve, Member, in_chunks
-from tailwise.runtime.spread import Beside, Rows, Spread
+from tailwise.runtime.spread import Beside, Output, Rows, Spread
 
 _TAIL = np.array([0, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075])
 LEVELS = np.r_[_TAIL, np.linspace(0.1, 0.9, 17), 1 - _TAIL[::-1]]
 
 _FLOOR_SHARE = 0.05  # the least target is modelled apart where this share of the rows has it
+_FLOOR_ROWS = 100  # on each side of the floor in each half of the rows, for its chance to be learned from the features
 _FEW_VALUES = 30
 _WINDOW_ROWS = (50, 250)
 _MOST_WINDOWS = 14
@@ -75,56 +77,101 @@ def fit_spread(place: Array, y: Array, weight: Array) -> Spread:
 
 
 @dataclass(frozen=True)
-class Scale:
-    """Predicts the size of a row's error from its prediction and its features."""
+class _Reader:
+    """Predicts one thing about a row from its prediction and, given an `encoding`, its features."""
 
     encoding: Encoding | None
     member: Member
-    unit: float
+    unit: float = 1.0
 
-    def place(self, mean: Node) -> Node:
-        """The node whose two outputs are the mean and the scale."""
+    def node(self, mean: Node) -> Node:
         source = mean if self.encoding is None else self.encoding.reading(Beside([mean, Rows(())]))
-        return Beside([mean, Fitted([source], self.member, scale=self.unit)])
+        return Output([Fitted([source], self.member, scale=self.unit)], 0)
 
-    def predict(self, mean: Array, X: Array) -> Array:
-        both = np.column_stack([mean, X])
-        return self.unit * self.member.predict(both if self.encoding is None else self.encoding.compute(both))[:, 0]
+    def predict(self, problem: Problem, rows: Array, mean: Array) -> Array:
+        if self.encoding is None:
+            return self.unit * self.member.predict(mean[:, None])[:, 0]
+        chunks = in_chunks(np.arange(len(rows)), problem.X.shape[1])
+        encoded = (self.encoding.compute(np.column_stack([mean[at], problem.X[rows[at]]])) for at in chunks)
+        return self.unit * np.concatenate([self.member.predict(Z)[:, 0] for Z in encoded])
 
 
-def _scale_by_mean(y: Array, mean: Array, unit: float) -> Scale:
+@dataclass(frozen=True)
+class Placing:
+    """Predicts the size of a row's error and, where there are rows enough, its chance of the least value."""
+
+    readers: list[_Reader]
+
+    def node(self, mean: Node) -> Node:
+        """Its outputs are what a `Spread` reads."""
+        return Beside([mean, *(reader.node(mean) for reader in self.readers)])
+
+    def predict(self, problem: Problem, rows: Array, mean: Array) -> Array:
+        return np.column_stack([mean, *(reader.predict(problem, rows, mean) for reader in self.readers)])
+
+
+def _scale_by_mean(y: Array, mean: Array, unit: float) -> _Reader:
     """For few rows or many columns: the prediction alone tells the size of the error."""
     if not len(y):
-        return Scale(None, Curve(np.zeros(1), np.ones(1)), unit)
+        return _Reader(None, Curve(np.zeros(1), np.ones(1)), unit)
     sizes = np.abs(y - mean) / unit + _LEAST_SIZE
-    return Scale(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean())), unit)
+    return _Reader(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean())), unit)
 
 
-def _fit_scale(problem: Problem, rows: Array, mean: Array, unit: float) -> Scale:
+def _boosted(
+    problem: Problem, rows: Array, mean: Array, y: Array, weight: Array | None, **settings: Any
+) -> tuple[Encoding, Member]:
+    """`y` holds whole numbers for two classes, and otherwise sizes."""
+    seed, classes = problem.seed_for("scale"), 2 * (y.dtype.kind == "i")
+    X, kinds, units = np.column_stack([mean, problem.X[rows]]), np.r_[0, problem.cardinalities], problem.units(rows)
+    encoded = fit_encoding(VIEWS["boosted"], X, kinds, y, classes, weight, units, seed)
+    training = Training(encoded.Z, y, classes, weight, units, encoded.categorical, encoded.codes, seed)
+    small = {"num_leaves": 8, "min_data_in_leaf": 40, "max_bin": 63, "feature_fraction": 0.8}
+    return encoded.encoding, lightgbm(training, rate=0.1, rounds=80, **small | settings).member
+
+
+def _drawn(problem: Problem, count: int) -> Array:
+    return np.sort(np.random.default_rng(problem.seed_for("scale")).permutation(count)[: _SCALE_ROWS[1]])
+
+
+def _fit_scale(problem: Problem, rows: Array, mean: Array, unit: float) -> _Reader:
     if len(rows) < _SCALE_ROWS[0] / 2:
         return _scale_by_mean(problem.y[rows], mean, unit)
-    seed = problem.seed_for("scale")
-    drawn = np.sort(np.random.default_rng(seed).permutation(len(rows))[: _SCALE_ROWS[1]])
+    drawn = _drawn(problem, len(rows))
     rows, mean = rows[drawn], mean[drawn]
     sizes = np.round(np.abs(problem.y[rows] - mean) / unit + _LEAST_SIZE, 6)
     weight = None if problem.weight is None else problem.weight[rows]
-    X, kinds, units = np.column_stack([mean, problem.X[rows]]), np.r_[0, problem.cardinalities], problem.units(rows)
-    encoded = fit_encoding(VIEWS["boosted"], X, kinds, sizes, 0, weight, units, seed)
-    training = Training(encoded.Z, sizes, 0, weight, units, encoded.categorical, encoded.codes, seed)
-    settings = {"objective": "gamma", "num_leaves": 8, "min_data_in_leaf": 40, "max_bin": 63, "feature_fraction": 0.8}
-    return Scale(encoded.encoding, lightgbm(training, rate=0.1, rounds=80, **settings).member, unit)
+    return _Reader(*_boosted(problem, rows, mean, sizes, weight, objective="gamma"), unit)
 
 
-def fit_scale(problem: Problem, rows: OutOfFold, mean: Array) -> tuple[Scale, Array]:
-    """The scale for new rows, and each out-of-fold row's mean and scale, the latter from the other folds."""
-    usable = off_floor(rows.y) & (rows.weights > 0)
+def _fit_floor(problem: Problem, rows: Array, mean: Array, above: Array) -> _Reader:
+    """Each side is sampled by itself, and weighted back, so that a large table keeps its few rows above the floor."""
+    sides = [np.flatnonzero(above == side) for side in (False, True)]
+    samples = [side[_drawn(problem, len(side))] for side in sides]
+    drawn = np.concatenate(samples)
+    weight = np.concatenate([np.full(len(at), len(side) / len(at)) for side, at in zip(sides, samples, strict=True)])
+    weight *= 1 if problem.weight is None else problem.weight[rows[drawn]]
+    labels = above[drawn].astype(int)
+    return _Reader(*_boosted(problem, rows[drawn], mean[drawn], labels, weight / weight.mean(), min_data_in_leaf=100))
+
+
+def fit_placing(problem: Problem, rows: OutOfFold, mean: Array) -> tuple[Placing, Array]:
+    """The placing for new rows, and each out-of-fold row's place, from a placing that did not see it."""
+    above, counted = off_floor(rows.y), rows.weights > 0
     unit = float(np.abs(rows.y - mean).mean()) or 1.0
-    if usable.sum() < _SCALE_ROWS[0] or problem.X.shape[1] > _SCALE_WIDTH:
-        simple = _scale_by_mean(rows.y[usable], mean[usable], unit)
-        return simple, np.column_stack([mean, simple.predict(mean, np.empty((len(mean), 0)))])
-    half, scales = rows.blocks % 2 == 0, np.empty(len(mean))
+    if (above & counted).sum() < _SCALE_ROWS[0] or problem.X.shape[1] > _SCALE_WIDTH:
+        simple = Placing([_scale_by_mean(rows.y[above & counted], mean[above & counted], unit)])
+        return simple, simple.predict(problem, rows.rows, mean)
+    half = rows.blocks % 2 == 0
+    floored = np.bincount((2 * half + above)[counted], minlength=4).min() >= _FLOOR_ROWS
+
+    def fit(chosen: Array) -> Placing:
+        scale = _fit_scale(problem, rows.rows[chosen & above], mean[chosen & above], unit)
+        return Placing(
+            [scale, _fit_floor(problem, rows.rows[chosen], mean[chosen], above[chosen])] if floored else [scale]
+        )
+
+    place = np.empty((len(mean), 2 + floored))
     for side in (half, ~half):
-        other = _fit_scale(problem, rows.rows[usable & ~side], mean[usable & ~side], unit)
-        for chunk in in_chunks(np.flatnonzero(side), problem.X.shape[1]):
-            scales[chunk] = other.predict(mean[chunk], problem.X[rows.rows[chunk]])
-    return _fit_scale(problem, rows.rows[usable], mean[usable], unit), np.column_stack([mean, scales])
+        place[side] = fit(counted & ~side).predict(problem, rows.rows[side], mean[side])
+    return fit(counted), place

@@ -9,8 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tailwise.durable import cause
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
-from tailwise.jobs.recording import recording
+from tailwise.jobs.recording import Recorder
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 from tailwise.search.options import SearchOptions
@@ -28,23 +29,28 @@ class _Auto(TableEstimator):
         given = {name: value for name, value in settings.items() if value is not None and name != "random_state"}
         session = Session(dataset, SearchOptions(**given), start)
         study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", session)
+        study.begin()
         with contextlib.ExitStack() as stack:
-            runner = stack.enter_context(session.workers())
-            run = None
+            runner, log = stack.enter_context(session.workers()), None
             # An active run needs MLflow to be loaded, so a user without one never waits for the import.
             if "mlflow" in sys.modules and sys.modules["mlflow"].active_run():
-                from tailwise.tracking.runs import ParentRun
+                from tailwise.tracking import client_settings, registry, runs, search_log, stores
 
-                run = stack.enter_context(ParentRun(session, study.study.study_name))
-                run.log_settings(given, {})
-            outcome = session.run(runner, [stack.enter_context(recording(study, run))])
-            if run is not None:
-                from tailwise.tracking.registry import log_model
-
-                run.log_outcome(outcome)
-                log_model(run, outcome.model)
-        study.name_winner(outcome.winner)
-        self._warn([*(session.task.notes if dataset.classes is None else []), *outcome.warnings])
+                stack.enter_context(client_settings.client_settings())
+                run = stack.enter_context(runs.Run(stores.connect(), study.name))
+                (log := search_log.SearchLog(run, session, study.name, {})).log_settings(given)
+            with Recorder(study, log) as recorder:
+                outcome = session.run(runner, [recorder])
+            if log is not None:
+                try:
+                    log.log_outcome(outcome, runner)
+                    registry.log_model(log.run, outcome.model)
+                except Exception as error:  # the fitted estimator matters more than its record
+                    outcome.warnings.append(
+                        f"The model could not be logged ({cause(error)}). See tailwise.mlflow.log_model."
+                    )
+        study.study.set_user_attr("winner", outcome.winner.number)
+        self._warn([*(session.notes if dataset.classes is None else []), *outcome.warnings, *recorder.warnings])
         self.model_, self.study_, self.scores_ = outcome.model, study.study, outcome.scores.validation
         return self
 
@@ -70,6 +76,12 @@ class AutoRegressor(_Auto, TableRegressor):
         Choices by axis, such as `{"regressor": ["ridge", MyRegressor()]}`, that replace the preset's or join them.
     cv : int, splitter or iterable of (train, validation) indices
         The validation folds. By default 5, or 3 from 8,000 rows.
+    max_fit_time : float, optional
+        A learner that takes more seconds over one fit fails. By default a quarter of `time`.
+    memory : str, optional
+        The most that the workers and the cache may hold, such as "8GB".
+    cluster : str, optional
+        The address of a running Dask scheduler, whose workers then do the fitting.
     n_jobs : int
         Worker processes; -1 is all cores.
     random_state : int, RandomState or None
@@ -95,6 +107,9 @@ class AutoRegressor(_Auto, TableRegressor):
         space: Any = None,
         extend: Any = None,
         cv: Any = None,
+        max_fit_time: float | None = None,
+        memory: str | None = None,
+        cluster: str | None = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:
@@ -107,6 +122,9 @@ class AutoRegressor(_Auto, TableRegressor):
         self.space = space
         self.extend = extend
         self.cv = cv
+        self.max_fit_time = max_fit_time
+        self.memory = memory
+        self.cluster = cluster
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -140,7 +158,7 @@ class AutoClassifier(_Auto, TableClassifier):
         What to optimise, such as "f1", "f2", "mcc" or "average_precision".
     positive : label, optional
         The class that matters. By default, the rarest.
-    time, trials, max_latency, preset, space, extend, cv, n_jobs, random_state
+    time, trials, max_latency, preset, space, extend, cv, max_fit_time, memory, cluster, n_jobs, random_state
         As in `AutoRegressor`.
 
     Attributes
@@ -163,6 +181,9 @@ class AutoClassifier(_Auto, TableClassifier):
         space: Any = None,
         extend: Any = None,
         cv: Any = None,
+        max_fit_time: float | None = None,
+        memory: str | None = None,
+        cluster: str | None = None,
         n_jobs: int | None = -1,
         random_state: Any = 0,
     ) -> None:
@@ -175,5 +196,8 @@ class AutoClassifier(_Auto, TableClassifier):
         self.space = space
         self.extend = extend
         self.cv = cv
+        self.max_fit_time = max_fit_time
+        self.memory = memory
+        self.cluster = cluster
         self.n_jobs = n_jobs
         self.random_state = random_state

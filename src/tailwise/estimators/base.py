@@ -2,7 +2,6 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -13,12 +12,9 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.dataset import Dataset
-from tailwise.data.loading import dataset_from_arrays
 from tailwise.ensembles.explanation import explain
-from tailwise.parts.executors import count_jobs, open_executor
-from tailwise.parts.problem import Problem
-from tailwise.parts.runner import Runner
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.model import ClassModel, Model
@@ -117,10 +113,3 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """Predict each row's label by the tuned rule, or by this `threshold` for the positive class."""
         probabilities = self.predict_proba(X)
         return self.classes_[self.model_.decision.choose(probabilities, threshold)]
-
-
-@contextlib.contextmanager
-def running(problem: Problem, n_jobs: int | None) -> Iterator[Runner]:
-    """As in scikit-learn, `n_jobs=None` is one job."""
-    with open_executor(problem, count_jobs(n_jobs or 1)) as executor:
-        yield Runner(problem, executor)

@@ -11,11 +11,12 @@ from tailwise.checks import whole_number
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned import Regression
 from tailwise.ensembles.binned_design import BinnedDesign, binned_design
-from tailwise.ensembles.columns import leaves, refit, substitute
+from tailwise.ensembles.columns import fitted, leaves, refit
 from tailwise.ensembles.layers import Cutter, Layer
-from tailwise.estimators.base import TableRegressor, running
+from tailwise.estimators.base import TableRegressor
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.problem import SEARCHED, Problem
+from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
@@ -124,14 +125,14 @@ class BinnedRegressor(TableRegressor):
         task = Regression(problem, self.metric)
         design = task.design(self.get_params(deep=False))
         self._warn(task.notes)
-        with running(problem, self.n_jobs) as runner:
+        with running(problem, Resources(self.n_jobs or 1)) as runner:
             ensemble = task.weigh(runner.drive(task.grow(runner, design)).columns, design)
             self.best_layer_ = ensemble.facts["best_layer"]
             best = f"layer_{self.best_layer_}"
-            fitted = runner.drive(refit(runner, ensemble.used | {best: ensemble.columns[best]}, SEARCHED))
-        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in fitted.averaged])
-        self.model_ = task.model(dataset, ensemble, ensemble.root(fitted.nodes))
-        self._best_model = replace(self.model_, root=fitted.nodes[best])
+            refitted = runner.drive(refit(runner, ensemble.used | {best: ensemble.columns[best]}, SEARCHED))
+        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in refitted.averaged])
+        self.model_ = task.model(dataset, ensemble, refitted.nodes)
+        self._best_model = replace(self.model_, root=refitted.nodes[best])
         self.max_bins_, self.weights_ = len(ensemble.columns), ensemble.weights.values
         self.scores_ = ensemble.scores
         self.meta_features_ = pd.DataFrame(task.meta_features(ensemble)[0], index=task.rows.rows).sort_index()
@@ -200,7 +201,7 @@ class FederatedRegressor(TableRegressor):
         count = {"max_bins": whole_number(self.n_bins, "n_bins", 1)}
         design = binned_design(self.get_params(deep=False) | fixed | count, relevance)
         problem = Problem.of(dataset, [], self._seed(), relevance=relevance)
-        with running(problem, self.n_jobs) as runner:
+        with running(problem, Resources(self.n_jobs or 1)) as runner:
             root, cuts = runner.drive(_largest_layer(runner, design, Cutter(lenient_refit=False)))
         self.model_ = RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target})
         self.n_bins_ = len(cuts) + 1
@@ -215,4 +216,4 @@ def _largest_layer(runner: Runner, design: BinnedDesign, cutter: Cutter) -> Step
     plan = yield from Layer(design, count, cutter).plan(runner, SEARCHED)
     assert plan is not None
     yield list(leaves(plan))
-    return substitute(plan, lambda part: runner[part].model), cuts
+    return fitted(runner, plan), cuts

@@ -10,8 +10,9 @@ from tailwise.checks import one_of
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.columns import Ensemble, refit
 from tailwise.ensembles.evolved import Classification
-from tailwise.estimators.base import TableClassifier, running
+from tailwise.estimators.base import TableClassifier
 from tailwise.parts.problem import SEARCHED, Problem
+from tailwise.parts.resources import Resources, running
 
 _WEIGHTING_PARAMS = ("metric", "weighting", "thinning", "guard", "calibrate", "population", "generations")
 
@@ -104,14 +105,14 @@ class EvolvedClassifier(TableClassifier):
         problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
         self._task = Classification(problem, self.metric, self.classes_, self.positive)
         design = self._task.design(self.get_params(deep=False))
-        with running(problem, self.n_jobs) as runner:
+        with running(problem, Resources(self.n_jobs or 1)) as runner:
             ensemble = self._task.weigh(runner.drive(self._task.grow(runner, design)).columns, design, score=False)
             self._columns = ensemble.used if self.thinning else ensemble.columns
             fitted = runner.drive(refit(runner, self._columns, SEARCHED))
         self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in fitted.averaged])
         self._nodes = fitted.nodes
         self.positive_ = self.classes_[self._task.positive]
-        self.model_ = self._task.model(dataset, ensemble, ensemble.root(self._nodes))
+        self.model_ = self._task.model(dataset, ensemble, self._nodes)
         return self._adopt(ensemble)
 
     def reweight(self, **params: Any) -> Self:

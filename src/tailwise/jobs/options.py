@@ -1,85 +1,151 @@
-"""The options of the main job, from keywords or flags laid over a config file."""
+"""The options of each job, from keywords or flags laid over a config file."""
 
 import json
 import os
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
-from tailwise.checks import one_of
-from tailwise.data.options import DataOptions
+from tailwise.checks import one_of, size_in_bytes, whole_number, yes_or_no
+from tailwise.data.options import DataOptions, ReadOptions
 from tailwise.declare import Declaration, option
+from tailwise.places import CACHE_FOLDER, redact
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
 
+_T = TypeVar("_T")
+
 DEFAULT_HOLDOUT = 0.2
+DEFAULT_OUTER_TRIALS = 12
+_OF_THE_MOMENT = {"config", "storage", "study", "jobs", "memory", "cluster", "cache", "cache_size", "promote"}
 
 
 @dataclass(frozen=True)
 class JobOptions:
-    target: str | None = option(None, "the column to predict", metavar="COL")
+    """What every job that searches has."""
+
+    target: Any = option(None, "the column to predict, or a pattern such as 'yield_*'", many=True, metavar="COL")
+    experiment: str | None = option(None, "the MLflow experiment (default: tailwise)", metavar="NAME")
+    cache: str = option(CACHE_FOLDER, "the folder that keeps fitted parts for a later search", metavar="DIR")
+    cache_size: Any = option("2GB", "the most that it may hold; 0 for no cache on disk", kind=object, metavar="SIZE")
+    config: str | None = option(None, "a YAML, TOML or JSON file of these options", metavar="FILE")
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else list(self.target)
+
+    @property
+    def shelf(self) -> tuple[Path, int]:
+        return Path(self.cache).expanduser().resolve(), size_in_bytes(self.cache_size, "cache_size")
+
+
+@dataclass(frozen=True)
+class FitOptions(DataOptions, SearchOptions, JobOptions):
     test: Any = option(None, "a file of test rows, in place of a holdout", kind=object, metavar="FILE")
     holdout: float | None = option(
         None, "the share of rows kept for the test (default: 0.2; 0 for none)", kind=float, metavar="FRACTION"
     )
     name: str | None = option(None, "the registered model (default: FILE-TARGET)", metavar="MODEL")
-    experiment: str | None = option(None, "the MLflow experiment (default: tailwise)", metavar="NAME")
-    study: str | None = option(None, "the name of the new Optuna study", metavar="NAME")
+    study: str | None = option(None, "the Optuna study; one that exists is continued", metavar="NAME")
     storage: str | None = option(None, "the study's database (default: sqlite:///optuna.db)", metavar="URL")
+    log: str = option("all", "which trials keep their meta-features", choices=("all", "top"))
+    promote: bool = option(False, "make the model champion if it beats the champion on --test", kind=bool)
+    warm_start: str | None = option(None, "a model whose designs and schema to begin from", metavar="MODEL_URI")
+    segment: tuple[str, ...] = option((), "a feature to compare the report's totals by", many=True, metavar="COL")
     signature: str = option("outputs", "'columns' also declares the model's inputs", choices=("outputs", "columns"))
     serialization_format: str = option("skops", "how a learner of your own is saved", choices=("skops", "pickle"))
-    config: str | None = option(None, "a YAML, TOML or JSON file of these options", metavar="FILE")
 
-
-@dataclass(frozen=True)
-class FitOptions(DataOptions, SearchOptions, JobOptions):
     @property
     def held_share(self) -> float:
         if self.holdout is None:
             return DEFAULT_HOLDOUT if self.test is None else 0.0
         return self.holdout
 
+    def as_logged(self) -> dict[str, Any]:
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        return settings | {"time": self.seconds, "holdout": self.held_share, "storage": redact(str(self.storage))}
+
+
+@dataclass(frozen=True)
+class CrossOptions(DataOptions, SearchOptions, JobOptions):
+    data: Any = option(None, "the file", kind=object, metavar="DATA")
+    outer_cv: int = option(5, "the number of outer folds", kind=int, metavar="N")
+    repeats: int | None = option(None, "how many times they are drawn (default: 2)", kind=int, metavar="N")
+    output: str | None = option(None, "a folder for the tables and config.yaml, which the run keeps too", metavar="DIR")
+
+
+@dataclass(frozen=True)
+class PromoteOptions(ReadOptions):
+    test: Any = option(None, "a file of rows on which the version must beat the champion", kind=object, metavar="FILE")
+    metric: Any = option(None, "what to compare by (default: the version's own metric)", kind=object)
+    weight: str | None = option(None, "the column of sample weights", metavar="COL")
+    group: str | None = option(None, "rows with the same value here are resampled together", metavar="COL")
+
+    def for_data(self) -> DataOptions:
+        return DataOptions(**{name: getattr(self, name) for name in (*declarations(ReadOptions), "weight", "group")})
+
 
 def declarations(options: Any) -> dict[str, Declaration]:
     return {field.name: field.metadata["option"] for field in fields(options) if "option" in field.metadata}
 
 
-def fit_options(given: Mapping[str, Any]) -> FitOptions:
+def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:
     """Check `given` and lay it over its config file. None means that an option is not given."""
-    values = {name: value for name, value in given.items() if value is not None}
-    if "config" in values:
+    values, declared = {name: value for name, value in given.items() if value is not None}, declarations(kind)
+    if "config" in values and "config" in declared:
         values = _read_config(Path(values["config"])) | values
-    declared = declarations(FitOptions)
-    for name, value in values.items():
-        values[name] = _checked(name, value, declared[one_of(declared, name, "option")])
-    options = FitOptions(**values)
-    options.check()
-    if options.target is None:
-        raise InputError("Name the column to predict with --target.")
+    return kind(**{name: _checked(name, at, declared[one_of(declared, name, "option")]) for name, at in values.items()})
+
+
+def fit_options(given: Mapping[str, Any]) -> FitOptions:
+    options = checked_options(FitOptions, given)
+    _check_job(options)
     if options.test is not None and options.holdout:
         raise InputError("Give --test or --holdout, not both: each is a way to get test rows.")
     if not 0 <= options.held_share < 1:
         raise InputError(f"holdout is a share of the rows, at least 0 and below 1; got {options.holdout}.")
+    if options.promote and options.test is None:
+        raise InputError(
+            "--promote needs --test FILE: rows that neither the new model nor the champion has learned from."
+        )
     return options
 
 
-def storable(options: FitOptions) -> tuple[dict[str, Any], list[str]]:
-    """The options that JSON can hold, for rebuilding a trial later; and the names of those that it cannot."""
+def cross_options(given: Mapping[str, Any]) -> CrossOptions:
+    options = checked_options(CrossOptions, given)
+    if options.data is None:
+        raise InputError("Give a data file, or a --config that names one.")
+    _check_job(options)
+    whole_number(options.outer_cv, "outer_cv", 2)
+    whole_number(options.repeats, "repeats", 1, optional=True)
+    # A count of trials, unlike a time, replays exactly.
+    return replace(options, trials=DEFAULT_OUTER_TRIALS) if options.time is options.trials is None else options
+
+
+def _check_job(options: FitOptions | CrossOptions) -> None:
+    options.check()
+    size_in_bytes(options.cache_size, "cache_size")
+    if options.target is None or not options.targets:
+        raise InputError("Name the column to predict with --target.")
+
+
+def storable(options: FitOptions | CrossOptions) -> tuple[dict[str, Any], list[str]]:
+    """The options that JSON can hold, for doing the same work again; and the names of those that it cannot."""
     plain, objects = {}, []
-    for name in declarations(FitOptions).keys() - {"config", "storage", "study", "jobs"}:
+    for name in sorted(declarations(options).keys() - _OF_THE_MOMENT):
         value = getattr(options, name)
         if name == "test" and isinstance(value, str | os.PathLike):
             value = str(Path(value).expanduser().resolve())
         try:
-            plain[name] = json.loads(json.dumps(value, default=_as_json))
+            plain[name] = json.loads(redact(json.dumps(value, default=_as_json, indent=0)))
         except (TypeError, ValueError):
             objects.append(name)
-    return plain, sorted(objects)
+    return plain, objects
 
 
 def _as_json(value: Any) -> Any:
@@ -97,8 +163,14 @@ def _checked(name: str, value: Any, declared: Declaration) -> Any:
         return _parse(json.loads, value, "--metric")
     if name == "cv" and isinstance(value, str) and value.isdecimal():
         return int(value)
+    if name == "target":  # one column, or a list of them
+        return [str(at) for at in value] if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
+    if name == "segment":
+        return (value,) if isinstance(value, str) else tuple(map(str, value))
     if declared.many or declared.kind is object:
         return value
+    if declared.kind is bool:
+        return yes_or_no(value, name)
     if declared.choices:
         return one_of(declared.choices, value, name)
     if declared.kind is str and isinstance(value, os.PathLike | int) and not isinstance(value, bool):

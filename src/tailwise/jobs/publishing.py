@@ -3,102 +3,49 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
 
 from tailwise.data.notes import print_notes
-from tailwise.jobs.options import FitOptions
+from tailwise.durable import cause, patiently
+from tailwise.jobs.preparing import Job
+from tailwise.jobs.promotion import contest
+from tailwise.jobs.rescue import rescue
+from tailwise.jobs.results import FitResult, Promotion
 from tailwise.parts.runner import Runner
 from tailwise.places import redact
-from tailwise.search.session import Outcome, Session
-
-if TYPE_CHECKING:
-    from tailwise.tracking.runs import ParentRun
-
-
-@dataclass(frozen=True)
-class FitResult:
-    """What `fit` made, and how it scored.
-
-    Attributes
-    ----------
-    run_id : str
-        The parent MLflow run.
-    model_uri : str
-        This very version, `models:/NAME/N`.
-    model_name, model_version, aliases
-        Its place in the registry.
-    task, metric : str
-        What was predicted and optimised.
-    trials : int
-        How many trials the study holds, failed ones and the final blend included.
-    winner : int
-        The number of the trial that the model is.
-    study_name, study_storage : str
-        Where Optuna finds the study. Any password is masked.
-    validation, test : dict
-        The winner's scores by metric name. `test` is empty where there were no test rows.
-    plain : str or None
-        The best single learner, whose scores are `plain_validation` and `plain_test`.
-    latency_ms : float
-        How long the model takes over one row, in this process.
-    notes : list of str
-        What was guessed, set aside or worth a warning.
-    """
-
-    run_id: str
-    model_uri: str
-    model_name: str
-    model_version: int
-    aliases: tuple[str, ...]
-    task: str
-    metric: str
-    trials: int
-    winner: int
-    study_name: str
-    study_storage: str
-    validation: dict[str, float]
-    test: dict[str, float]
-    plain: str | None
-    plain_validation: dict[str, float]
-    plain_test: dict[str, float]
-    latency_ms: float
-    notes: list[str]
+from tailwise.search.finishing import Outcome
+from tailwise.tracking import flavor, links, registry
+from tailwise.tracking.runs import Run, prefixed
+from tailwise.tracking.search_log import SearchLog
 
 
-def log_settings(run: "ParentRun", options: FitOptions, **tags: str) -> None:
-    """Here and in `publish`, the options' `name`, `study` and `storage` have been filled in."""
-    settings: dict[str, Any] = {field.name: getattr(options, field.name) for field in fields(options)}
-    settings |= {"time": options.seconds, "holdout": options.held_share, "storage": redact(str(options.storage))}
-    study = {"optuna.study": settings["study"], "optuna.storage": settings["storage"]}
-    run.log_settings(settings, study | {f"tailwise.{name}": value for name, value in tags.items()})
-
-
-def publish(
-    run: "ParentRun",
-    session: Session,
-    runner: Runner,
-    outcome: Outcome,
-    options: FitOptions,
-    notes: list[str],
-    verbose: bool,
-) -> FitResult:
-    """Register the model, and then write the report. `notes` are those that have been shown already."""
-    from tailwise.tracking import flavor, links, registry
-
+def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose: bool) -> FitResult:
+    """Register the model, and then do all else. The job's `name`, `study` and `storage` have been filled in."""
+    session, options, run = job.session, job.options, log.run
     name, study, storage = options.name, options.study, options.storage
     assert name and study and storage
+    late, interrupted = [*run.notes, *outcome.notes, *outcome.warnings], session.budget.is_stopped
     packing = flavor.Packing(options.serialization_format, options.signature)
-    version = registry.register(run, session.dataset, outcome, name, packing)
-    run.log_outcome(outcome)
-    late, began = [*run.notes, *outcome.notes, *outcome.warnings], time.monotonic()
-    with optional("report", late), run.folder() as folder:
-        from tailwise.report.fit import Whereabouts, write_report
-
-        where = {"Optuna dashboard": links.study_url(study, outcome.winner.number), "MLflow run": run.url(run.id)}
-        write_report(folder, session, runner, outcome, notes + late, Whereabouts(version.uri, run.id, where))
-    run.client.log_metric(run.id, "report_seconds", time.monotonic() - began, synchronous=True)
-    run.log_notes(notes + late)
+    description = registry.description(session.dataset, outcome)
+    try:
+        version = registry.register(run, outcome.model, name, description, packing, crown=not options.promote)
+    except Exception as error:  # the search is paid for, whatever has failed
+        if verbose:
+            print_notes(late)
+        raise rescue(outcome.model, name, description, packing, runner.cache.shelf, error) from None
+    if interrupted:
+        late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
+    with optional("run's scores", late):
+        patiently(lambda: log.log_outcome(outcome, runner))
+        if job.drift is not None:
+            run.log(metrics={"drift_findings": len(job.drift)})
+    promotion = _promote(job, run, version, late) if options.promote else None
+    if promotion is not None and promotion.promoted:
+        version = replace(version, aliases=(registry.CHAMPION, *version.aliases))
+    with optional("report", late):
+        _report(job, run, runner, outcome, version, [*job.notes, *late, *([promotion.reason] if promotion else [])])
+    with optional("run's notes", late):
+        run.log_notes(job.notes + late)
     if verbose:
         print_notes(late)
     return FitResult(
@@ -107,6 +54,7 @@ def publish(
         model_name=name,
         model_version=version.number,
         aliases=version.aliases,
+        target=session.dataset.target,
         task=session.dataset.task,
         metric=session.task.objective.name,
         trials=len(outcome.trials),
@@ -119,8 +67,45 @@ def publish(
         plain_validation=outcome.plain_scores.validation,
         plain_test=outcome.plain_scores.test,
         latency_ms=outcome.latency_ms,
-        notes=notes + late,
+        interrupted=interrupted,
+        promoted=promotion is not None and promotion.promoted,
+        promotion=promotion,
+        drift=[asdict(change) for change in job.drift or ()],
+        notes=job.notes + late,
     )
+
+
+def _promote(job: Job, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
+    options, budget = job.options, job.session.budget
+    try:
+        promotion = contest(run.client, version.name, version.number, options.test, options, options.metric, budget)
+    except Exception as error:  # the version is registered, and can be put forward again
+        reason = f"The comparison failed ({cause(error)}). Try it again with tailwise promote."
+        promotion = Promotion(version.name, version.number, None, False, reason)
+    with optional("decision on promotion", notes):
+        numbers = {name: value for name, value in promotion.figures.items() if name != "metric"}
+        run.log(metrics=prefixed("promotion_", numbers), tags={"tailwise.promoted": promotion.promoted})
+        run.log_json("promotion.json", asdict(promotion))
+    return promotion
+
+
+def _report(job: Job, run: Run, runner: Runner, outcome: Outcome, version: registry.Version, notes: list[str]) -> None:
+    began = time.monotonic()
+    from tailwise.report.fit import Context, write_report
+
+    where = {
+        "Optuna dashboard": links.study_url(str(job.options.study), outcome.winner.number),
+        "MLflow run": run.url(),
+    }
+    with run.folder() as folder:
+        write_report(
+            folder,
+            job.session,
+            runner,
+            outcome,
+            Context(version.uri, run.id, where, notes, job.drift, job.options.segment),
+        )
+    run.log(metrics={"report_seconds": time.monotonic() - began})
 
 
 @contextlib.contextmanager
@@ -129,4 +114,4 @@ def optional(what: str, notes: list[str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        notes.append(redact(f"The {what} could not be written ({type(error).__name__}: {error}). The model is whole."))
+        notes.append(f"The {what} could not be written ({cause(error)}). The model is whole.")

@@ -6,21 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from optuna.trial import FrozenTrial
-
 from tailwise.checks import whole_number
 from tailwise.data.notes import print_notes
 from tailwise.example import MODEL_NAME, synthetic_claims
-from tailwise.jobs.fit import prepare
 from tailwise.jobs.options import fit_options
-from tailwise.jobs.publishing import FitResult, log_settings, publish
+from tailwise.jobs.preparing import Job, prepare, warm_model
+from tailwise.jobs.publishing import publish
+from tailwise.jobs.results import FitResult
+from tailwise.places import model_name, redact, study_storage
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
-from tailwise.search.presets import Params
-from tailwise.search.study import COLUMNS, open_storage, remembered
-from tailwise.tracking import links, registry, runs, stores
+from tailwise.search.identity import data_difference, identity
+from tailwise.search.storage import open_storage
+from tailwise.search.study import remembered, trials_of
+from tailwise.search.trial import Trial
+from tailwise.tracking import links, runs, stores
+from tailwise.tracking.client_settings import client_settings
+from tailwise.tracking.search_log import SearchLog
 
 
+@client_settings()
 def register(
     study: str, trial: int, *, data: Any = None, storage: str | None = None, verbose: bool = True, **options: Any
 ) -> FitResult:
@@ -42,63 +47,64 @@ def register(
         Another `name`; a `test` file that has moved; and any option of the fit that was a Python object, which a
         study cannot keep.
     """
-    url = stores.study_storage(storage)
-    stored, job = remembered(open_storage(url, create=False), study)
-    trials = stored.get_trials(deepcopy=False)
+    url = study_storage(storage)
+    stored, record = remembered(open_storage(url, create=False), study)
+    trials = trials_of(stored)
     chosen = _complete(trials, whole_number(trial, "trial", 0))
     options = {name: value for name, value in options.items() if value is not None}
-    if lost := [name for name in job["objects"] if name not in options]:
+    if lost := [name for name in record["objects"] if name not in options]:
         raise InputError(
             f"The fit got {listed(lost)} as Python objects, which a study cannot keep. Give the same again: "
             f"tailwise.register({study!r}, {trial}, {lost[0]}=...)."
         )
-    for name, path in (
-        ("data", job["source"] if data is None else None),
-        ("test", (job["options"] | options).get("test")),
-    ):
-        if isinstance(path, str) and not Path(path).exists():
-            raise InputError(f"There is no file {path!r}, which the study read. Give its new place with --{name}.")
-    given = replace(fit_options(job["options"] | options), time=None, trials=1, max_latency=None)
-    if data is None and job["source"] is None and job["options"]["name"] != MODEL_NAME:
-        raise InputError("The study's rows came from memory. Give the same rows again, with data= or --data.")
-    source = data if data is not None else job["source"] or synthetic_claims()
-    session, notes = prepare(source, given, time.monotonic())
-    if session.dataset.digest != job["digest"]:
-        raise InputError(
-            f"These are not the rows that the study searched: their digest is {session.dataset.digest[:12]} for "
-            f"{len(session.dataset):,} rows, and was {job['digest'][:12]} for {job['rows']:,}. Give the original "
-            "with --data, or run tailwise fit on these."
-        )
+    job = _as_before(record, data, options)
+    session, name = job.session, model_name(job.options.name, None, "")
+    job = replace(job, options=replace(job.options, name=name, study=study, storage=url))
     if verbose:
-        print_notes(notes)
+        print_notes(job.notes)
 
-    name = registry.model_name(given.name, session.dataset.source, session.dataset.target)
-    given = replace(given, name=name, study=study, storage=url)
-    with session.workers() as runner, runs.ParentRun(session, f"{study}, trial {trial}", given.experiment) as run:
-        log_settings(run, given, search_run=stored.user_attrs["mlflow_run_id"])
+    with (
+        session.workers(*job.options.shelf) as runner,
+        runs.Run(stores.connect(), f"{study}, trial {trial}", job.options.experiment) as run,
+    ):
+        tags = {"optuna.storage": redact(url), "tailwise.search_run": stored.user_attrs["mlflow_run_id"]}
+        log = SearchLog(run, session, study, tags)
+        log.log_settings(job.options.as_logged())
         run.describe(f"Rebuilt from its [trial in the Optuna dashboard]({links.study_url(study, trial)}).")
-        outcome = session.rebuild(runner, trial, _designs(chosen, trials), blend="blend" in chosen.user_attrs)
-        assert chosen.value is not None and outcome.winner.value is not None
-        if not math.isclose(outcome.winner.value, chosen.value, rel_tol=1e-6):
+        outcome = session.rebuild(runner, chosen)
+        assert chosen.value is not None and outcome.winner.ensemble is not None
+        if not math.isclose(
+            value := outcome.winner.ensemble.scores[session.task.objective.name], chosen.value, rel_tol=1e-6
+        ):
             outcome.warnings.append(
-                f"Rebuilt, the trial scores {outcome.winner.value:.6g}, against {chosen.value:.6g} in the study. "
+                f"Rebuilt, the trial scores {value:.6g}, against {chosen.value:.6g} in the study. "
                 "The machine, or the versions of tailwise or its learners, may differ."
             )
-        return replace(publish(run, session, runner, outcome, given, notes, verbose), trials=len(trials))
+        return replace(publish(job, log, runner, outcome, verbose), trials=len(trials))
 
 
-def _complete(trials: list[FrozenTrial], number: int) -> FrozenTrial:
+def _complete(trials: list[Trial], number: int) -> Trial:
     if number >= len(trials):
         raise InputError(f"The study has no trial {number}; its trials are 0 to {len(trials) - 1}.")
     if trials[number].value is None:
-        raise InputError(f"Trial {number} failed, so choose another. {trials[number].user_attrs.get('error', '')}")
+        raise InputError(f"Trial {number} failed, so choose another. {trials[number].error}")
     return trials[number]
 
 
-def _designs(trial: FrozenTrial, trials: list[FrozenTrial]) -> dict[str, tuple[Params, str]]:
-    """For each of the trial's columns, the design that it comes from and its name there."""
-    names = trial.system_attrs[COLUMNS]
-    if "blend" not in trial.user_attrs:
-        return {name: (trial.params, name) for name in names}
-    origins = {name: name.removeprefix("trial_").partition(".") for name in names}
-    return {name: (trials[int(number)].params, own) for name, (number, _, own) in origins.items()}
+def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> Job:
+    """The job that the study remembers, on the same rows and with no limits."""
+    given, source = record["options"] | changed, record["source"] if data is None else data
+    for name, path in (("data", source), ("test", given.get("test"))):
+        if isinstance(path, str) and not Path(path).exists():
+            raise InputError(f"There is no file {path!r}, which the study read. Give its new place with --{name}.")
+    if source is None and record["options"]["name"] != MODEL_NAME:
+        raise InputError("The study's rows came from memory. Give the same rows again, with data= or --data.")
+    earlier, options = warm_model(replace(fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None))
+    job = prepare(synthetic_claims() if source is None else source, options, time.monotonic(), earlier)
+    if job.session.dataset.digest != record["search"]["digest"]:
+        difference = data_difference(record["search"], identity(job.session))
+        raise InputError(
+            f"These are not the rows that the study searched: {difference}. "
+            "Give the original with --data, or run tailwise fit on these."
+        )
+    return job

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from tailwise.runtime.arrays import Array
 
@@ -19,3 +20,16 @@ def resampled(score: Callable[[Array], Any], rows: int, draws: int, seed: int, g
     times = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(draws))
     with warnings.catch_warnings(action="ignore"):  # a sample may lack the rare rows, and its score is then NaN
         return np.array([score(np.repeat(np.arange(rows), drawn[units])) for drawn in times], dtype=float)
+
+
+def fold_interval(scores: Array, test_over_train: float) -> tuple[float, float, float]:
+    """The mean of the scores of repeated folds, and the ends of its 95 % interval.
+
+    The folds share training rows, so their scores agree more than new data would. The corrected resampled t of
+    Nadeau and Bengio allows for that, and does not shrink to nothing with more repeats.
+    """
+    scores = scores[np.isfinite(scores)]
+    if len(scores) < 2:
+        return float(scores[0]) if len(scores) else np.nan, np.nan, np.nan
+    reach = stdtrit(len(scores) - 1, 0.975) * np.sqrt(scores.var(ddof=1) * (1 / len(scores) + test_over_train))
+    return float(scores.mean()), float(scores.mean() - reach), float(scores.mean() + reach)

@@ -50,8 +50,8 @@ def rare_mae(y: Array, predictions: Array, weight: Array, relevance: Relevance) 
     return mae(y, predictions, weight * relevance.is_rare(y))
 
 
-def deviance(y: Array, predictions: Array, weight: Array, power: float) -> Array:
-    """Mean Tweedie deviance of positive predictions: Poisson at power 1 and gamma at power 2."""
+def unit_deviance(y: Array, predictions: Array, power: float) -> Array:
+    """Each row's Tweedie deviance, for positive predictions: Poisson at power 1 and gamma at power 2."""
     if power == 1:
         half = xlogy(y, y / predictions) - y + predictions
     elif power == 2:
@@ -59,15 +59,22 @@ def deviance(y: Array, predictions: Array, weight: Array, power: float) -> Array
     else:
         one, two = 1 - power, 2 - power
         half = y**two / (one * two) + predictions**one * (predictions / two - y / one)
-    return 2 * (half @ weight) / weight.sum()
+    return 2 * half
+
+
+def deviance(y: Array, predictions: Array, weight: Array, power: float) -> Array:
+    return unit_deviance(y, predictions, power) @ weight / weight.sum()
+
+
+def floored(y: Array, predictions: Array) -> Array:
+    """Predictions raised to a small positive floor, which scales with the target."""
+    positive = y[y > 0]
+    return np.maximum(predictions, min(1e-6 * positive.mean(), positive.min()) if positive.size else 1e-12)
 
 
 def clipped_deviance(y: Array, predictions: Array, weight: Array, power: float) -> Array:
-    """Deviance with predictions raised to a small positive floor, which scales with the target."""
     check_deviance_domain(y, power)
-    positive = y[y > 0]
-    floor = min(1e-6 * positive.mean(), positive.min()) if positive.size else 1e-12
-    return deviance(y, np.maximum(predictions, floor), weight, power)
+    return deviance(y, floored(y, predictions), weight, power)
 
 
 def check_deviance_domain(y: Array, power: float) -> None:

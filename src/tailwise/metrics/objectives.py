@@ -68,6 +68,8 @@ class Objective:
         The direction of `score`. In `losses`, lower is always better.
     needs_rare : bool
         Whether the metric is empty when the target has no rare region.
+    power : float or None
+        That of a Tweedie deviance.
     """
 
     name: str
@@ -75,14 +77,14 @@ class Objective:
     formula: Callable[[Array, Array, Array], Array] = field(repr=False)
     needs_rare: bool = False
     squared: Callable[[Array], Array] | None = field(default=None, repr=False)
-    domain: Callable[[Array], None] | None = field(default=None, repr=False)
+    power: float | None = None
 
     def check(self, y: Any, weight: Any = None) -> None:
         """Raise InputError if these targets or weights cannot be scored by this metric."""
         y = as_vector(y, "The target")
         weight = as_weight(weight, len(y))
-        if self.domain is not None:
-            self.domain(y)
+        if self.power is not None:
+            formulas.check_deviance_domain(y, self.power)
         if isinstance(self.formula, CustomMetric):
             self.formula.keywords(weight)
             backwards = np.sort(y)[::-1][np.argsort(np.argsort(y))]
@@ -140,7 +142,7 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
         return Objective(name, custom.greater_is_better, custom)
 
     name, entry = look_up(metric)
-    formula, domain = entry.formula, None
+    formula = entry.formula
     if entry.needs_rare:
         check_relevance(relevance)
         formula = partial(formula, relevance=relevance)
@@ -148,9 +150,8 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
         formula = partial(formula, share=entry.share, sign=-1 if relevance.tail == "low" else 1)
     if entry.power is not None:
         formula = partial(formula, power=entry.power)
-        domain = partial(formulas.check_deviance_domain, power=entry.power)
     squared = None if entry.squared is None else partial(entry.squared, relevance)
-    return Objective(name, entry.greater_is_better, formula, entry.needs_rare, squared, domain)
+    return Objective(name, entry.greater_is_better, formula, entry.needs_rare, squared, entry.power)
 
 
 def look_up(metric: Any) -> tuple[str, Metric]:

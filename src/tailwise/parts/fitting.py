@@ -22,17 +22,18 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.layers import Fitted
 from tailwise.runtime.members import Constant, Member, Widened
 
-_ENCODED_BYTES = 1_500_000_000  # how much a fitter may keep of encoded folds
+_ENCODED_BYTES = 1_000_000_000  # how much a fitter may keep of encoded folds
 _GUIDE_FOLDS = 3
 _COMMON_WEIGHT = 0.03
 
 
 class Fitter:
-    """Fits the parts of one problem, and keeps recently encoded folds at hand."""
+    """Fits the parts of one problem, and keeps recently encoded folds at hand. `memory` is all that it may hold."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, memory: int | None = None) -> None:
         self._problem = problem
-        keep = int(np.clip(_ENCODED_BYTES // max(1, problem.X.nbytes), 1, 64))
+        room = _ENCODED_BYTES if memory is None else min(_ENCODED_BYTES, memory // 5)
+        keep = int(np.clip(room // max(1, problem.X.nbytes), 1, 64))
         self._encoded = lru_cache(keep)(self._encode)
         self._resampled = lru_cache(min(keep, 10))(self._resample)
 
@@ -41,13 +42,13 @@ class Fitter:
         try:
             # Rough fits, such as a capped number of iterations, are deliberate; the scores judge them.
             with warnings.catch_warnings(action="ignore"), sklearn.config_context(assume_finite=True):
-                model, predictions, rounds = self._fit(part)
-            if not np.isfinite(predictions).all():
+                result = self._fit(part)
+            if not np.isfinite(result.predictions).all():
                 raise InputError("it predicted values that are missing or infinite")
         except Exception as error:  # any learner can fail in any way, and only its own design should suffer
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            return PartError(f"The {part.role} {part.learner.name} failed: {cause}", traceback.format_exc())
-        return Result(model, predictions, time.perf_counter() - start, rounds)
+            return PartError(f"{part.title} failed: {cause}", traceback.format_exc())
+        return replace(result, seconds=time.perf_counter() - start)
 
     def _encode(self, fold: int, view: str) -> tuple[Encoding, Training, Array]:
         problem = self._problem
@@ -67,7 +68,7 @@ class Fitter:
         Z, y, origin = resampler.sampler.resample_arrays(training.Z, training.y, training.categorical, seed)
         return replace(training.take(origin), Z=np.ascontiguousarray(Z, training.Z.dtype), y=y)
 
-    def _fit(self, part: Part) -> tuple[Fitted | None, Array, int | None]:
+    def _fit(self, part: Part) -> Result:
         encoding, original, Z_valid = self._encoded(part.fold, part.learner.view)
         training = original
         if part.resampler is not None:
@@ -76,7 +77,7 @@ class Fitter:
         if part.focus and np.ptp(original.y) > 0:
             training = _focused(training, self._problem.fitted_relevance(part.fold), part.focus)
         if part.role == "guide":
-            return None, _guide(part.learner, training), None
+            return Result(None, _guide(part.learner, training), 0.0)
 
         edges = self._problem.edges(part.fold, part.cuts) if part.cuts else np.empty(0)
         offset, scale = 0.0, 1.0
@@ -97,9 +98,10 @@ class Fitter:
         else:
             trained = _classify(part, _bootstrapped(part, training), self._problem.classes)
 
-        predict = trained.predict or trained.member.predict
+        predict, began = trained.predict or trained.member.predict, time.perf_counter()
         predictions = predict(Z_valid) * scale + offset if len(Z_valid) else np.empty((0, 1))
-        return Fitted((encoding,), trained.member, offset, scale), predictions, trained.rounds
+        row_seconds = (time.perf_counter() - began) / max(1, len(Z_valid))
+        return Result(Fitted((encoding,), trained.member, offset, scale), predictions, 0.0, trained.rounds, row_seconds)
 
 
 def _regress(learner: Learner, training: Training) -> tuple[Trained, float, float]:

@@ -41,6 +41,10 @@ class Part:
     focus: float = 0.0
     rounds: int | None = None
 
+    @property
+    def title(self) -> str:
+        return f"The {self.role} {self.learner.name}"
+
     def seed(self, problem: Problem) -> int:
         # The data's digest stays out of the seed, so that rescaling the target changes nothing.
         names = (self.learner.name, self.cuts, self.only, self.balancing, self.level, self.bootstrap)
@@ -58,18 +62,22 @@ class Part:
         rows = counts.sum()
         if self.balancing in ("upsample", "smote"):
             rows = np.minimum(counts.max(), counts * (1 + (self.level or np.inf) / 100))[counts > 0].sum()
-        width = len(problem.cardinalities) + np.minimum(problem.cardinalities, 4).sum()
+        width = len(problem.cardinalities) + problem.cardinalities.clip(max=4).sum()
         return self.learner.cost.seconds(int(rows), int(width), classes)
 
 
 @dataclass(frozen=True)
 class Result:
-    """`predictions` are of the fold's validation rows; a guide's are of its training rows, sorted by target."""
+    """`predictions` are of the fold's validation rows; a guide's are of its training rows, sorted by target.
+
+    `row_seconds` is how long the model took to predict a row, in a batch.
+    """
 
     model: Fitted | None
     predictions: Array
     seconds: float
     rounds: int | None = None
+    row_seconds: float = 0.0
 
 
 class PartError(RuntimeError):
@@ -80,4 +88,8 @@ class PartError(RuntimeError):
         self.trace = trace
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PartError, (str(self), self.trace)
+        return type(self), (str(self), self.trace)
+
+
+class OutOfTime(PartError):
+    """A fit was stopped for taking too long."""

@@ -1,7 +1,8 @@
 """The table and its folds: all that a worker needs, sent to it once."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import clone
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import Fold
+from tailwise.describe import describe
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 
@@ -19,7 +21,10 @@ WHOLE = -2
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`classes` is 0 for a numeric target. All row indices are positions in `X`."""
+    """`classes` is 0 for a numeric target. All row indices are positions in `X`.
+
+    `exposure` is the column of `X` that holds each row's exposure. Learners see no column of negative cardinality.
+    """
 
     X: Array
     cardinalities: Array
@@ -31,6 +36,7 @@ class Problem:
     searched: Array
     seed: int
     relevance: Relevance  # unfitted
+    exposure: int | None = None
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -56,7 +62,27 @@ class Problem:
             rows,
             seed,
             relevance or Relevance(),
+            None if dataset.exposure is None else dataset.schema.sources.index(dataset.exposure),
         )
+
+    def as_rates(self) -> "Problem":
+        """What the parts are fitted to: under an exposure, the target per unit of it, and with it as a weight."""
+        if self.exposure is None:
+            return self
+        exposure, cardinalities = self.X[:, self.exposure], self.cardinalities.copy()
+        cardinalities[self.exposure] = -1
+        weight = exposure * (1 if self.weight is None else self.weight)
+        rates = self.y / np.where(exposure > 0, exposure, 1)
+        return replace(self, y=rates, weight=weight / weight.mean(), cardinalities=cardinalities, _sorted={})
+
+    def digest(self) -> str:
+        """A hash of all that a part's fit reads here."""
+        digest = hashlib.sha256(repr((self.classes, self.seed, describe(self.relevance))).encode())
+        arrays = (self.X, self.cardinalities, self.y, self.weight, self.groups, self.searched, *chain(*self.folds))
+        for array in arrays:
+            digest.update(repr(getattr(array, "shape", None)).encode())
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     def train(self, fold: int) -> Array:
         """The fold's training rows, less those of weight zero."""

@@ -1,17 +1,20 @@
-"""The part cache, and the loop that fills it."""
+"""Which parts are fitted, which are on their way, and the loop that drives work which needs them."""
 
-import time
+import math
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from tailwise.parts.executors import Executor
-from tailwise.parts.part import Part, PartError, Result
+from tailwise.parts.cache import Cache
+from tailwise.parts.executors import ClusterLost, Executor
+from tailwise.parts.part import OutOfTime, Part, PartError, Result
 from tailwise.parts.problem import Problem
-from tailwise.runtime.encoding import Encoding
 
 _T = TypeVar("_T")
+_POLL = 0.25
+_SLACK = 5  # times its estimate, before a fit counts as hanging
 
 # Work that needs parts is a generator. It yields the parts that it needs next, and is resumed once they are
 # in the cache. One loop can then drive a single design, or many at once over the same workers.
@@ -22,85 +25,178 @@ class StopGrowing(Exception):
     """Thrown into `Steps` whose next parts will not be fitted. It may finish with what it has."""
 
 
-class Runner:
-    """Fits each part at most once. A failure is remembered too."""
+@dataclass(frozen=True)
+class Facts:
+    """What is remembered of a result even when the cache has dropped it."""
 
-    def __init__(self, problem: Problem, executor: Executor) -> None:
-        self.problem = problem
-        self.executor = executor
-        self.fits = 0
-        self._cache: dict[Part, Result | PartError] = {}
-        self._pending: dict[Part, None] = {}
-        self._encodings: dict[tuple[int, str], Encoding] = {}
+    seconds: float
+    rounds: int | None
+    row_seconds: float
+
+
+@dataclass(frozen=True)
+class Patience:
+    """The seconds that one fit may take. Unless `strict`, one that is known to be slow gets more."""
+
+    seconds: float = math.inf
+    strict: bool = True
+
+
+class Runner:
+    """Fits each part at most once, unless the cache has had to drop it. A failure is remembered too.
+
+    `fallback` makes the executor that takes over from a cluster that is lost.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        executor: Executor,
+        cached: Cache,
+        patience: Patience,
+        fallback: Callable[[], Executor],
+    ) -> None:
+        self.problem, self.executor, self.cache = problem, executor, cached
+        self.fits = self.reused = 0
+        self._patience, self._fallback = patience, fallback
+        self._notes: list[str] = []
+        self._done: dict[Part, Facts | PartError] = {}
+        self._pending: dict[Part, float] = {}
+        self._sought: set[Part] = set()
+        self._hanging: dict[tuple[str, str], PartError] = {}
         self._timings: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
+        self._modelled = cache(partial(Part.modelled_seconds, problem=problem))
 
     def __getitem__(self, part: Part) -> Result:
-        outcome = self._cache[part]
-        if isinstance(outcome, PartError):
-            raise outcome
-        return outcome
+        self.facts(part)
+        while (result := self.cache.get(part)) is None:
+            del self._done[part]
+            self._submit(part, -1e9)
+            while part not in self._done:
+                self.wait(_POLL)
+            self.facts(part)
+        return result
+
+    def facts(self, part: Part) -> Facts:
+        if isinstance(facts := self._done[part], PartError):
+            raise facts
+        return facts
 
     def has(self, part: Part) -> bool:
-        return isinstance(self._cache.get(part), Result)
+        return isinstance(self._done.get(part), Facts)
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes + (self.cache.shelf.notes if self.cache.shelf else [])
 
     @property
     def pending(self) -> Sequence[Part]:
         return list(self._pending)
 
     def missing(self, parts: Iterable[Part]) -> list[Part]:
-        """Those that are neither fitted nor on their way."""
-        return [part for part in dict.fromkeys(parts) if part not in self._cache and part not in self._pending]
+        """Those that are neither fitted, by this search or an earlier one, nor on their way."""
+        unknown = [part for part in dict.fromkeys(parts) if part not in self._done and part not in self._pending]
+        for part in unknown:
+            if part not in self._sought and (result := self.cache.get(part)) is not None:
+                self._admit(part, result)
+                self.reused += 1
+            self._sought.add(part)
+        return [part for part in unknown if part not in self._done]
 
     def settled(self, parts: Iterable[Part]) -> bool:
-        return all(part in self._cache for part in parts)
+        return all(part in self._done for part in parts)
+
+    def failure(self, parts: Iterable[Part]) -> PartError | None:
+        return next((found for part in parts if isinstance(found := self._done.get(part), PartError)), None)
 
     def request(self, parts: Iterable[Part], priority: float = 0) -> None:
         for part in self.missing(parts):
-            self._pending[part] = None
-            self.executor.submit(part, priority)
+            if hanging := self._hanging.get(_kind(part)):
+                self._done[part] = hanging
+            else:
+                self._submit(part, priority)
 
-    def wait(self, timeout: float | None = None) -> None:
-        for part, outcome in self.executor.collect(timeout):
+    def wait(self, timeout: float) -> None:
+        try:
+            finished = self.executor.collect(timeout)
+        except ClusterLost as error:
+            self._notes.append(f"The cluster was lost ({error}), so the remaining parts were fitted on this machine.")
+            self.executor.close()
+            self.executor, finished = self._fallback(), []
+            for part, priority in self._pending.items():
+                self._submit(part, priority)
+        for part, outcome in finished:
             del self._pending[part]
-            self._cache[part] = self._admit(part, outcome) if isinstance(outcome, Result) else outcome
+            if isinstance(outcome, Result):
+                self.cache.put(part, outcome)
+                self._admit(part, outcome)
+                self.fits += 1
+            else:
+                self._done[part] = outcome
+                if isinstance(outcome, OutOfTime):
+                    self._overran(part, outcome)
 
-    def cancel(self) -> None:
-        self.executor.cancel()
-        self._pending.clear()
-
-    def _admit(self, part: Part, result: Result) -> Result:
-        self.fits += 1
-        timing = self._timings[part.role, part.learner.name]
-        timing[0] += result.seconds
-        timing[1] += part.modelled_seconds(self.problem)
-        if result.model is None:
-            return result
-        # Each answer from a worker brings its own copy of the fold's encoding. One is enough.
-        encoding = self._encodings.setdefault((part.fold, part.learner.view), result.model.inputs[0])
-        return replace(result, model=replace(result.model, inputs=(encoding,)))
+    def cancel(self, parts: Iterable[Part] | None = None) -> None:
+        """Drop these parts, or all, if they are on their way."""
+        dropped = self.pending if parts is None else [part for part in dict.fromkeys(parts) if part in self._pending]
+        self.executor.cancel(dropped)
+        for part in dropped:
+            del self._pending[part]
 
     def estimate(self, parts: Iterable[Part]) -> float:
         """Seconds of one core: the learners' cost models, scaled by how their fits here have compared."""
         total = 0.0
         for part in parts:
-            measured, modelled = self._timings.get((part.role, part.learner.name), (1.0, 1.0))
-            total += part.modelled_seconds(self.problem) * measured / modelled
+            measured, modelled = self._timings.get(_kind(part), (1.0, 1.0))
+            total += self._modelled(part) * measured / modelled
         return total
 
-    def drive(self, steps: Steps[_T], deadline: float | None = None) -> _T:
-        """Run `steps` to its end. Past `deadline`, on the monotonic clock, it is told to stop growing."""
+    def drive(self, steps: Steps[_T], left: Callable[[], float] = lambda: math.inf) -> _T:
+        """Run `steps` to its end. Once no seconds are `left`, it is told to stop growing."""
         advance: Any = steps.__next__
         while True:
             try:
                 parts = advance()
             except StopIteration as end:
                 return end.value
-            self.request(parts)
             advance = steps.__next__
-            while not self.settled(parts):
-                left = None if deadline is None else deadline - time.monotonic()
-                if left is not None and left <= 0:
+            while self.missing(parts) or not self.settled(parts):
+                if (seconds := left()) <= 0:
                     self.cancel()
                     advance = lambda: steps.throw(StopGrowing())  # noqa: E731
                     break
-                self.wait(left)
+                self.request(parts)
+                self.wait(min(seconds, _POLL) if self._pending else 0)
+
+    def _submit(self, part: Part, priority: float) -> None:
+        self._pending[part] = priority
+        self.executor.submit(part, priority, self._allowance(part))
+
+    def _allowance(self, part: Part) -> float:
+        patience = self._patience
+        if patience.strict or (part.learner.estimator is not None and _kind(part) not in self._timings):
+            return patience.seconds
+        return max(patience.seconds, _SLACK * self.estimate([part]))
+
+    def _admit(self, part: Part, result: Result) -> None:
+        self._done[part] = Facts(result.seconds, result.rounds, result.row_seconds)
+        self._time(part, result.seconds)
+
+    def _time(self, part: Part, seconds: float) -> None:
+        timing = self._timings[_kind(part)]
+        timing[0] += seconds
+        timing[1] += self._modelled(part)
+
+    def _overran(self, part: Part, error: PartError) -> None:
+        """A learner that has never finished a fit gets no second chance to hold up the workers."""
+        if _kind(part) in self._timings:
+            self._time(part, self._allowance(part))
+            return
+        self._hanging[_kind(part)] = error
+        alike = [other for other in self._pending if _kind(other) == _kind(part)]
+        self.cancel(alike)
+        self._done |= dict.fromkeys(alike, error)
+
+
+def _kind(part: Part) -> tuple[str, str]:
+    return part.role, part.learner.name

@@ -1,14 +1,19 @@
-"""A worker process: it reads a problem and then parts from standard input, and answers each part."""
+"""A worker process: it reads a problem and then parts from standard input, and answers each message."""
 
+import contextlib
+import ctypes
 import os
 import pickle
 import queue
+import signal
 import struct
 import sys
 import threading
+from pathlib import Path
 from typing import IO, Any
 
 _LENGTH = struct.Struct("!Q")
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def send(stream: IO[bytes], message: bytes) -> None:
@@ -35,6 +40,14 @@ def _listen(stream: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:
         os._exit(0)
 
 
+def _be_expendable() -> None:
+    """On Linux: end with the coordinator even if a learner never lets Python run, and go first if memory runs out."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")
+
+
 def _answer(fit: Any, message: bytes) -> bytes:
     import cloudpickle
 
@@ -52,10 +65,12 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), inbox), daemon=True).start()
+    _be_expendable()
 
     from tailwise.parts.fitting import Fitter
 
-    fit = Fitter(pickle.loads(inbox.get()))
+    fit = Fitter(pickle.loads(inbox.get()), int(sys.argv[1]) or None)
+    send(answers, b"ready")
     while True:
         send(answers, _answer(fit, inbox.get()))
 

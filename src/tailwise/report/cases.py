@@ -10,7 +10,10 @@ from tailwise.runtime.arrays import Array
 
 @dataclass(frozen=True)
 class Numbers:
-    """`focused` holds the answers for the rare cases, from the models that have other ones for those."""
+    """`focused` holds the answers for the rare cases, from the models that have other ones for those.
+
+    With a `power`, the models are also compared by their Tweedie deviance.
+    """
 
     y: Array
     weight: Array | None
@@ -18,6 +21,7 @@ class Numbers:
     relevance: Relevance
     answers: dict[str, Array]
     focused: dict[str, Array] = field(default_factory=dict)
+    power: float | None = None
 
     @property
     def has_rare(self) -> bool:

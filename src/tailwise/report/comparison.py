@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.metrics.bootstrap import resampled
+from tailwise.metrics.formulas import floored, unit_deviance
 from tailwise.report.cases import Cases, Classes, Numbers, weights
 from tailwise.runtime.arrays import Array
 
@@ -67,6 +68,7 @@ def _of_numbers(cases: Numbers) -> tuple[Array, dict[str, Formula], dict[str, Fo
     for name, answer in cases.answers.items():
         error, leaning = answer - y, cases.focused.get(name, answer) - y
         of_model = [weight * error**2, weight * abs(error), rare * error**2, rare * leaning**2, weight * leaning**2]
+        of_model += [] if cases.power is None else [weight * unit_deviance(y, floored(y, answer), cases.power)]
         terms.append([weight, weight * centred, weight * centred**2, *of_model])
 
     def r2(term: int) -> Formula:
@@ -78,6 +80,10 @@ def _of_numbers(cases: Numbers) -> tuple[Array, dict[str, Formula], dict[str, Fo
         "MAE": lambda sums: sums[..., 4] / sums[..., 0],
     }
     judged: dict[str, Formula] = {"overall": lambda sums: sums[..., 3]}
+    if cases.power is not None:
+        formulas[f"Tweedie deviance, power {cases.power:g}"] = judged["deviance"] = lambda sums: (
+            sums[..., 8] / sums[..., 0]
+        )
     if cases.has_rare:
         formulas["SERA"] = lambda sums: sums[..., 5]
         judged["rare"] = lambda sums: sums[..., 6]
@@ -117,14 +123,14 @@ def _verdict(value: float, low: float, high: float) -> str:
 def _in_words(
     name: str, numeric: bool, on: str, against: str, value: float, low: float, high: float, verdict: str
 ) -> str:
-    where = "Overall" if on == "overall" else f"On the rare {'cases' if numeric else 'class'}"
+    where = {"overall": "Overall", "deviance": "As a price"}.get(on, f"On the rare {'cases' if numeric else 'class'}")
     if verdict == "unknown":
         return f"{where}, {name} cannot be compared with {against} on these rows."
     if verdict == "the same":
         return f"{where}, {name} scores the same as {against}."
     score, better, worse = ("accuracy" if on == "overall" else "F1"), "higher", "lower"
     if numeric:
-        score, better, worse = ("squared error" if on == "overall" else "SERA"), "lower", "higher"
+        score, better, worse = {"overall": "squared error", "deviance": "deviance"}.get(on, "SERA"), "lower", "higher"
     change, *ends = (
         f"{abs(gain):{'.1%' if numeric else '.3f'}} {better if gain >= 0 else worse}" for gain in (value, low, high)
     )

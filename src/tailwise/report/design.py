@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.ensembles.columns import Column, Ensemble
-from tailwise.ensembles.layers import Layer, gate_confusion, is_binned
+from tailwise.ensembles.layers import Layer, gate_confusion, is_binned, mean_edges
 from tailwise.parts.runner import Runner
 from tailwise.report.classes import confusion_table
 from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
@@ -42,18 +42,18 @@ def winner_section(winner: Trial, layers: Sequence[Column], runner: Runner, *mor
         text += " No binned layer earned weight in it. The gate below is that of the best trial with bins."
     for number, column in enumerate(layers, start=1):
         assert isinstance(column.recipe, Layer)
-        matrix, edges = gate_confusion(runner, column)
-        cuts = [shown(edge) for edge in edges.tolist()]
+        cuts = [shown(edge) for edge in mean_edges(column)]
         bins = [f"up to {cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f"above {cuts[-1]}"]
         caption = f"Where the gate of “{column.label}” sent the rows of each bin, out of fold."
-        panels.append(confusion_table(f"gate_{number}", caption, matrix, bins))
+        caption += " The bins are of the target per unit of exposure." * (runner.problem.exposure is not None)
+        panels.append(confusion_table(f"gate_{number}", caption, gate_confusion(runner, column), bins))
     return Section("What it is made of", text, panels=panels)
 
 
 def search_section(session: Session, trials: Sequence[Trial], winner: Trial) -> Section:
     objective = session.task.objective
-    sign, began = 1 if objective.greater_is_better else -1, min(trial.started for trial in trials)
-    rows = [{"trial": at.number, "seconds": at.ended - began, objective.name: at.value} | at.params for at in trials]
+    sign, clock = 1 if objective.greater_is_better else -1, _clock(trials)
+    rows = [{"trial": at.number, "seconds": clock[at.number], objective.name: at.value} | at.params for at in trials]
     data = pd.DataFrame(rows).assign(error=[trial.error for trial in trials])
     seconds, values = data[["seconds", objective.name]].dropna().to_numpy(float).T
 
@@ -67,7 +67,7 @@ def search_section(session: Session, trials: Sequence[Trial], winner: Trial) -> 
             marker = "v" if sign > 0 else "^"
             axes.plot(seconds[behind], np.full(behind.sum(), sign * floor), marker, color=GREY, label="further behind")
         axes.step(seconds, sign * np.maximum(sign * best, floor), where="post", color=BLUE, label="best so far")
-        axes.plot(winner.ended - began, winner.value, "*", color=ORANGE, ms=14, label="the model")
+        axes.plot(clock[winner.number], winner.value, "*", color=ORANGE, ms=14, label="the model")
         axes.set(xlabel="seconds", ylabel=f"validation {objective.name}")
         axes.legend(loc="best")
 
@@ -79,10 +79,18 @@ def search_section(session: Session, trials: Sequence[Trial], winner: Trial) -> 
     return Section("The search", f"{len(trials)} trials, of which {failed or 'none'} failed.", panels=panels)
 
 
+def _clock(trials: Sequence[Trial]) -> dict[int, float]:
+    """When each trial ended, in seconds of searching: the pause before a search was resumed does not count."""
+    ends = np.array([trial.ended for trial in trials])
+    began = np.minimum.accumulate([trial.started for trial in reversed(trials)])[::-1]
+    spans = (ends - np.maximum(began, np.r_[0, ends[:-1]])).clip(0)
+    return dict(zip((trial.number for trial in trials), np.cumsum(spans).tolist(), strict=True))
+
+
 def _choices(session: Session, trials: Sequence[Trial], sign: int) -> pd.DataFrame:
     best: dict[str, dict[str, float]] = {}
     for trial in trials:
-        if trial.value is not None and not trial.sources and not trial.params.get("focus"):
+        if trial.value is not None and trial.params and not trial.params.get("focus"):
             for axis in trial.params.keys() - session.space.idle(trial.params):
                 by_choice, choice = best.setdefault(axis, {}), str(trial.params[axis])
                 by_choice[choice] = max(by_choice.get(choice, -np.inf), sign * trial.value)

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from tailwise.data.dataset import Dataset
+from tailwise.data.drift import Drift
 from tailwise.ensembles.binned import Regression
-from tailwise.ensembles.layers import gate_confusion
+from tailwise.ensembles.layers import mean_edges
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.runner import Runner
 from tailwise.report import classes, numbers
@@ -19,11 +21,13 @@ from tailwise.report.comparison import compare
 from tailwise.report.design import layers_shown, search_section, winner_section
 from tailwise.report.figures import MOST_ROWS, evenly
 from tailwise.report.importance import importance_section
-from tailwise.report.page import Section, render, write_tables
+from tailwise.report.page import Section, Table, render, write_tables
+from tailwise.report.totals import totals_section
 from tailwise.report.verdict import verdict_section
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.model import ClassModel, RegressionModel, lean
-from tailwise.search.session import Outcome, Session
+from tailwise.search.finishing import Outcome
+from tailwise.search.session import Session
 from tailwise.search.trial import best_first
 
 _MODEL = "the model"
@@ -32,17 +36,18 @@ _MOST_NOTES = 200
 
 
 @dataclass(frozen=True)
-class Whereabouts:
-    """Where the model and its records are."""
+class Context:
+    """Where the model and its records are, and what the job has to add. `drift` is None without a warm start."""
 
     model_uri: str
     run_id: str
     links: Mapping[str, str]
+    notes: Sequence[str]
+    drift: Sequence[Drift] | None
+    segments: Sequence[str]
 
 
-def write_report(
-    folder: Path, session: Session, runner: Runner, outcome: Outcome, notes: Sequence[str], where: Whereabouts
-) -> None:
+def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcome, where: Context) -> None:
     """Write `report.html`, and its tables under `report/`."""
     dataset, rows = session.dataset, session.test or session.dataset.take(session.task.rows.rows)
     if session.test is not None:
@@ -53,6 +58,11 @@ def write_report(
         )
     basis += f" The best single learner was {outcome.plain}." if outcome.plain else ""
     sections = (_of_numbers if dataset.classes is None else _of_classes)(session, runner, outcome, rows, basis)
+    shape, notes = session.space.shape, where.notes
+    if shape.amounts or shape.priced or where.segments:
+        sections.insert(2, totals_section(rows, dataset.exposure, outcome.scores.answers.mean, where.segments))
+    if where.drift is not None:
+        sections.insert(1, _drift_section(where.drift))
     if len(outcome.trials) > 1:
         sections.append(search_section(session, outcome.trials, outcome.winner))
     more = [f"And {len(notes) - _MOST_NOTES:,} more, in notes.txt."] * (len(notes) > _MOST_NOTES)
@@ -74,25 +84,25 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     assert isinstance(model, RegressionModel) and model.dial and isinstance(task, Regression)
     assert outcome.winner.ensemble is not None
     dial, relevance = model.dial, task.relevance
-    mean, scale, *leaning = outcome.answers
+    mean, place, rare, pull = outcome.scores.answers
     problem = session.problem
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
-    answers, focused = {_MODEL: mean}, {}
-    if outcome.plain_answers is not None:
-        answers[str(outcome.plain)] = outcome.plain_answers[0]
+    answers, focused = {_MODEL: mean} | {name: at.answers.mean for name, at in outcome.baselines.items()}, {}
     answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
-    if leaning:
+    if problem.exposure is not None:
+        rate = np.average(y, weights=weight) / np.average(problem.X[trained, problem.exposure], weights=weight)
+        answers["one rate for all"] = rate * np.nan_to_num(rows.X[:, problem.exposure], nan=1.0)
+    if rare is not None:
         best = np.average(y, weights=relevance.weights(y) * (1 if weight is None else weight))
-        focused = {_MODEL: leaning[0], "a constant": np.full(len(rows), best)}
+        focused = {_MODEL: rare, "a constant": np.full(len(rows), best)}
         basis += " The model answers at focus 0 overall and at focus 1 on the rare cases; so does the constant."
-    cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused)
+    cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, _power(session, rows))
 
     layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
-    edges = gate_confusion(runner, layers[0])[1].tolist() if layers else []
-    place = np.column_stack([mean, scale])
+    edges = mean_edges(layers[0]) if layers and problem.exposure is None else []
     dials = [numbers.coverage_plot(cases, lambda at, level: dial.spread.quantile(place[at], level))]
-    if leaning and cases.has_rare:
-        dials.insert(0, numbers.focus_plot(cases, lambda focus: lean(mean, *leaning, focus=focus)))
+    if rare is not None and cases.has_rare:
+        dials.insert(0, numbers.focus_plot(cases, lambda focus: lean(mean, rare, pull, focus=focus)))
 
     def answer(X: Array) -> Array:
         return model.values(X, model.root)[0][:, 0]
@@ -110,8 +120,7 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     model, ensemble, unseen = outcome.tested, outcome.winner.ensemble, session.task.rows
     assert isinstance(model, ClassModel) and ensemble is not None
     positive = model.decision.positive
-    found = {_MODEL: outcome.answers}
-    found |= {} if outcome.plain_answers is None else {str(outcome.plain): outcome.plain_answers}
+    found = {_MODEL: outcome.scores.answers} | {name: at.answers for name, at in outcome.baselines.items()}
     probabilities = {name: shares for name, (shares, _) in found.items()}
     answers = {name: chosen for name, (_, chosen) in found.items()}
     labels = list(map(str, model.classes))
@@ -127,7 +136,7 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     roc, skill = None, []
     if 0 < np.average(true, weights=weight) < 1:
         caption = "ROC curves, out of fold. The hull is the best that choosing among the members could do."
-        roc = classes.roc(true, outcome.out_of_fold[0][drawn, positive], weight, members, caption)
+        roc = classes.roc(true, outcome.out_of_fold.probabilities[drawn, positive], weight, members, caption)
         skill = [classes.skill(true, weight, members, weights)]
 
     def answer(X: Array) -> Array:
@@ -141,7 +150,21 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     ]
 
 
-def _usage(outcome: Outcome, where: Whereabouts) -> Section:
+def _power(session: Session, rows: Dataset) -> float | None:
+    """That of the deviance by which prices are judged: the search's own, or else the usual one."""
+    return session.task.objective.power or 1.5 if session.space.shape.priced and rows.y.min() >= 0 else None
+
+
+def _drift_section(drift: Sequence[Drift]) -> Section:
+    if not drift:
+        return Section("Drift", "No column has moved from the earlier model's training rows by more than noise.")
+    table = Table(
+        "drift", "A stability index above 0.25 is commonly read as a large shift.", pd.DataFrame(drift), broad=True
+    )
+    return Section("Drift", "How these rows differ from the earlier model's training rows.", panels=[table])
+
+
+def _usage(outcome: Outcome, where: Context) -> Section:
     uri, schema = shlex.quote(where.model_uri), outcome.model.schema
     request = "-H 'Content-Type: text/csv' --data-binary @NEW_DATA.csv"
     if len(schema.columns) <= _WIDEST_REQUEST:

@@ -1,12 +1,11 @@
 """Resamplers that make new rows."""
 
 from abc import abstractmethod
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from tailwise.checks import real_number
+from tailwise.checks import real_number, whole_number
 from tailwise.metrics.relevance import Relevance
 from tailwise.resampling import columns
 from tailwise.resampling.base import Resampler, Sample
@@ -119,7 +118,7 @@ class SmoteR(Synthesizer):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        _check_k(self.k)
+        whole_number(self.k, "k", 1)
 
     def _make(
         self, X: Array, y: Array, categorical: Array, seeds: Array, rng: np.random.Generator
@@ -209,7 +208,7 @@ class SMOGN(Synthesizer):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        _check_k(self.k)
+        whole_number(self.k, "k", 1)
         real_number(self.noise, "noise", 0)
 
     def _make(
@@ -231,8 +230,3 @@ def _between(
 ) -> tuple[Array, Array]:
     new, along = blend(space, seeds, partners, rng)
     return new, y[seeds] + along * (y[partners] - y[seeds])
-
-
-def _check_k(k: Any) -> None:
-    if not isinstance(k, Integral) or int(k) < 1:
-        raise InputError(f"k must be a whole number of at least 1; got {k!r}.")

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class TailwiseWarning(UserWarning):
     """Work goes on, but in a way that the user should know of."""
+
+
+class StoreError(RuntimeError):
+    """A store failed, and trying again did not help. The message says what was kept, and how to go on."""

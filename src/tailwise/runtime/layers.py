@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
+from .errors import InputError
 from .graph import Node, evaluate, walk
 from .members import Member
 from .storage import stored
@@ -91,6 +92,30 @@ class Mixture(Node):
 
     def compute(self, *values: Array) -> Array:
         return (values[0] * self.answers(values[0], values[1:])).sum(axis=1, keepdims=True)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Product(Node):
+    """The first input times the second."""
+
+    def compute(self, *values: Array) -> Array:
+        return values[0] * values[1]
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Exposure(Node):
+    """The feature `at`, which comes from the column `name`. A row without one is taken to have a single unit."""
+
+    at: int
+    name: str
+
+    def compute(self, *values: Array) -> Array:
+        exposure = values[0][:, [self.at]]
+        if (exposure < 0).any():
+            raise InputError(f"The exposure {self.name!r} holds {np.nanmin(exposure):g}, and cannot be negative.")
+        return np.nan_to_num(exposure, nan=1.0)
 
 
 @stored

@@ -1,6 +1,6 @@
 """A whole model: raw columns in, a frame of predictions out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -11,12 +11,15 @@ import pandas as pd
 from . import boosters, encoding, foreign, kernels, layers, trees  # noqa: F401
 from .arrays import Array
 from .decision import Decision
+from .domain import Domain
 from .errors import InputError
 from .graph import Node, evaluate
 from .members import in_chunks
 from .schema import Schema
 from .spread import Spread
 from .storage import stored
+
+_LEAST_CHANCE = 1e-6
 
 stored(Schema)
 stored(Decision)
@@ -29,6 +32,7 @@ class Model:
     schema: Schema
     root: Node
     about: dict[str, Any]
+    domain: Domain | None = field(default=None, kw_only=True)
 
     @property
     def roots(self) -> list[Node]:
@@ -53,9 +57,17 @@ class Model:
 
     def defaults(self) -> dict[str, Any]:
         """The params that `predict` takes, each at the value that means "not asked for"."""
-        raise NotImplementedError
+        return {} if self.domain is None else {"novelty": False}
 
     def answer(self, X: Array, **params: Any) -> dict[str, Array]:
+        """The columns of `predict`, from the schema's matrix."""
+        answer = self._answer(X, **params)
+        if _switch("novelty", params) and self.domain is not None:
+            answer["novelty"] = self.domain.novelty(X)
+            answer["unfamiliar"] = answer["novelty"] > 1
+        return answer
+
+    def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
         raise NotImplementedError
 
 
@@ -85,9 +97,11 @@ class RegressionModel(Model):
         return [self.root, *(node for node in more if node is not None)]
 
     def defaults(self) -> dict[str, Any]:
-        return {} if self.dial is None else {"focus": self.dial.default, "quantiles": [], "exceed": []}
+        if self.dial is None:
+            return super().defaults()
+        return {"focus": self.dial.default, "quantiles": [], "exceed": [], "decompose": False} | super().defaults()
 
-    def answer(self, X: Array, **params: Any) -> dict[str, Array]:
+    def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
         dial = self.dial
         if dial is None:
             return {"prediction": self.values(X, self.root)[0][:, 0]}
@@ -98,17 +112,30 @@ class RegressionModel(Model):
         if not all(0 < level < 1 for level in levels):
             raise InputError(f"quantiles must lie between 0 and 1, as 0.9 does; got {levels}.")
 
+        if (decompose := _switch("decompose", params)) and not dial.spread.has_zero_bin:
+            raise InputError("decompose needs a target whose least value is 0, in at least 5 % of the training rows.")
+
         focused = [dial.rare, dial.pull] if focus and dial.rare and dial.pull else []
-        place, *others = self.values(X, dial.place if levels or limits else self.root, *focused)
+        place, *others = self.values(X, dial.place if levels or limits or decompose else self.root, *focused)
         mean = place[:, 0]
         answer = {"prediction": lean(mean, *(at[:, 0] for at in others), focus=float(focus)) if others else mean}
         answer |= {f"quantile_{level:.15g}": dial.spread.quantile(place, level) for level in levels}
-        return answer | {f"exceed_{limit:.15g}": dial.spread.exceed(place, limit) for limit in limits}
+        answer |= {f"exceed_{limit:.15g}": dial.spread.exceed(place, limit) for limit in limits}
+        if decompose:
+            chance = np.maximum(dial.spread.exceed(place, 0.0), _LEAST_CHANCE)
+            answer |= {"chance": chance, "size": mean / chance}
+        return answer
 
 
 def lean(mean: Array, rare: Array, pull: Array, *, focus: float) -> Array:
     """Under the weight (1 - focus) + focus * w, the best prediction is this mix of those at 0 and 1."""
     return mean + focus * pull / (1 - focus + focus * pull) * (rare - mean)
+
+
+def _switch(name: str, params: dict[str, Any]) -> bool:
+    if (given := params.get(name)) not in (None, True, False):
+        raise InputError(f"{name} must be true or false; got {given!r}.")
+    return bool(given)
 
 
 def _numbers(name: str, given: Any) -> list[float]:
@@ -136,9 +163,9 @@ class ClassModel(Model):
         return probabilities, self.decision.choose(probabilities, threshold)
 
     def defaults(self) -> dict[str, Any]:
-        return {"threshold": None}
+        return {"threshold": None} | super().defaults()
 
-    def answer(self, X: Array, **params: Any) -> dict[str, Array]:
+    def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
         threshold = params.get("threshold")
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold is a probability, from 0 to 1; got {threshold}.")

@@ -35,14 +35,14 @@ class Schema:
         self.layout = list(self.names if layout is None else layout)
         self.target = target
         self.sources = [column.name for column in self.columns for _ in range(column.width)]
-        self._starts = np.cumsum([0] + [column.width for column in self.columns])
+        self.starts = np.cumsum([0] + [column.width for column in self.columns])
         self.cardinalities = np.zeros(len(self.sources), dtype=np.int64)
-        for start, column in zip(self._starts, self.columns, strict=False):
+        for start, column in zip(self.starts, self.columns, strict=False):
             if isinstance(column, Category):
                 self.cardinalities[start] = len(column.levels)
         self._numbers = np.flatnonzero([isinstance(column, Number) for column in self.columns])
         self._missing_codes: dict[tuple[float, ...], list[int]] = {}
-        for start, column in zip(self._starts, self.columns, strict=False):
+        for start, column in zip(self.starts, self.columns, strict=False):
             if column.missing and isinstance(column, Number) and column.missing_codes:
                 self._missing_codes.setdefault(column.missing_codes, []).append(start)
 
@@ -56,10 +56,10 @@ class Schema:
             out = np.array(block, dtype=np.float64, order="C")
         else:
             out = np.empty((frame.rows, len(self.sources)))
-            out[:, self._starts[done]] = block
+            out[:, self.starts[done]] = block
             for at in np.delete(np.arange(len(self.columns)), done):
                 cells = frame.column(positions[at])
-                out[:, self._starts[at] : self._starts[at + 1]] = self.columns[at].encode(cells)
+                out[:, self.starts[at] : self.starts[at + 1]] = self.columns[at].encode(cells)
         out[np.isinf(out)] = np.nan
         for codes, places in self._missing_codes.items():
             out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])

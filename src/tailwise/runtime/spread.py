@@ -39,8 +39,8 @@ class Output(Node):
 class Spread:
     """The target is `floor` with some chance, and otherwise `mean + scale x z`.
 
-    That chance and the distribution of z are tables over the mean. Every method takes `place`, whose two
-    columns are the mean and the scale.
+    That chance and the distribution of z are tables over the mean. Every method takes `place`, whose columns
+    are the mean, the scale and, if the features tell it better than the table does, the chance of the floor.
     """
 
     knots: Array
@@ -54,7 +54,11 @@ class Spread:
     grid: Array | None  # every value there is, for a target with few
 
     def _at_floor(self, place: Array) -> Array:
-        return np.interp(place[:, [0]], self.floor_knots, self.floor_chances)
+        return place[:, [2]] if place.shape[1] > 2 else np.interp(place[:, [0]], self.floor_knots, self.floor_chances)
+
+    @property
+    def has_zero_bin(self) -> bool:
+        return self.floor == 0 < self.low
 
     def _values(self, table: Array, place: Array) -> Array:
         position = np.interp(place[:, 0], self.knots, np.arange(len(self.knots)))

@@ -1,33 +1,68 @@
-"""How a time limit is shared between the search and the refit that follows it."""
+"""How a time limit is shared between the search and what follows it."""
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from tailwise.parts.problem import Problem
+from tailwise.search.costs import Spent
+
 _MOST_FOR_REFIT = 0.3
+_MOST_FOR_TEST = 0.2
 _MOST_FOR_REPORT = 0.05
-_WRAP_UP = 0.025  # of the budget, for the blend, the test scores and logging the model
+_WRAP_UP = 0.025  # of the budget, for the blend and for logging the model
+_ROW_SECONDS = 1e-5  # of blending, calibrating and reporting, for each row
+_BLEND_USE = 0.8  # the share of the likely columns that the model tends to use
+_GRACE = 2.0
+_AFTER_A_STOP = 10.0  # seconds for the refit; those who send SIGTERM tend to send SIGKILL after 30
 
 
 @dataclass
 class Budget:
-    """`start` is on the monotonic clock. `refit_seconds` is what the search expects its winner's refit to take."""
+    """Times are on the monotonic clock. `stopped` is when the user asked the search to end."""
 
     seconds: float | None
     start: float
-    refit_seconds: float = 0.0
+    test_rows: int = 0
     report_seconds: float = 0.0
+    stopped: float | None = None
+    _reserved: float = 0.0
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.stopped is not None
+
+    def stop(self) -> None:
+        self.stopped = time.monotonic()
+
+    def expect(self, likely: Spent, problem: Problem, jobs: int) -> None:
+        """Keep back the time to refit and test a model of about that cost."""
+        if self.seconds is not None:
+            fits = {len(problem.searched), len(problem.y)}
+            refit = _BLEND_USE * sum(likely.to_refit(problem, rows, jobs) for rows in fits)
+            self._reserved = min(refit, _MOST_FOR_REFIT * self.seconds) + _ROW_SECONDS * len(problem.y)
+            self._reserved += min(likely.row * self.test_rows, _MOST_FOR_TEST * self.seconds)
 
     def left_to_search(self) -> float:
+        if self.is_stopped:
+            return 0.0
         if self.seconds is None:
             return math.inf
-        reserve = min(self.refit_seconds, _MOST_FOR_REFIT * self.seconds) + _WRAP_UP * self.seconds
-        reserve += min(self.report_seconds, _MOST_FOR_REPORT * self.seconds)
-        return self.start + self.seconds - reserve - time.monotonic()
+        return self._end() - self._reserved - _WRAP_UP * self.seconds - time.monotonic()
 
-    def refit_deadline(self, share: float) -> float | None:
-        """When a refit that may use `share` of the time left must stop. Fold models stand in after that."""
+    def left_to_refit(self, share: float, after: float) -> Callable[[], float]:
+        """Counts down `share` of the time that is left now, once `after` seconds are kept for what follows."""
+        began = time.monotonic()
+
+        def left() -> float:
+            end = self._end() + _GRACE - after
+            end = end if self.stopped is None else min(end, self.stopped + _AFTER_A_STOP)
+            return began + share * (end - began) - time.monotonic()
+
+        return left
+
+    def _end(self) -> float:
         if self.seconds is None:
-            return None
-        now = time.monotonic()
-        return now + share * max(0.0, self.start + 1.04 * self.seconds + 2 - now)
+            return math.inf
+        return self.start + self.seconds - min(self.report_seconds, _MOST_FOR_REPORT * self.seconds)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
-from tailwise.ensembles.columns import Column, Ensemble, substitute
+from tailwise.ensembles.columns import Column, Ensemble, fitted
 from tailwise.parts.runner import Runner
 from tailwise.runtime.graph import evaluate, walk
 from tailwise.runtime.model import Model
@@ -45,7 +45,7 @@ class LatencyLimit:
 
     def _time(self, column: Column) -> dict[Any, float]:
         """Milliseconds for each encoding, which columns share, and for the rest of the column."""
-        root = substitute(column.plans[0], lambda part: self._runner[part].model)
+        root = fitted(self._runner, column.plans[0])
         encoded = {node: node.compute(self._X) for node in walk(root) if not node.inputs}
         times = {node: min(_milliseconds(partial(node.compute, self._X), 2)) for node in encoded}
         return times | {column: _GROWTH * min(_milliseconds(lambda: evaluate(root, self._X, dict(encoded)), 3))}

@@ -6,10 +6,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tailwise.ensembles.columns import Column, Ensemble, Grown
+from tailwise.ensembles.columns import Column, Grown
 from tailwise.parts.part import Part, PartError
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.search.budget import Budget
+from tailwise.search.costs import cost_of
 from tailwise.search.latency import LatencyLimit
 from tailwise.search.presets import Params
 from tailwise.search.proposer import Proposer
@@ -23,7 +24,6 @@ _STEP_SHARE = 0.3  # one layer or learner may take this share of the time left
 _OPENING_SHARE = 0.8  # or this, if it begins an opening design, since a good model needs those most
 _DRY_CANDIDATES = 60  # in a row that add nothing, after which nothing affordable is left
 _FAILURES_TO_GIVE_UP = 30
-_BLEND_USE = 0.8
 _BLEND_CELLS = 50_000_000
 _POLL = 0.25
 
@@ -54,29 +54,44 @@ class Search:
         runner: Runner,
         budget: Budget,
         count: int | None,
-        refit_share: float,
         listeners: Sequence[Listener],
-        latency: LatencyLimit | None = None,
+        latency: LatencyLimit | None,
+        earlier: Sequence[Trial],
     ) -> None:
-        self.trials: list[Trial] = []
+        self.trials = list(earlier)
         self.columns: dict[str, Column] = {}  # of all trials, once the search has run
         self.offered: dict[str, Column] = {}  # those of them that the model may draw on
         self._latency = latency
         self._task, self._space, self._runner, self._budget = task, space, runner, budget
-        self._count, self._refit_share, self._listeners = count, refit_share, listeners
-        self._proposer = Proposer(space, task.objective.greater_is_better, runner.problem.seed_for("sampler"))
+        self._count, self._listeners, self._earlier = count, listeners, len(earlier)
+        # The same seed would have a resumed search draw what the first one drew.
+        seed = runner.problem.seed_for("sampler", *[len(earlier)] * bool(earlier))
+        self._proposer = Proposer(space, task.objective.greater_is_better, seed)
         self._growing: list[_Candidate] = []
         self._openers = len(space.openers())
         self._asked = self._dry = 0
         self._exhausted = False
         self._signatures: set[Hashable] = set()
+        for trial in earlier:
+            if trial.params and not trial.sources:
+                self._proposer.tell(trial.params, trial.value)
+                self._repeats(trial.params, trial.columns)
+        self._reserve()
 
     @property
     def ranked(self) -> list[Trial]:
+        """The trials that could be the model. An earlier search's blend gives way to this one's."""
+        return [at for at in self._best_first() if at.ensemble and (not at.sources or at.number >= self._earlier)]
+
+    @property
+    def _added(self) -> int:
+        return len(self.trials) - self._earlier
+
+    def _best_first(self) -> list[Trial]:
         return best_first(self.trials, self._task.objective.greater_is_better)
 
     def run(self) -> None:
-        while not (self._budget.left_to_search() <= 0 and self.ranked):
+        while not (self._budget.is_stopped or (self._budget.left_to_search() <= 0 and self.ranked)):
             for listener in self._listeners:
                 listener.tick("search")
             for candidate in self._growing:
@@ -101,13 +116,13 @@ class Search:
         self._blend()
 
     def _wants_more(self) -> bool:
-        if self._exhausted or (len(self.trials) >= _FAILURES_TO_GIVE_UP and not self.ranked):
+        if self._exhausted or (self._added >= _FAILURES_TO_GIVE_UP and not self.ranked):
             return False
         if self._dry >= _DRY_CANDIDATES:
             return False
         if self._count is not None:
-            designs = self._count - 1 if self._count > 2 else self._count  # the last trial is the blend
-            return len(self._growing) < _WINDOW and len(self.trials) + len(self._growing) < designs
+            blends = self._count > 2 or sum(bool(trial.columns) for trial in self.trials[: self._earlier]) > 1
+            return len(self._growing) < _WINDOW and self._added + len(self._growing) < self._count - blends
         runner, jobs = self._runner, self._runner.executor.jobs
         starved = len(runner.pending) < 2 * jobs or runner.estimate(runner.pending) < _QUEUED_SECONDS * jobs
         return starved and len(self._growing) < max(_MOST_GROWING, jobs)
@@ -130,6 +145,10 @@ class Search:
             if candidate.outcome is None:
                 runner.request(candidate.waiting, candidate.order)
                 candidate.steps_taken += 1
+        if candidate.outcome is None and (failure := runner.failure(candidate.waiting)) is not None:
+            candidate.outcome = failure
+            wanted = {part for other in self._growing if other.outcome is None for part in other.waiting}
+            runner.cancel(part for part in candidate.waiting if part not in wanted)
 
     def _resume(self, candidate: _Candidate, stop: bool = False) -> None:
         try:
@@ -158,20 +177,21 @@ class Search:
             return False
         self._growing.remove(candidate)
         outcome = candidate.outcome
-        if isinstance(outcome, StopGrowing) or (isinstance(outcome, Grown) and self._repeats(candidate, outcome)):
+        if isinstance(outcome, StopGrowing) or (
+            isinstance(outcome, Grown) and self._repeats(candidate.params, outcome.columns)
+        ):
             self._dry += 1
             return True
         self._dry = 0
         assert outcome is not None
         trial = self._trial(candidate.params, candidate.started, outcome, candidate.design)
-        if trial.value is not None:
-            self._proposer.tell(candidate.params, trial.value)
+        self._proposer.tell(candidate.params, trial.value)
         self._record(trial)
         return True
 
-    def _repeats(self, candidate: _Candidate, grown: Grown) -> bool:
-        how = [candidate.params.get(axis) for axis in ("weighting", "thinning")] if len(grown.columns) > 1 else []
-        signature = (*how, *(column.key for column in grown.columns.values()))
+    def _repeats(self, params: Params, columns: dict[str, Column]) -> bool:
+        how = [params.get(axis) for axis in ("weighting", "thinning")] if len(columns) > 1 else []
+        signature = (*how, *(column.key for column in columns.values()))
         seen = signature in self._signatures
         self._signatures.add(signature)
         return seen and self._count is None
@@ -195,33 +215,44 @@ class Search:
             cause = str(error) if isinstance(error, PartError) else f"{type(error).__name__}: {error}"
             trace = getattr(error, "trace", "")
             return Trial(number, params, started, time.time(), error=cause, trace=trace, sources=sources)
-        facts = ensemble.facts | {"fit_seconds": self._seconds(list(outcome.columns.values()))}
+        facts = ensemble.facts | {"fit_seconds": cost_of(self._runner, outcome.columns.values()).fit}
         facts |= {"stopped": outcome.stopped} if outcome.stopped else {}
-        return Trial(number, params, started, time.time(), ensemble, value, outcome.curve, facts, sources=sources)
-
-    def _seconds(self, columns: Sequence[Column]) -> float:
-        parts = {part for column in columns for part in column.parts}
-        return sum(self._runner[part].seconds for part in parts)
+        return Trial(
+            number,
+            params,
+            started,
+            time.time(),
+            ensemble,
+            value,
+            outcome.curve,
+            facts,
+            sources=sources,
+            columns=outcome.columns,
+        )
 
     def _record(self, trial: Trial) -> None:
         self.trials.append(trial)
-        # The blend is not known yet. It tends to draw on the leading trials and on most of the plain learners.
-        ensembles = self._ensembles()
-        likely = ensembles[:3] + [ensemble for ensemble in ensembles[3:] if len(ensemble.columns) == 1]
-        seconds = _BLEND_USE * self._seconds([column for ensemble in likely for column in ensemble.needs.values()])
-        self._budget.refit_seconds = self._refit_share * seconds / self._runner.executor.jobs
+        self._reserve()
         for listener in self._listeners:
             listener.finished(trial)
 
-    def _ensembles(self) -> list[Ensemble]:
-        return [trial.ensemble for trial in self.ranked if trial.ensemble is not None]
+    def _reserve(self) -> None:
+        """The blend is not known yet. It tends to draw on the leading trials and on most of the plain learners."""
+        trials = self._designs()
+        likely = [column for at in trials[:3] for column in (at.ensemble.needs if at.ensemble else at.columns).values()]
+        likely += [column for at in trials[3:] if len(at.columns) == 1 for column in at.columns.values()]
+        self._budget.expect(cost_of(self._runner, likely), self._runner.problem, self._runner.executor.jobs)
+
+    def _designs(self) -> list[Trial]:
+        """Best first, the trials that have columns of their own."""
+        return [trial for trial in self._best_first() if trial.columns and not trial.sources]
 
     def _distinct(self) -> list[tuple[str, Column, Params]]:
         """Each column once, with its name and design; the best trials' come first, in case memory runs short."""
         distinct: dict[Hashable, tuple[str, Column, Params]] = {}
         cells = 0
-        for trial, ensemble in zip(self.ranked, self._ensembles(), strict=True):
-            for name, column in ensemble.columns.items():
+        for trial in self._designs():
+            for name, column in trial.columns.items():
                 if (key := column.key) not in distinct and (cells < _BLEND_CELLS or len(distinct) < 10):
                     distinct[key] = f"trial_{trial.number}.{name}", column, trial.params
                     cells += column.values.size
@@ -234,6 +265,6 @@ class Search:
         self.offered = self.columns
         if self._latency is not None and self.columns:
             self.offered = self._latency.offer(self.columns, self._task.blend)
-        if len(self.ranked) > 1 and len(self.trials) != self._count:
+        if len(self._designs()) > 1 and self._added != self._count:
             sources = {name: params for name, _, params in distinct if name in self.offered}
             self._record(self._trial({}, time.time(), Grown(self.offered), None, sources))

@@ -1,10 +1,10 @@
 """The options of a search. This module imports nothing heavy, so that `--help` is quick."""
 
-import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
+from tailwise.checks import real_number, size_in_bytes, whole_number
 from tailwise.declare import option
 from tailwise.runtime.errors import InputError
 
@@ -15,7 +15,9 @@ _ROWS_FOR_THREE_FOLDS = 8000
 @dataclass(frozen=True)
 class SearchOptions:
     metric: Any = option(
-        None, "what to optimise (default: r2 or f1); package.module:function names your own", kind=object
+        None,
+        "what to optimise (default: r2, f1 or, with --exposure, tweedie); package.module:function names your own",
+        kind=object,
     )
     time: float | None = option(
         None,
@@ -34,6 +36,16 @@ class SearchOptions:
     )
     seed: int = option(0, "the seed of all that is random", kind=int, metavar="N")
     jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, metavar="N")
+    memory: Any = option(
+        None, "the most that the workers and the cache may hold, such as 8GB", kind=object, metavar="SIZE"
+    )
+    max_fit_time: float | None = option(
+        None,
+        "a learner that takes longer over one fit fails (default: a quarter of --time)",
+        kind=float,
+        metavar="SECONDS",
+    )
+    cluster: str | None = option(None, "a running Dask scheduler, whose workers fit the parts", metavar="ADDRESS")
     tail: str = option("both", "which end of the target matters", choices=("both", "high", "low"))
     relevance: Any = option(
         "boxplot", "how rare targets are found: boxplot, adjusted or density", kind=object, metavar="METHOD"
@@ -47,6 +59,10 @@ class SearchOptions:
     @property
     def seconds(self) -> float | None:
         return DEFAULT_SECONDS if self.time is None and self.trials is None else self.time
+
+    @property
+    def memory_bytes(self) -> int | None:
+        return None if self.memory is None else max(1, size_in_bytes(self.memory, "memory"))
 
     def folds(self, rows: int) -> Any:
         """Every row is predicted however many folds there are, so a large table gains more from further learners."""
@@ -66,13 +82,12 @@ class SearchOptions:
         return Relevance(method=self.relevance, tail=self.tail, points=points)
 
     def check(self) -> None:
-        for name, unit in (("time", "seconds"), ("max_latency", "milliseconds")):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-                raise InputError(f"{name} must be a number of {unit} above 0; got {value!r}.")
-        for name, least in (("trials", 1), ("seed", 0)):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
-                raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+        for name, unit in (("time", "seconds"), ("max_fit_time", "seconds"), ("max_latency", "milliseconds")):
+            if (value := getattr(self, name)) is not None:
+                real_number(value, f"{name}, in {unit},", 0, above=True)
+        whole_number(self.trials, "trials", 1, optional=True)
+        whole_number(self.seed, "seed", 0)
+        if self.memory is not None:
+            size_in_bytes(self.memory, "memory")
         if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs):
             raise InputError(f"jobs must be a number of cores, or -1 for all; got {self.jobs!r}.")

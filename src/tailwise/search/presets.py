@@ -10,6 +10,7 @@ from typing import Any
 from tailwise.search.shape import Shape
 
 Params = dict[str, Any]
+GLM = "tweedie_glm"
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ _BINNED: dict[str, list[Any]] = {
     "regressor": [
         *("ridge", "lasso", "random_forest", "extra_trees", "lightgbm", "xgboost", "kernel", "mlp"),
         *("lightgbm_extra", "lightgbm_shallow", "lightgbm_tweedie", "kernel_axes"),
-        *("kernel_screened", "lightgbm_screened"),
+        *("kernel_screened", "lightgbm_screened", "tweedie_glm", "tweedie_glm_ramps", "lightgbm_tweedie_shallow"),
         *("ridge_ramps", "kernel_ramps", "kernel_ramps_rotated", "mlp_ramps", "mlp_ramps_wide"),
         *("ridge_log", "lightgbm_log", "kernel_log", "mlp_log", "ridge_ramps_log", "kernel_ramps_log", "mlp_ramps_log"),
     ],
@@ -88,6 +89,7 @@ def _for_curves(shape: Shape) -> list[Params]:
         *map(_plain, ("ridge", "lightgbm", "kernel_ramps")),
         _layers("ridge", "logistic", "frequency", 3),
         *map(_plain, (f"mlp_ramps{first}", f"ridge_ramps{first}", "ridge_log")),
+        *map(_plain, ["tweedie_glm"] * shape.amounts),
         _plain("lightgbm", focus=1.0),
         *map(_plain, ("kernel_ramps_log", f"mlp_ramps{second}", "kernel_axes", "lightgbm_tweedie")),
         _plain("kernel_ramps", focus=1.0),
@@ -119,9 +121,22 @@ def _for_flags(shape: Shape) -> list[Params]:
     ]
 
 
+def _for_prices() -> list[Params]:
+    return [
+        *map(_plain, ("tweedie_glm", "lightgbm_tweedie_shallow", "tweedie_glm_ramps")),
+        _layers("tweedie_glm", "logistic", "frequency", 2),
+        _plain("lightgbm_tweedie"),
+    ]
+
+
+def _for_numbers(shape: Shape) -> list[Params]:
+    first = _for_prices() if shape.priced and not shape.wide else []
+    return first + (_for_curves if shape.curved else _for_flags)(shape)
+
+
 REGRESSION = Presets(
     {"default": _BINNED, "paper": _BINNED_PAPER},
-    lambda shape: (_for_curves if shape.curved else _for_flags)(shape),
+    _for_numbers,
     _binned_idle,
     "regressor",
     {"max_bins": 1},

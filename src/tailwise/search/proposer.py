@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import optuna
@@ -41,6 +42,8 @@ class Proposer:
     """
 
     def __init__(self, space: Space, greater_is_better: bool, seed: int) -> None:
+        self._worse: Any = min if greater_is_better else max
+        self._worst: float | None = None
         self._space = space
         self._distributions = distributions(space)
         self._openers = space.openers()
@@ -69,13 +72,19 @@ class Proposer:
                 candidate[axis] = labels[self._rng.integers(len(labels))]
         return None
 
-    def tell(self, params: Params, value: float) -> None:
-        trial = optuna.trial.create_trial(params=params, distributions=self._distributions, value=value)
-        self._study.add_trial(trial)
+    def tell(self, params: Params, value: float | None) -> None:
+        """A failure counts as the worst score so far. The sampler would otherwise keep trying what it knows least."""
+        self._if_new(params)
+        if value is not None:
+            self._worst = value if self._worst is None else self._worse(self._worst, value)
+        if (value := self._worst if value is None else value) is not None:
+            self._study.add_trial(
+                optuna.trial.create_trial(params=params, distributions=self._distributions, value=value)
+            )
 
     def _if_new(self, params: Params) -> Params | None:
         params = self._space.canonical(params)
-        key = tuple(params.values())
+        key = tuple(params[axis] for axis in self._space.axes)
         if key in self._seen:
             return None
         self._seen.add(key)

@@ -1,7 +1,7 @@
 """A search space: a preset, narrowed or extended by the user."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from inspect import Parameter, signature
 from typing import Any
@@ -22,10 +22,11 @@ class Space:
     """Each axis maps labels, which Optuna and MLflow see, to what the label stands for."""
 
     def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any, shape: Shape) -> None:
-        self._presets, self._shape = presets, shape
+        self._presets, self.shape = presets, shape
         self._named: dict[tuple[bool, str], Any] = {}
         listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
         self.learners = presets.learners
+        self.warm: list[Params] = []  # an earlier model's designs, to try before all others
         self._built_in = listed[presets.learners]
         listed |= _by_axis(narrow, listed, "space")
         for axis, more in _by_axis(extend, listed, "extend").items():
@@ -33,6 +34,10 @@ class Space:
         self.axes: dict[str, dict[Any, Any]] = {
             axis: dict(self._labelled(axis, entry) for entry in entries) for axis, entries in listed.items()
         }
+
+    @property
+    def labels(self) -> dict[str, list[Any]]:
+        return {axis: list(choices) for axis, choices in self.axes.items()}
 
     @property
     def first(self) -> Params:
@@ -55,9 +60,9 @@ class Space:
         presets = self._presets
         own = [label for label in self.axes[presets.learners] if label not in self._built_in]
         alone = [presets.plain | {presets.learners: label} for label in own]
-        usual = presets.openers(self._shape)
-        wanted = [*usual[:2], *alone, *usual[2:]]
-        inside = [at for at in wanted if all(label in self.axes[axis] for axis, label in at.items())]
+        usual = presets.openers(self.shape)
+        wanted = [*self.warm, *usual[:2], *alone, *usual[2:]]
+        inside = [at for at in wanted if self.holds(at)]
         return [self.first | at for number, at in enumerate(inside) if at not in inside[:number]] or [self.first]
 
     def samples(self) -> list[dict[str, Any]]:
@@ -65,10 +70,18 @@ class Space:
         first = self.first
         return [self.choices(first | {axis: label}) for axis in self.axes for label in self.axes[axis]]
 
+    def keep(self, labels: Mapping[str, Sequence[Any]]) -> None:
+        """Narrow the axes to the choices that a study began with, which Optuna does not let change."""
+        for axis, wanted in labels.items():
+            self.axes[axis] = {label: self.axes[axis][label] for label in wanted}
+
+    def holds(self, params: Params) -> bool:
+        return all(label in self.axes.get(axis, ()) for axis, label in params.items())
+
     def own_estimators(self) -> list[Any]:
         entries = [entry for axis in _LEARNER_AXES for entry in self.axes.get(axis, {}).values()]
         learners = [at for entry in entries for at in (entry if isinstance(entry, list) else [entry])]
-        return [at.settings["estimator"] for at in learners if isinstance(at, Learner) and "estimator" in at.settings]
+        return [at.estimator for at in learners if isinstance(at, Learner) and at.estimator is not None]
 
     def _labelled(self, axis: str, entry: Any) -> tuple[Any, Any]:
         if entry is None or isinstance(entry, str | int | float):

@@ -1,6 +1,6 @@
 """A finished trial, and what the search needs of a task."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -17,7 +17,8 @@ from tailwise.search.presets import Params
 class Trial:
     """A trial has an `ensemble` and a `value`, or an `error`. Times are seconds since the epoch.
 
-    `sources` is the final blend's alone: for each of its columns, the design that it came from.
+    `sources` is a blend's alone: for each of its columns, the design that it came from. A trial of an earlier
+    search comes with the `names` of its columns, and has the `columns` and an `ensemble` only once it is restored.
     """
 
     number: int
@@ -31,6 +32,8 @@ class Trial:
     error: str | None = None
     trace: str = ""
     sources: dict[str, Params] | None = None
+    columns: dict[str, Column] = field(default_factory=dict)
+    names: Sequence[str] = ()
 
 
 def best_first(trials: Iterable[Trial], greater_is_better: bool) -> list[Trial]:
@@ -58,6 +61,9 @@ class Task(Protocol):
 
     def weigh(self, columns: dict[str, Column], design: Any) -> Ensemble: ...
 
+    def rescore(self, answers: Any, at: Array) -> float:
+        """The search's metric for an ensemble's `answers`, on some of the out-of-fold rows."""
+
     def alone(self, column: Column) -> Ensemble: ...
 
     def blend(self, columns: dict[str, Column]) -> Ensemble: ...
@@ -68,12 +74,12 @@ class Task(Protocol):
 
     def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]: ...
 
-    def model(self, dataset: Dataset, ensemble: Ensemble, root: Node) -> Model: ...
+    def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model: ...
 
-    def answers(self, model: Model, X: Array) -> tuple[Array, ...]:
-        """In the form of `Assembly.out_of_fold`."""
+    def answers(self, model: Model, X: Array) -> Any:
+        """`Estimates` or `Verdicts`."""
 
-    def test(self, model: Model, rows: Dataset, answers: tuple[Array, ...]) -> dict[str, float]: ...
+    def test(self, model: Model, rows: Dataset, answers: Any) -> dict[str, float]: ...
 
 
 class Listener(Protocol):

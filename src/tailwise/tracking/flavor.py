@@ -83,7 +83,7 @@ def load_any(uri: str) -> Any:
     try:
         return mlflow.pyfunc.load_model(uri)
     except Exception as error:  # another flavor's loader can fail in any way
-        raise InputError(f"Cannot load {redact(uri)} ({type(error).__name__}: {redact(str(error))}).") from error
+        raise InputError(f"Cannot load {redact(uri)} ({type(error).__name__}: {redact(str(error))}).") from None
 
 
 def load_model(uri: str, keep_in: str | None = None) -> Model:
@@ -104,7 +104,7 @@ def _downloaded(uri: str, keep_in: str | None) -> Iterator[tuple[Path, dict[str,
             raise InputError(
                 f"Cannot load the model {redact(uri)}: {redact(str(error)).rstrip('.')}. A model URI looks like "
                 f"models:/NAME@champion, and is looked up in {redact(mlflow.get_tracking_uri())}."
-            ) from error
+            ) from None
         yield Path(local), flavor
 
 
@@ -146,7 +146,10 @@ def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) 
     answer = model.predict(example)
     outputs = [ColSpec(_COLUMN_TYPES.get(kind.kind, "string"), name) for name, kind in answer.dtypes.items()]
     defaults = model.defaults().items()
-    specs = [ParamSpec(name, "double", value, (-1,) if isinstance(value, list) else None) for name, value in defaults]
+    specs = [
+        ParamSpec(name, "boolean" if value is False else "double", value, (-1,) if isinstance(value, list) else None)
+        for name, value in defaults
+    ]
     params: Any = ParamSchema(specs) if specs else None
     if isinstance(wanted, ModelSignature):  # without ours, MLflow would drop the params of every request
         return ModelSignature(wanted.inputs, wanted.outputs or Schema(list(outputs)), wanted.params or params)

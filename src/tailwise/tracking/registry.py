@@ -5,18 +5,20 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.markdown import as_code
-from tailwise.runtime.errors import InputError
+from tailwise.durable import patiently
 from tailwise.runtime.model import Model
-from tailwise.search.session import Outcome
+from tailwise.search.finishing import Outcome
 from tailwise.tracking.flavor import Packing, save_model
-from tailwise.tracking.runs import ParentRun
+from tailwise.tracking.runs import Run
 
+CHAMPION, CHALLENGER, PREVIOUS = "champion", "challenger", "previous"
 _LONGEST_DESCRIPTION = 4800  # characters; the registry holds 5000
 _MOST_MEMBERS = 10
 
@@ -32,46 +34,68 @@ class Version:
         return f"models:/{self.name}/{self.number}"
 
 
-def model_name(given: str | None, source: str | None, target: str) -> str:
-    """The user's name, checked; or one made from the file's name and the target."""
-    if given is None:
-        stem = Path(source).name.partition(".")[0] if source else "tailwise"
-        return re.sub(r"[^\w.-]+", "_", f"{stem}-{target}").strip("_")[:120]
-    if not given.strip() or len(given) > 250 or re.search(r"[/:@?#%\n]", given):
-        raise InputError(f"A model name has up to 250 characters, and none of / : @ ? # %. Got {given!r}.")
-    return given
-
-
-def log_model(run: ParentRun, model: Model, packing: Packing | None = None) -> str:
+def log_model(run: Run, model: Model, packing: Packing | None = None) -> str:
     """Returns the logged model's id."""
-    logged = run.client.create_logged_model(run.experiment_id, "model", run.id)
+    client = run.client
+    logged = patiently(lambda: client.create_logged_model(run.experiment_id, "model", run.id))
     mlmodel = MLmodel(logged.artifact_location, run.id, model_uuid=logged.model_id, model_id=logged.model_id)
     with tempfile.TemporaryDirectory() as folder:
         save_model(model, Path(folder), mlmodel, packing)
-        run.client.log_model_artifacts(logged.model_id, folder)
-    run.client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
-    run.client.finalize_logged_model(logged.model_id, "READY")
+        patiently(lambda: client.log_model_artifacts(logged.model_id, folder))
+    patiently(lambda: client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)]))
+    patiently(lambda: client.finalize_logged_model(logged.model_id, "READY"))
     return logged.model_id
 
 
-def register(run: ParentRun, dataset: Dataset, outcome: Outcome, name: str, packing: Packing) -> Version:
-    """Every version becomes `challenger`. Only the first becomes `champion` by itself."""
-    client, model_id = run.client, log_model(run, outcome.model, packing)
-    try:
-        client.create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
-            raise
-    version = client.create_model_version(
-        name, f"models:/{model_id}", run.id, description=_description(dataset, outcome), model_id=model_id
-    )
-    aliases = ("champion", "challenger") if int(version.version) == 1 else ("challenger",)
+def register(run: Run, model: Model, name: str, description: str, packing: Packing, crown: bool = True) -> Version:
+    """Every version becomes `challenger`. With `crown`, the first becomes `champion` too."""
+    client, model_id = run.client, log_model(run, model, packing)
+
+    def create() -> int:
+        try:
+            client.create_registered_model(name)
+        except MlflowException as error:
+            if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
+                raise
+        # An earlier attempt may have got through, and only its answer been lost.
+        made = [at for at in client.search_model_versions(f"run_id = '{run.id}'") if at.name == name]
+        source = f"models:/{model_id}"
+        return int(
+            (
+                made[0]
+                if made
+                else client.create_model_version(name, source, run.id, description=description, model_id=model_id)
+            ).version
+        )
+
+    number = patiently(create)
+    # A first fit may have been killed between its version and its aliases.
+    first = number == 1 or not patiently(lambda: aliases_of(client, name))
+    aliases = (CHAMPION, CHALLENGER) if first and crown else (CHALLENGER,)
     for alias in aliases:
-        client.set_registered_model_alias(name, alias, version.version)
-    return Version(name, int(version.version), aliases)
+        move_alias(client, name, alias, number)
+    return Version(name, number, aliases)
 
 
-def _description(dataset: Dataset, outcome: Outcome) -> str:
+def aliases_of(client: MlflowClient, name: str) -> dict[str, int]:
+    return {alias: int(number) for alias, number in client.get_registered_model(name).aliases.items()}
+
+
+def move_alias(client: MlflowClient, name: str, alias: str, number: int) -> None:
+    try:
+        patiently(lambda: client.set_registered_model_alias(name, alias, str(number)))
+    except MlflowException:  # another fit may have been making the same alias
+        client.set_registered_model_alias(name, alias, str(number))
+
+
+def pinned(uri: str) -> str:
+    """A model URI that an alias's next move leaves as it is."""
+    if found := re.fullmatch(r"models:/([^/@]+)@([^/@]+)", uri):
+        return Version(found[1], aliases_of(MlflowClient(), found[1])[found[2]], ()).uri
+    return str(Path(uri).resolve()) if Path(uri).is_dir() else uri
+
+
+def description(dataset: Dataset, outcome: Outcome) -> str:
     """Markdown in which all of the user's text lies in an indented code block, where it stays text."""
     model = outcome.model
     lines = [f"target: {model.about['target'][:200]!r} ({model.about['task']})"]
@@ -80,6 +104,7 @@ def _description(dataset: Dataset, outcome: Outcome) -> str:
     for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
         lines += [f"{rows}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items())] if scores else []
     lines += ["", model.about["focus"]] if "focus" in model.about else []
+    lines += ["", f"The prediction is in proportion to {dataset.exposure[:200]!r}."] if dataset.exposure else []
     assert outcome.winner.ensemble is not None
     used = outcome.winner.ensemble.members
     lines += ["", f"design: trial {outcome.winner.number}, {outcome.latency_ms:.2g} ms a row"]

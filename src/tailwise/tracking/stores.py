@@ -2,28 +2,18 @@
 
 import os
 import re
-from pathlib import Path
 
 import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from tailwise.places import STUDY_FILE, redact
+from tailwise.durable import create_whole, patiently
+from tailwise.places import absolute, redact
 from tailwise.runtime.errors import InputError
 
 DEFAULT_EXPERIMENT = "tailwise"
+_FIRST_PATIENCE = 5.0
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens with its views for language models
-
-
-def absolute(uri: str) -> str:
-    """A SQLite URL that means the same file from any folder. Other URLs are left as they are."""
-    if not uri.startswith("sqlite:///"):
-        return uri
-    return f"sqlite:///{Path(uri.removeprefix('sqlite:///')).resolve().as_posix()}"
-
-
-def study_storage(given: str | None) -> str:
-    return absolute(given or f"sqlite:///{STUDY_FILE}")
 
 
 def check_apart(storage: str) -> None:
@@ -36,8 +26,8 @@ def check_apart(storage: str) -> None:
 def connect() -> MlflowClient:
     uri = mlflow.get_tracking_uri()
     try:
-        client = MlflowClient()
-        client.search_experiments(max_results=1)
+        create_whole(uri, lambda new: _opened(MlflowClient(new, new)))
+        return patiently(lambda: _opened(MlflowClient()), _FIRST_PATIENCE)
     except Exception as error:  # database drivers and HTTP clients have no error type in common
         cause = redact(str(error))
         if re.search("out-of-date database schema|locate revision", cause):
@@ -45,10 +35,14 @@ def connect() -> MlflowClient:
                 f"The tracking database {redact(uri)} belongs to another version of MLflow than "
                 f"{mlflow.__version__}. Use one version throughout (under mlflow run, --env-manager local does "
                 "that), or back the database up and run: mlflow db upgrade URI"
-            ) from error
+            ) from None
         raise InputError(
             f"Cannot open the MLflow store {redact(uri)}: {cause[:400]} Check MLFLOW_TRACKING_URI."
-        ) from error
+        ) from None
+
+
+def _opened(client: MlflowClient) -> MlflowClient:
+    client.search_experiments(max_results=1)
     return client
 
 

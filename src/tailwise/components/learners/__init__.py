@@ -13,6 +13,7 @@ from tailwise.components.training import Cost, Learner
 
 _RIDGE = Learner("ridge", linear.ridge, "dense", Cost(0.004, 1.5e-4, 1.3, 0.95))
 _LASSO = Learner("lasso", linear.lasso, "dense", Cost(0.015, 1.5e-4, 1.0, 1.15))
+_GLM = Learner("tweedie_glm", linear.tweedie, "dense", Cost(0.05, 1.5e-3, 0.8), positive=True)
 _FOREST = Learner("random_forest", forests.forest, "forest", Cost(0.03, 0.03, 1.1, 0.45))
 _EXTRA = Learner("extra_trees", forests.forest, "forest", Cost(0.03, 0.028, 1.1, 0.5), {"extra": True})
 _LIGHTGBM = Learner("lightgbm", boosting.lightgbm, "native", Cost(0.02, 0.025, 0.9, 0.5, 0.3))
@@ -41,6 +42,9 @@ def _screened(learner: Learner) -> Learner:
     return replace(screened, fit=on_screened, cost=replace(learner.cost, rate=learner.cost.rate / 3))
 
 
+_TWEEDIE = replace(
+    _LIGHTGBM.variant("lightgbm_tweedie", objective="tweedie", tweedie_variance_power=1.4), positive=True
+)
 _RIDGE_RAMPS = _ramped(_RIDGE, "ridge_ramps", pieces=8, height=2.0)
 _KERNEL_RAMPS = _ramped(_KERNEL, "kernel_ramps", pieces=8, own=0.6, rotate=False)
 _MLP_RAMPS = _ramped(_MLP, "mlp_ramps", pieces=16, height=0.5, own=0.7)
@@ -59,7 +63,10 @@ REGRESSORS = _table(
     _XGBOOST,
     _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
     _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
-    replace(_LIGHTGBM.variant("lightgbm_tweedie", objective="tweedie", tweedie_variance_power=1.4), positive=True),
+    _TWEEDIE,
+    _TWEEDIE.variant("lightgbm_tweedie_shallow", tweedie_variance_power=1.5, num_leaves=4, min_data_in_leaf=100),
+    _GLM,
+    _ramped(_GLM, "tweedie_glm_ramps", pieces=4, height=1.5),
     _KERNEL,
     _KERNEL.variant("kernel_axes", rotate=False),
     _MLP,

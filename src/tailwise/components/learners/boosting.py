@@ -8,9 +8,16 @@ import numpy as np
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.boosters import LightGBM, XGBoost, as_outputs
 
+_UNHURRIED_ROWS = 40_000
+
 
 def _feature_share(width: int) -> float:
     return 0.9 if width < 8 else float(np.clip(6 / np.sqrt(width), 0.05, 0.6))
+
+
+def _haste(rows: int) -> float:
+    """A large table takes fewer and longer steps, so that a fit's time grows no faster than its rows."""
+    return float(np.clip((rows / _UNHURRIED_ROWS) ** (1 / 3), 1, 4))
 
 
 def _patience(rate: float) -> int:
@@ -21,7 +28,7 @@ def lightgbm(training: Training, *, rate: float = 0.05, rounds: int = 1500, **se
     import lightgbm as lgb
 
     rows, width = training.Z.shape
-    binary = training.classes == 2
+    binary, rate, rounds = training.classes == 2, rate * _haste(rows), round(rounds / _haste(rows))
     params = {
         "objective": "binary" if binary else "multiclass" if training.classes else "regression",
         "num_class": 1 if binary else max(1, training.classes),
@@ -90,7 +97,8 @@ def xgboost(
         bins = params.get("max_bin", 256)
         return xgb.QuantileDMatrix(part.Z, part.y, weight=part.weight, nthread=1, max_bin=bins, **more)
 
-    rates = list(rate) if isinstance(rate, Sequence) else [rate]
+    haste = _haste(len(training.y))
+    rates, rounds = [eta * haste for eta in np.ravel(rate).tolist()], round(rounds / haste)
     split = None if training.rounds and len(rates) == 1 else training.stopping_split()
     if split is None:
         eta = rates[len(rates) // 2]

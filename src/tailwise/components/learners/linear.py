@@ -1,12 +1,19 @@
 """Linear models and naive Bayes."""
 
+from dataclasses import replace
+
 import numpy as np
-from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.linear_model import LassoCV, LogisticRegression, TweedieRegressor
 from sklearn.naive_bayes import GaussianNB
 
 from tailwise.components.training import Trained, Training
+from tailwise.metrics.formulas import deviance
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Linear, NaiveBayes
+from tailwise.runtime.members import Exponential, Linear, NaiveBayes
+
+_GLM_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3)
+_GLM_TUNING_ROWS = 60_000
+_WIDEST_FOR_NEWTON = 100
 
 
 def linear_head(coefficients: Array, intercept: Array | float, classes: int) -> Linear:
@@ -87,3 +94,29 @@ def logistic(training: Training, *, strength: float = 1.0) -> Trained:
 def naive_bayes(training: Training, *, smoothing: float = 0.01) -> Trained:
     model = GaussianNB(var_smoothing=0).fit(training.Z.astype(np.float64), training.y, training.weight)
     return Trained(NaiveBayes(model.theta_, model.var_ + smoothing, model.class_prior_))
+
+
+def tweedie(training: Training, *, power: float = 1.5) -> Trained:
+    """A GLM with a log link, for a target that is not negative. Its ridge penalty is tuned on inner folds."""
+    training = replace(training, Z=training.Z.astype(np.float64))
+    solver = "newton-cholesky" if training.Z.shape[1] <= _WIDEST_FOR_NEWTON else "lbfgs"
+    sample, errors = training.thinned(_GLM_TUNING_ROWS), np.zeros(len(_GLM_PENALTIES))
+    for fit, held in (map(sample.take, pair) for pair in sample.inner_folds(3)):
+        model = TweedieRegressor(power=power, link="log", solver=solver, tol=1e-3, max_iter=40, warm_start=True)
+        for at, penalty in enumerate(_GLM_PENALTIES if fit.y.any() else ()):
+            predicted = model.set_params(alpha=penalty).fit(fit.Z, fit.y, fit.weight).predict(held.Z)
+            errors[at] += deviance(
+                held.y, predicted, np.ones(len(held.y)) if held.weight is None else held.weight, power
+            )
+    penalty = _GLM_PENALTIES[int(np.nan_to_num(errors, nan=np.inf).argmin())] * 2 / 3 * len(sample.y) / len(training.y)
+    model = TweedieRegressor(power=power, link="log", alpha=penalty, solver=solver).fit(
+        training.Z, training.y, training.weight
+    )
+    member = Exponential(
+        linear_head(model.coef_, model.intercept_, 0), 0.0, 1.0, float(np.log(training.y.max())), 1.0, 0.0
+    )
+    # Only at power 1 does such a GLM reproduce the total by itself.
+    total, predicted = (
+        np.average(values, weights=training.weight) for values in (training.y, member.predict(training.Z)[:, 0])
+    )
+    return Trained(replace(member, factor=float(total / predicted)))

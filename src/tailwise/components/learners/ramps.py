@@ -11,10 +11,16 @@ from typing import Any
 import numpy as np
 
 from tailwise.components.training import Trained, Training
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.members import Ramped
 
 MOST_RAMPS = 480
 _QUANTILE_ROWS = 20_000
+
+
+def has_three_values(sample: Array) -> Array:
+    """For each column, whether it has that many or more."""
+    return ((sample > np.fmin.reduce(sample)) & (sample < np.fmax.reduce(sample))).any(axis=0)
 
 
 def on_ramps(
@@ -28,8 +34,7 @@ def on_ramps(
 ) -> Trained:
     """Each ramp rises by `height`. A number that has ramps is kept beside them, times `own`, to carry a trend on."""
     sample = training.thinned(_QUANTILE_ROWS).Z
-    between = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
-    curved = np.flatnonzero(between & ~training.categorical)
+    curved = np.flatnonzero(has_three_values(sample) & ~training.categorical)
     pieces = min(pieces, MOST_RAMPS // max(1, len(curved)))
     quantiles = np.quantile(sample[:, curved], np.linspace(0, 1, pieces + 1), axis=0, method="nearest").T
     widths = np.diff(quantiles, axis=1)

@@ -1,0 +1,190 @@
+"""Repeated outer cross-validation of the whole search, paired with the best single learner."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from tailwise import __version__
+from tailwise.data.dataset import Dataset
+from tailwise.data.features import positions
+from tailwise.data.loading import load_dataset
+from tailwise.data.notes import print_notes
+from tailwise.data.patterns import find_targets, for_target
+from tailwise.data.splits import Fold, make_folds
+from tailwise.data.spreadsheets import inert
+from tailwise.data.survey import read_source
+from tailwise.data.table import Table, as_array
+from tailwise.jobs.options import CrossOptions, cross_options, storable
+from tailwise.jobs.preparing import warnings_as_notes
+from tailwise.jobs.results import CrossValidation
+from tailwise.metrics.bootstrap import fold_interval
+from tailwise.metrics.objectives import regression_objective
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.frames import listed
+from tailwise.search.finishing import Scored
+from tailwise.search.session import Session
+from tailwise.tracking import runs, stores
+from tailwise.tracking.client_settings import client_settings
+
+_OF_RANKING = ("spearman", "top_enrichment")
+_PAIRED = ("model", "plain", "difference")
+_OWN_COLUMNS = ("target", "repeat", "fold", "row", "actual", "prediction", "plain_prediction")
+
+
+def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True, **options: Any) -> CrossValidation:
+    """Run the whole search inside each outer fold, and score it on the rows that it did not see. Nothing is registered.
+
+    Parameters
+    ----------
+    data : path or table
+        May be left to a `config` file.
+    target : str or list of str
+        One column, several, or a pattern.
+    verbose : bool
+        Whether to show notes and progress on standard error.
+    **options
+        Any option of `tailwise cross-validate`, such as `outer_cv=5`, `repeats=2`, `trials=12` and `id=["compound"]`.
+    """
+    given = cross_options({"data": data, "target": target, **options})
+    table = read_source(given.data, given.targets, given)
+    targets, ids = find_targets(table, given.target, given), _ids(table, given)
+    output = None if given.output is None else _folder(Path(given.output))
+    with warnings_as_notes() as notes:
+        datasets = [load_dataset(table, name, for_target(given, name, targets)) for name in targets]
+        splits = [list(_splits(dataset, given)) for dataset in datasets]
+        _session(datasets[0], splits[0][0][2], given)
+    notes = list(dict.fromkeys([*(note for dataset in datasets for note in dataset.notes), *notes]))
+    if verbose:
+        print_notes(notes)
+
+    with client_settings(), runs.Run(stores.connect(), "cross-validation", given.experiment) as run:
+        config = _config(given, table, datasets, notes)
+        run.log(params=runs.prefixed("config.", yaml.safe_load(config)))
+        scores, predictions = [], []
+        for dataset, folds in zip(datasets, splits, strict=True):
+            for number, (repeat, fold, rows) in enumerate(folds, start=1):
+                if verbose:
+                    print_notes([f"{dataset.target!r}: outer fold {number} of {len(folds)}"])
+                place = {"target": dataset.target, "repeat": repeat, "fold": fold}
+                scored, answers = _one_fold(dataset, rows, given, notes)
+                scores += [place | row for row in scored]
+                source_rows = dataset.rows[rows[1]]
+                carried = {name: cells[source_rows] for name, cells in ids.items()}
+                predictions.append(pd.DataFrame(place | {"row": source_rows} | carried | answers))
+        by_fold = pd.DataFrame(scores)
+        found = CrossValidation(
+            run.id, _summary(by_fold), by_fold, pd.concat(predictions, ignore_index=True), list(dict.fromkeys(notes))
+        )
+        if output is not None:
+            _write(found, config, output)
+        with run.folder() as folder:
+            _write(found, config, folder)
+        if len(targets) == 1:
+            means = found.summary.set_index("metric")
+            run.log(
+                metrics=runs.prefixed("cv_", means["model"].to_dict())
+                | runs.prefixed("plain_cv_", means["plain"].to_dict())
+            )
+    return found
+
+
+def _ids(table: Table, options: CrossOptions) -> dict[str, Any]:
+    ids = {table.names[at]: as_array(table.columns[at]) for at in sorted(positions(table, options, "id"))}
+    return {f"id_{name}" if name in _OWN_COLUMNS else name: cells for name, cells in ids.items()}
+
+
+def _folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}. Give another --output.") from error
+    return path
+
+
+def _splits(dataset: Dataset, options: CrossOptions) -> Iterator[tuple[int, int, Fold]]:
+    fixed = dataset.times is not None or dataset.fold_ids is not None
+    if fixed and (options.repeats or 1) > 1:
+        raise InputError("--time-column and --fold-column give the same folds each time. Leave --repeats out.")
+    for repeat in range(options.repeats or (1 if fixed else 2)):
+        # The inner folds have the seed itself.
+        for fold, rows in enumerate(make_folds(dataset, options.outer_cv, options.seed + 1 + repeat)):
+            yield repeat, fold, rows
+
+
+def _session(dataset: Dataset, rows: Fold, options: CrossOptions) -> Session:
+    return Session(dataset.take(rows[0]), options, time.monotonic(), test=dataset.take(rows[1]))
+
+
+def _one_fold(
+    dataset: Dataset, rows: Fold, options: CrossOptions, notes: list[str]
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """A row for each metric, and the fold's predictions by column."""
+    with warnings_as_notes() as warned:
+        session = _session(dataset, rows, options)
+    with session.workers(*options.shelf) as runner:
+        outcome = session.run(runner, [])
+    notes += [*warned, *outcome.warnings]
+    test, classes = dataset.take(rows[1]), dataset.classes
+
+    def answers(scored: Scored, focused: bool) -> Any:
+        if scored.answers is None:
+            return np.full(len(test), np.nan)
+        if classes is not None:
+            return classes[scored.answers.chosen]
+        return scored.answers.rare if focused else scored.answers.mean
+
+    own = answers(outcome.scores, bool(outcome.model.defaults().get("focus")))
+    plain = answers(outcome.plain_scores, False)
+    pairs = {name: (value, outcome.plain_scores.test.get(name, np.nan)) for name, value in outcome.scores.test.items()}
+    columns = {"actual": test.y if classes is None else classes[test.y], "prediction": own, "plain_prediction": plain}
+    if classes is None:
+        for objective in (regression_objective(name, session.problem.relevance) for name in _OF_RANKING):
+            pairs[objective.name] = (
+                objective.score(test.y, own, test.weight),
+                objective.score(test.y, plain, test.weight),
+            )
+    else:
+        shares = outcome.scores.answers.probabilities
+        columns |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes.tolist())}
+    about = {"plain_learner": outcome.plain, "train_rows": len(rows[0]), "test_rows": len(test)}
+    scores = [
+        {"metric": name, **dict(zip(_PAIRED, (a, b, a - b), strict=True)), **about} for name, (a, b) in pairs.items()
+    ]
+    return scores, columns
+
+
+def _summary(scores: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (target, metric), folds in scores.groupby(["target", "metric"], sort=False):
+        row, ratio = {"target": target, "metric": metric}, folds["test_rows"].sum() / folds["train_rows"].sum()
+        for name in _PAIRED:
+            row |= dict(
+                zip((name, f"{name}_low", f"{name}_high"), fold_interval(folds[name].to_numpy(), ratio), strict=True)
+            )
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _config(options: CrossOptions, table: Table, datasets: list[Dataset], notes: list[str]) -> str:
+    plain, objects = storable(replace(options, data=table.source, target=[at.target for at in datasets], output=None))
+    lacking = ["data"] * (table.source is None) + objects
+    notes += [f"config.yaml cannot hold {listed(lacking)}, so give those again to replay the run."] * bool(lacking)
+    notes += ["Under --time the designs depend on the machine, so a replay is close but not exact."] * bool(
+        options.time
+    )
+    lines = ["tailwise cross-validate --config config.yaml", f"tailwise {__version__}"]
+    lines += [f"digest of the rows with {dataset.target!r}: {dataset.digest}" for dataset in datasets]
+    settings = {name: value for name, value in plain.items() if value not in (None, [])}
+    return "".join(f"# {line}\n" for line in lines) + yaml.safe_dump(settings, allow_unicode=True)
+
+
+def _write(found: CrossValidation, config: str, folder: Path) -> None:
+    for name in ("summary", "scores", "predictions"):
+        inert(getattr(found, name))[0].to_csv(folder / f"{name}.csv", index=False)
+    (folder / "config.yaml").write_text(config, encoding="utf-8")

@@ -1,0 +1,121 @@
+"""Read and check all that a search needs, before anything is fitted or written."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tailwise.data.dataset import Dataset
+from tailwise.data.drift import Drift, drift
+from tailwise.data.following import load_following
+from tailwise.data.loading import load_dataset, load_like
+from tailwise.data.notes import count
+from tailwise.jobs.options import FitOptions
+from tailwise.runtime.errors import InputError, TailwiseWarning
+from tailwise.runtime.foreign import Foreign
+from tailwise.runtime.frames import listed, locate, suggest
+from tailwise.runtime.model import Model
+from tailwise.search.session import Session
+
+_DRIFT_NOTES = {
+    "target": "the target's distribution",
+    "missing": "the share of missing cells",
+    "unseen levels": "the levels",
+    "shifted": "the distribution",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """`options` name the target and the segments as the data spells them. `drift` is None without a warm start."""
+
+    session: Session
+    options: FitOptions
+    notes: list[str]
+    drift: list[Drift] | None
+
+
+def warm_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
+    """The model to start from, and the options with its URI pinned, since its alias may move."""
+    if options.warm_start is None:
+        return None, options
+    from tailwise.tracking import flavor, registry
+
+    try:
+        return flavor.load_model(options.warm_start), replace(options, warm_start=registry.pinned(options.warm_start))
+    except InputError as error:
+        raise InputError(f"{error} If there is no such model yet, fit once without --warm-start.") from None
+
+
+def prepare(data: Any, options: FitOptions, start: float, earlier: Model | None) -> Job:
+    """`start` is when the time limit began, on the monotonic clock. `earlier` is the model of a warm start."""
+    with warnings_as_notes() as warned:
+        dataset = load_dataset(data, options.target, options) if earlier is None else _following(data, options, earlier)
+        test = None if options.test is None else load_like(options.test, dataset, options)
+        session = Session(dataset, options, start, holdout=options.held_share, test=test)
+    for estimator in session.space.own_estimators():  # one that cannot be saved would cost the whole search
+        Foreign(estimator, classifies=False).to_saved(options.serialization_format)
+    notes = [*dataset.notes, *(f"Test file: {note}" for note in (test.notes if test else [])), *session.notes, *warned]
+    found = None
+    if earlier is not None:
+        notes += _begin_from(earlier, session)
+        if "profile" in earlier.about:
+            found = drift(earlier, dataset)
+            notes += _drift_notes(found)
+    options = replace(options, target=dataset.target, segment=_segments(options, session))
+    return Job(session, options, list(dict.fromkeys(notes)), found)
+
+
+@contextlib.contextmanager
+def warnings_as_notes() -> Iterator[list[str]]:
+    """Our own warnings gather in the list, so that they are shown once and logged. Others pass on."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", TailwiseWarning)
+        yield notes
+    for warning in caught:
+        if issubclass(warning.category, TailwiseWarning):
+            notes.append(str(warning.message))
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+
+
+def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
+    task, exposure = earlier.about["task"], earlier.about.get("exposure")
+    if options.task not in ("auto", task):
+        raise InputError(f"The model of --warm-start is a {task}. Leave --task out, or fit without --warm-start.")
+    if exposure is not None and options.exposure is None:
+        raise InputError(f"The model of --warm-start has the exposure {exposure!r}. Give --exposure for this fit too.")
+    return load_following(data, options.target, options, earlier.schema, task)
+
+
+def _begin_from(earlier: Model, session: Session) -> list[str]:
+    if "designs" not in earlier.about:
+        return ["The model of --warm-start came from no search, so it gives its schema, but no designs and no drift."]
+    session.space.warm = [params for params in earlier.about["designs"] if session.space.holds(params)]
+    outside = len(earlier.about["designs"]) - len(session.space.warm)
+    return [f"This search's space lacks {count(outside, 'design')} of the earlier model."] * bool(outside)
+
+
+def _drift_notes(found: list[Drift]) -> list[str]:
+    notes = []
+    for kind, what in _DRIFT_NOTES.items():
+        if changes := sorted((at for at in found if at.kind == kind), key=lambda at: -abs(at.size)):
+            first, others = changes[0], [at.column for at in changes[1:]]
+            more = f" So also in {listed(others)}." if others else ""
+            notes.append(f"Drift in {what}, {first.column!r}: {first.detail}.{more}")
+    return notes or ["No column has drifted from the earlier model's rows by more than noise."]
+
+
+def _segments(options: FitOptions, session: Session) -> tuple[str, ...]:
+    names = [at.name for at in session.dataset.schema.columns if at.kind in ("number", "category")]
+    if options.segment and (session.dataset.classes is not None or session.problem.y.min() < 0):
+        raise InputError("--segment compares totals, which needs a numeric target that is never negative.")
+    places = locate(options.segment, names)
+    for name, at in zip(options.segment, places, strict=True):
+        if at is None:
+            raise InputError(
+                f"--segment takes a feature of numbers or categories; got {name!r}. {suggest(name, names)}"
+            )
+    return tuple(names[at] for at in places if at is not None)

@@ -1,0 +1,140 @@
+"""One target's job: open or resume its study, search under a run, and publish the winner."""
+
+import contextlib
+import secrets
+import time
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from tailwise.data.notes import count, print_notes
+from tailwise.durable import cause
+from tailwise.jobs.options import storable
+from tailwise.jobs.preparing import Job
+from tailwise.jobs.progress import Progress
+from tailwise.jobs.recording import Recorder
+from tailwise.jobs.results import FitResult, fit_result
+from tailwise.jobs.stopping import Stop
+from tailwise.parts.runner import Runner
+from tailwise.places import model_name, redact, study_storage
+from tailwise.runtime.errors import InputError, StoreError
+from tailwise.search.finishing import Outcome
+from tailwise.search.storage import artifact_folder, claimed, open_storage
+from tailwise.search.study import StoredStudy
+from tailwise.search.study_files import copy_study, write_note
+from tailwise.search.trial import Listener, Trial, best_first
+
+if TYPE_CHECKING:
+    from tailwise.tracking.runs import Run
+    from tailwise.tracking.search_log import SearchLog
+
+_REPORT_SECONDS = 3.0
+_TOP_TRIALS = 5
+
+
+def new_study_name(stem: str) -> str:
+    return f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
+def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> FitResult:
+    """As one of several targets, `under` their run, a study that has been searched to its end is left at that."""
+    session, options = job.session, job.options
+    session.budget.report_seconds = _REPORT_SECONDS
+    name = model_name(options.name, session.dataset.source, options.target)
+    url, study_name = study_storage(options.storage), options.study or new_study_name(name)
+    if verbose:
+        print_notes(job.notes)
+
+    with session.workers(*options.shelf) as runner, contextlib.ExitStack() as stack:
+        # MLflow takes seconds to import, which the workers spend on starting.
+        from tailwise.jobs import publishing
+        from tailwise.tracking import runs, search_log, stores
+
+        stores.check_apart(url)
+        client = stores.connect()  # before the study is made, so that a store that cannot be used leaves none behind
+        try:
+            study = StoredStudy(open_storage(url), study_name, session, artifact_folder(url))
+            stack.enter_context(claimed(study.study))
+            study.adopt()
+            if under is not None and study.job.get("result"):
+                return fit_result(study.job["result"])
+            name = options.name or study.job.get("options", {}).get("name", name)
+            job = replace(job, options=replace(options, name=name, study=study_name, storage=url))
+            run = stack.enter_context(runs.Run(client, study_name, options.experiment, under))
+            tags = {search_log.STUDY_ID: study.job["id"], "optuna.storage": redact(url)}
+            log = search_log.SearchLog(run, session, study_name, tags, features=options.log == "all")
+            earlier, unlogged = _take_up(job, study, log)
+        except InputError:
+            raise
+        except Exception as error:  # drivers and HTTP clients have no error type in common
+            raise StoreError(
+                f"A store failed before the search began ({cause(error)}). Mend it and run this again."
+            ) from None
+        if verbose:
+            resuming = f"Continuing the study {study_name} after {count(len(earlier), 'trial')}."
+            print_notes([resuming if earlier else f"To continue this search later, add --study {study_name}"])
+        stop.budget = session.budget
+        outcome = _recorded(job, runner, study, log, session.restore(runner, earlier, unlogged), unlogged, verbose)
+        result = publishing.publish(job, log, runner, outcome, verbose)
+        with publishing.optional("study's record of the result", result.notes):
+            study.remember(result=None if result.interrupted else asdict(result))
+        return result
+
+
+def _take_up(job: Job, study: StoredStudy, log: "SearchLog") -> tuple[list[Trial], set[int]]:
+    """Link the study and the run, and tidy up after earlier searches. Returns their trials, and those without runs."""
+    from tailwise.tracking import leftovers, links
+
+    run, (plain, objects) = log.run, storable(job.options)
+    experiments = list(dict.fromkeys([*study.job.get("experiments", []), run.experiment_id]))
+    study.remember(
+        source=job.session.dataset.source, options=plain, objects=objects, experiments=experiments, result=None
+    )
+    log.log_settings(job.options.as_logged())
+    earlier = study.begin()
+    run.log_notes(job.notes)
+    run.describe(f"Read `report.html` under Artifacts. [Optuna dashboard]({links.study_url(study.name)})")
+    study.study.set_user_attr("mlflow_run_id", run.id)
+    write_note(study.study, f"[MLflow run]({run.url()}), and its [report]({run.url()}/artifacts/report.html)")
+    with contextlib.suppress(Exception):  # on a shared server, others' runs may not be ours to close
+        leftovers.close_abandoned(run)
+    return earlier, leftovers.settle(run, study.job, earlier, study.run_ids())
+
+
+def _recorded(
+    job: Job,
+    runner: Runner,
+    study: StoredStudy,
+    log: "SearchLog",
+    earlier: list[Trial],
+    unlogged: set[int],
+    verbose: bool,
+) -> Outcome:
+    from tailwise.jobs.publishing import optional
+    from tailwise.tracking import leftovers, runs
+
+    session = job.session
+    with Recorder(study, log) as recorder, contextlib.ExitStack() as stack:
+        for number in sorted(unlogged):
+            recorder.finished(earlier[number], stored=True)
+        listeners: list[Listener] = [recorder]
+        if verbose:
+            listeners.append(stack.enter_context(contextlib.closing(Progress(session))))
+        outcome = session.run(runner, listeners, earlier)
+    outcome.warnings.extend(faults := recorder.warnings)
+    if not recorder.has_study:
+        return outcome
+    with optional("study's winner or its copy", outcome.warnings):
+        study.study.set_user_attr("winner", outcome.winner.number)
+        if not faults:
+            assert study.artifacts is not None
+            with log.run.folder() as folder:
+                copy_study(study.study, study.artifacts, folder / runs.STUDY_COPY)
+            if recorder.had_faults:  # a request whose answer was lost may have left a second run
+                leftovers.settle(log.run, study.job, outcome.trials, study.run_ids())
+    if job.options.log == "top":
+        with optional("best trials' meta-features", outcome.warnings):
+            best = best_first(outcome.trials, session.task.objective.greater_is_better)[:_TOP_TRIALS]
+            for trial in {at.number: at for at in [outcome.winner, *best]}.values():
+                if trial.number in recorder.run_ids and trial.ensemble is not None:
+                    log.log_features(trial, recorder.run_ids[trial.number])
+    return outcome

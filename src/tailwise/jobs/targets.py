@@ -1,0 +1,66 @@
+"""The main job for several targets of one table: a model for each, and a summary."""
+
+import hashlib
+import time
+from dataclasses import replace
+
+from tailwise.data.notes import print_notes
+from tailwise.data.patterns import find_targets, for_target
+from tailwise.data.spreadsheets import inert
+from tailwise.data.table import Table
+from tailwise.jobs.options import FitOptions
+from tailwise.jobs.preparing import prepare
+from tailwise.jobs.publishing import optional
+from tailwise.jobs.results import FitResult, FitResults
+from tailwise.jobs.searching import new_study_name, search
+from tailwise.jobs.stopping import Stop
+from tailwise.places import as_name, model_name, source_name
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.frames import listed
+from tailwise.tracking import runs, stores
+
+_NOT_BEGUN = "not begun, because of an interrupt"
+
+
+def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, stop: Stop) -> FitResults:
+    """Each target has the whole budget. One that cannot be fitted does not stop the others."""
+    targets = find_targets(table, options.target, options)
+    stem = model_name(options.name or source_name(table.source), None, "")
+    study = options.study or new_study_name(stem)
+    notes: list[str] = []
+    results: dict[str, FitResult] = {}
+    failures: dict[str, str] = {}
+    if verbose:
+        print_notes([f"The targets are {listed(targets, 20)}. To resume, add --study {study}"])
+    with runs.Run(stores.connect(), study, options.experiment) as run:
+        run.log(params={"config.target": targets, "config.study": study})
+        for number, target in enumerate(targets, start=1):
+            if stop.is_asked:
+                failures[target] = _NOT_BEGUN
+                continue
+            if verbose:
+                print_notes([f"Target {number} of {len(targets)}: {target!r}"])
+            own = replace(for_target(options, target, targets), target=target)
+            own = replace(own, name=f"{stem}-{_suffix(target)}", study=f"{study}-{_suffix(target)}")
+            try:
+                results[target] = search(prepare(table, own, start, None), stop, verbose, under=run)
+            except InputError as error:
+                failures[target] = str(error)
+            except KeyboardInterrupt:
+                if stop.is_repeated or not results:
+                    raise
+                failures[target] = _NOT_BEGUN
+            stop.budget, start = None, time.monotonic()
+        if not results:
+            raise InputError(f"No target could be fitted. For {targets[0]!r}: {failures[targets[0]]}")
+        found = FitResults(run.id, study, results, failures)
+        with optional("summary", notes), run.folder() as folder:
+            inert(found.summary)[0].to_csv(folder / "summary.csv", index=False)
+    print_notes(notes)
+    return found
+
+
+def _suffix(target: str) -> str:
+    """Fit for a model's name, and different for different targets."""
+    plain = as_name(target)
+    return plain if plain == target else f"{plain}-{hashlib.sha256(target.encode()).hexdigest()[:4]}"

@@ -1,0 +1,48 @@
+"""Fitted parts: the recent ones in memory, and all that there is room for on disk."""
+
+from collections import OrderedDict
+from dataclasses import replace
+
+import cloudpickle
+
+from tailwise.parts.part import Part, Result
+from tailwise.parts.shelf import Shelf
+from tailwise.runtime.encoding import Encoding
+
+
+class Cache:
+    """`memory` is the most bytes to hold. With neither that nor a `shelf`, nothing is measured or dropped."""
+
+    def __init__(self, memory: int | None = None, shelf: Shelf | None = None) -> None:
+        self.held = 0
+        self.shelf, self._memory = shelf, memory
+        self._recent: OrderedDict[Part, tuple[Result, int]] = OrderedDict()
+        self._encodings: dict[tuple[int, str], Encoding] = {}
+
+    def get(self, part: Part) -> Result | None:
+        if part in self._recent:
+            self._recent.move_to_end(part)
+        elif self.shelf is not None and (found := self.shelf.get(part)) is not None:
+            self._hold(part, *found)
+        else:
+            return None
+        return self._recent[part][0]
+
+    def put(self, part: Part, result: Result) -> None:
+        try:
+            pickled = b"" if self._memory is None and self.shelf is None else cloudpickle.dumps(result)
+        except Exception:  # a user's estimator that was fitted in this process can hold anything
+            pickled = b""
+        if self.shelf is not None and pickled:
+            self.shelf.put(part, pickled)
+        self._hold(part, result, len(pickled))
+
+    def _hold(self, part: Part, result: Result, size: int) -> None:
+        if result.model is not None:
+            # Each result brings its own copy of the fold's encoding. One is enough, and is then computed once.
+            encoding = self._encodings.setdefault((part.fold, part.learner.view), result.model.inputs[0])
+            result = replace(result, model=replace(result.model, inputs=(encoding,)))
+        self._recent[part] = result, size
+        self.held += size
+        while self._memory is not None and self.held > self._memory and len(self._recent) > 1:
+            self.held -= self._recent.popitem(last=False)[1][1]

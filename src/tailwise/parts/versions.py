@@ -1,0 +1,22 @@
+"""The versions of all that decides a part's result."""
+
+import hashlib
+import sys
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+_PACKAGES = ("components", "metrics", "parts", "resampling", "runtime")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Ours is a digest of the fitting code, since `mlflow run` runs any commit under one version number."""
+    root = Path(__file__).parents[1]
+    files = sorted(file for package in _PACKAGES for file in (root / package).rglob("*.py"))
+    own = hashlib.sha256(b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)).hexdigest()[:12]
+    found = {"python": f"{sys.version_info.major}.{sys.version_info.minor}", "tailwise": own}
+    return found | {
+        name.removesuffix("-cpu"): at.version for name in _LIBRARIES for at in metadata.distributions(name=name)
+    }

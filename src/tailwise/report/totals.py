@@ -1,0 +1,105 @@
+"""Whether predictions add up: lift, and actual against expected by decile and by segment."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailwise.data.dataset import Dataset
+from tailwise.report.figures import BLUE, GUIDE, ORANGE, Plot, evenly
+from tailwise.report.page import Section, Table, shown
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.columns import Category, Number
+
+_MOST_LEVELS = 12  # of one column, and the others are one segment
+_MOST_COLUMNS = 30
+_FEW_VALUES = 8
+
+
+def totals_section(rows: Dataset, exposure: str | None, expected: Array, segments: Sequence[str]) -> Section:
+    """`expected` is the prediction at focus 0. With no `segments`, the columns that are furthest off come first."""
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    units = (
+        np.ones(len(rows)) if exposure is None else np.nan_to_num(rows.X[:, rows.schema.sources.index(exposure)], nan=1)
+    )
+    terms = np.array(
+        [np.ones(len(rows)), weight * units, weight * rows.y, weight * expected, (weight * (rows.y - expected)) ** 2]
+    )
+
+    order = np.argsort(expected / np.where(units > 0, units, 1), kind="stable")
+    deciles, reached = np.empty(len(rows), int), np.cumsum(terms[1][order]) - terms[1][order] / 2
+    deciles[order] = np.minimum(9, 10 * reached / terms[1].sum())
+    by_decile = _against(terms, deciles, range(1, 11)).rename(columns={"segment": "decile"})
+    whole = _against(terms, np.zeros(len(rows), int), ["all"]).iloc[0]
+    text = (
+        f"The actual total is {shown(whole['actual'])} and the expected one {shown(whole['expected'])}: a ratio of "
+        f"{whole['ratio']:.3f}, where chance alone gives 1 ± {whole['noise']:.3f}. Noise is two standard errors, "
+        "and is itself rough under a long tail. The model cannot promise that a price rises or falls with any column."
+    )
+    shared = by_decile.drop(columns=[] if exposure else ["exposure"])
+    panels: list[Plot | Table] = [
+        _lift(by_decile, exposure is not None),
+        Table(
+            "actual_expected_by_decile", "Actual against expected, from the lowest predictions to the highest.", shared
+        ),
+    ]
+    tables = {name: _against(terms, codes, labels) for name, codes, labels in _segments(rows, segments)}
+    if tables:
+        names = segments or sorted(tables, key=lambda name: -_misfit(tables[name]))
+        table = pd.concat({name: tables[name] for name in names}, names=["column"]).reset_index(level=0)
+        table = table.drop(columns=[] if exposure else ["exposure"])
+        panels.append(Table("actual_expected_by_segment", "Actual against expected by segment.", table, broad=True))
+    return Section("Totals and lift", text, panels=panels)
+
+
+def _against(terms: Array, codes: Array, labels: Sequence[Any]) -> pd.DataFrame:
+    rows, exposure, actual, expected, squares = (np.bincount(codes, term, len(labels)) for term in terms)
+    over = np.where(expected > 0, expected, np.nan)
+    table = {"segment": labels, "rows": rows.astype(int), "exposure": exposure, "actual": actual, "expected": expected}
+    return pd.DataFrame(table | {"ratio": actual / over, "noise": 2 * np.sqrt(squares) / over})[rows > 0]
+
+
+def _misfit(table: pd.DataFrame) -> float:
+    return float(np.nan_to_num((table["actual"] - table["expected"]).abs().sum()))
+
+
+def _lift(deciles: pd.DataFrame, exposed: bool) -> Plot:
+    data = deciles[["actual", "expected"]].div(deciles["exposure"], axis=0).assign(decile=deciles["decile"])
+
+    def draw(axes: Any) -> None:
+        axes.bar(data["decile"], data["actual"], color="#bcd6ee", edgecolor=BLUE, linewidth=0.5, label="actual")
+        axes.plot(data["decile"], data["expected"], "o-", color=ORANGE, label="expected")
+        axes.axhline(deciles["actual"].sum() / deciles["exposure"].sum(), **GUIDE, label="all rows")
+        axes.set(xlabel="decile of the prediction", ylabel="per unit of exposure" if exposed else "mean target")
+        axes.set_xticks(data["decile"])
+        axes.legend(loc="upper left")
+
+    return Plot("lift", "Lift. The steeper the bars rise, the better the model tells low from high.", draw, data)
+
+
+def _segments(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array, list[str]]]:
+    """For each column: each row's segment, and the segments' labels."""
+    columns = [
+        at for at in zip(rows.schema.columns, rows.schema.starts, strict=False) if isinstance(at[0], Category | Number)
+    ]
+    columns.sort(key=lambda at: not isinstance(at[0], Category))
+    for column, start in [at for at in columns if at[0].name in wanted] or columns[:_MOST_COLUMNS]:
+        cells = rows.X[:, start].copy()
+        known = cells[~np.isnan(cells)]
+        if isinstance(column, Category):
+            counts = np.bincount(known.astype(int), minlength=len(column.levels))
+            common = np.sort(np.argsort(-counts, kind="stable")[: None if wanted else _MOST_LEVELS])
+            lookup = np.full(len(counts) + 1, len(common))
+            lookup[common] = np.arange(len(common))
+            codes, labels = (
+                lookup[np.nan_to_num(cells).astype(int)],
+                [*(column.levels[at] for at in common), "(others)"],
+            )
+        else:
+            sample = known[evenly(len(known), 20_000)]
+            few = len(values := np.unique(sample)) <= _FEW_VALUES and np.isin(known, values).all()
+            edges = values if few else np.unique(np.quantile(sample, [0.2, 0.4, 0.6, 0.8], method="lower"))
+            labels = [shown(edge) if few else f"up to {shown(edge)}" for edge in edges.tolist()] + ["above"]
+            codes = np.searchsorted(edges, cells)
+        yield column.name, np.where(np.isnan(cells), len(labels), codes), [*labels, "(missing)"]

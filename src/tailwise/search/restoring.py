@@ -1,0 +1,50 @@
+"""Bring the trials of an earlier search back: from the part cache, and by fitting what is not there."""
+
+import contextlib
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from tailwise.parts.part import PartError
+from tailwise.parts.runner import Runner, StopGrowing
+from tailwise.search.budget import Budget
+from tailwise.search.space import Space
+from tailwise.search.trial import Task, Trial, best_first
+
+_WEIGHED = 3  # the best trials may be the model; the others only lend their columns to the blend
+_MOST_OF_THE_TIME = 0.5
+
+
+def restored(
+    trial: Trial, task: Task, space: Space, runner: Runner, weigh: bool, left: Callable[[], float] = lambda: math.inf
+) -> Trial:
+    """The trial with its columns and, if asked to `weigh` them, its ensemble."""
+    columns = {}
+    for name in trial.names:
+        params, own = (trial.sources[name], name.partition(".")[2]) if trial.sources else (trial.params, name)
+        design = task.design(space.choices(params))
+        columns[name] = runner.drive(task.column(runner, design, own), left)
+    if not weigh:
+        return replace(trial, columns=columns)
+    return replace(
+        trial, columns=columns, ensemble=task.blend(columns) if trial.sources else task.weigh(columns, design)
+    )
+
+
+def restore_all(
+    trials: Sequence[Trial], task: Task, space: Space, runner: Runner, budget: Budget, in_full: Collection[int]
+) -> list[Trial]:
+    """Best first, for as long as the budget allows. Those numbered `in_full` get their ensembles too."""
+    spare = (1 - _MOST_OF_THE_TIME) * budget.left_to_search()
+    found, weighed = {}, 0
+
+    def left() -> float:
+        return budget.left_to_search() - (spare if weighed and math.isfinite(spare) else 0)
+
+    for trial in best_first(trials, task.objective.greater_is_better):
+        if not trial.sources or trial.number in in_full:
+            with contextlib.suppress(PartError, StopGrowing):
+                weigh = weighed < _WEIGHED or trial.number in in_full
+                found[trial.number] = restored(trial, task, space, runner, weigh, left)
+                weighed += not trial.sources
+    return [found.get(trial.number, trial) for trial in trials]

@@ -1,0 +1,88 @@
+"""Open the database of studies, and keep two searches from writing to one study."""
+
+import contextlib
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import optuna
+from optuna.storages import BaseStorage, RDBStorage
+
+from tailwise.durable import cause, create_whole, is_alive, this_process
+from tailwise.places import sqlite_file
+from tailwise.runtime.errors import InputError
+
+_OWNER = "tailwise:owner:"
+_HEARTBEAT = 10.0
+_SILENCE = 60.0  # seconds, after which a search on another machine is taken for dead
+_LOCK_SECONDS = 30  # a dashboard that is reading holds SQLite's lock, and the default of 5 is too short for that
+
+
+def artifact_folder(url: str) -> Path:
+    """Beside a SQLite file, and otherwise in the working folder."""
+    return (sqlite_file(url) or Path.cwd() / "anywhere").with_name("optuna-artifacts")
+
+
+def open_storage(url: str, *, create: bool = True) -> BaseStorage:
+    file = sqlite_file(url)
+    if not create and file is not None and not file.is_file():
+        raise InputError(f"There is no study at {url}. Run this where you ran the fit, or give --storage.")
+    scheme, _, rest = url.partition("://")
+    if scheme in ("postgres", "postgresql"):
+        if not (driver := next((name for name in ("psycopg", "psycopg2") if find_spec(name)), None)):
+            raise InputError('PostgreSQL needs a driver. In the clone of tailwise, run: pip install ".[postgres]"')
+        url = f"postgresql+{driver}://{rest}"
+    settings = {"connect_args": {"timeout": _LOCK_SECONDS}} if file else {"pool_pre_ping": True}
+    try:
+        create_whole(url, lambda new: RDBStorage(new).engine.dispose())
+        try:
+            return RDBStorage(url, dict(settings))
+        except Exception:  # another fit may have been making the same tables
+            time.sleep(1)
+            return RDBStorage(url, dict(settings))
+    except Exception as error:  # the drivers have no error type in common, and their texts may hold the password
+        raise InputError(
+            f"Cannot open the study storage ({cause(error)}). "
+            "--storage takes a database URL of its own, such as sqlite:///optuna.db."
+        ) from None
+
+
+def hidden(study: optuna.Study) -> dict:
+    """The study's system attributes, which the dashboard does not show. Optuna has no public way to them."""
+    return study._storage.get_study_system_attrs(study._study_id)
+
+
+def hide(study: optuna.Study, key: str, value: object) -> None:
+    study._storage.set_study_system_attr(study._study_id, key, value)  # type: ignore[arg-type]
+
+
+@contextlib.contextmanager
+def claimed(study: optuna.Study) -> Iterator[None]:
+    """Each search signs before it looks for others, so two can never both go on."""
+    key, me, done = _OWNER + uuid.uuid4().hex, this_process(), threading.Event()
+
+    def beat() -> None:
+        while not done.wait(_HEARTBEAT):
+            with contextlib.suppress(Exception):  # the writing of trials reports an outage
+                hide(study, key, [me, time.time()])
+        with contextlib.suppress(Exception):
+            hide(study, key, None)
+
+    hide(study, key, [me, time.time()])
+    (heart := threading.Thread(target=beat, daemon=True)).start()
+    try:
+        for owner, seen in (at for name, at in hidden(study).items() if name.startswith(_OWNER) and name != key and at):
+            alive = is_alive(owner)
+            if alive or (alive is None and time.time() - seen < _SILENCE):
+                raise InputError(
+                    f"The study {study.study_name!r} is being searched by {owner.rpartition(' ')[0]} (machine and "
+                    f"process). Wait for that to end{'' if alive else ', or for a minute if it was killed'}, or give "
+                    "--study another name."
+                )
+        yield
+    finally:
+        done.set()
+        heart.join(2)

@@ -1,0 +1,132 @@
+"""What a search writes to MLflow: its settings and scores on its run, and a child run for each trial."""
+
+from collections.abc import Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tailwise.parts.runner import Runner
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.layers import RowWeights
+from tailwise.search.finishing import Outcome
+from tailwise.search.session import Session
+from tailwise.search.trial import Trial
+from tailwise.tracking import links
+from tailwise.tracking.runs import PARENT, Run, prefixed, write_json
+
+TRIAL = "optuna.trial"
+STUDY_ID = "tailwise.study_id"
+_COMPACT_FROM = 10_000  # rows
+_FINE_ENOUGH = 1000  # the most that a column may lie from zero, in standard deviations, for float32 to hold it
+
+
+class SearchLog:
+    """`tags` go on every run. Without `features`, a trial's meta-features wait for `log_features`."""
+
+    def __init__(self, run: Run, session: Session, study: str, tags: Mapping[str, str], features: bool = True) -> None:
+        self.run, self._session, self._study, self._features = run, session, study, features
+        self._tags = {"optuna.study": study, **tags}
+
+    def log_settings(self, settings: Mapping[str, Any]) -> None:
+        """Settings go under `config.`, since `mlflow run` has logged their plain names in its own spelling."""
+        session, dataset = self._session, self._session.dataset
+        given = {name: at for name, at in settings.items() if at is not None and not (isinstance(at, tuple) and not at)}
+        given |= {"task": dataset.task, "metric": session.task.objective.name}
+        data = {
+            "digest": dataset.digest,
+            "source": dataset.source or "in memory",
+            "rows": len(dataset),
+            "columns": len(dataset.schema.columns),
+            "test_rows": 0 if session.test is None else len(session.test),
+        }
+        self.run.log(params=prefixed("config.", given) | prefixed("data.", data), tags=self._tags)
+        self.run.log_json("settings.json", {**given, "space": session.space.labels})
+
+    def log_outcome(self, outcome: Outcome, runner: Runner) -> None:
+        metrics: dict[str, Any] = {"trials": len(outcome.trials), "latency_ms": outcome.latency_ms}
+        metrics |= {"parts_fitted": runner.fits, "parts_from_cache": runner.reused}
+        for prefix, scores in (("", outcome.scores), ("plain_", outcome.plain_scores)):
+            metrics |= prefixed(f"{prefix}validation_", scores.validation) | prefixed(f"{prefix}test_", scores.test)
+        tags = {"tailwise.winner": outcome.winner.number, "tailwise.plain": outcome.plain or "none"}
+        self.run.log(metrics=metrics, tags=tags | {"tailwise.interrupted": self._session.budget.is_stopped})
+
+    def open_trial(self, trial: Trial) -> str:
+        link = links.study_url(self._study, trial.number)
+        tags = {PARENT: self.run.id, TRIAL: str(trial.number)}
+        tags["mlflow.note.content"] = f"[Trial {trial.number} in the Optuna dashboard]({link})"
+        name = f"trial {trial.number}" + (" (blend)" if trial.sources else "")
+        started, tags = int(trial.started * 1000), self.run.tags | self._tags | tags
+        return self.run.client.create_run(self.run.experiment_id, started, tags, name).info.run_id
+
+    def fill_trial(self, trial: Trial, run_id: str) -> None:
+        if trial.error is not None:
+            self.run.log(run_id, params=trial.params, tags={"tailwise.error": trial.error})
+            self.run.client.log_text(run_id, f"{trial.error}\n\n{trial.trace}", "error.txt")
+        elif trial.ensemble is None:  # of an earlier search, and not restored
+            self.run.log(
+                run_id, params=trial.params, metrics={f"validation_{self._session.task.objective.name}": trial.value}
+            )
+        else:
+            facts = trial.ensemble.facts | trial.facts
+            numbers = {name: fact for name, fact in facts.items() if isinstance(fact, Real)}
+            words = {f"tailwise.{name}": fact for name, fact in facts.items() if name not in numbers}
+            metrics = prefixed("validation_", trial.ensemble.scores) | numbers
+            self.run.log(run_id, params=_params(trial), metrics=metrics, tags=words, curve=trial.curve)
+            with self.run.folder(run_id) as folder:
+                self._write_weights(trial, folder)
+                if self._features:
+                    self._write_features(trial, folder)
+
+    def close_trial(self, trial: Trial, run_id: str) -> None:
+        self.run.client.set_terminated(run_id, status_of(trial), int(trial.ended * 1000))
+
+    def log_features(self, trial: Trial, run_id: str) -> None:
+        with self.run.folder(run_id) as folder:
+            self._write_features(trial, folder)
+
+    def _write_weights(self, trial: Trial, folder: Path) -> None:
+        ensemble = trial.ensemble
+        assert ensemble is not None
+        weights = self._session.task.meta_features(ensemble)[1]
+        write_json(folder / "weights.json", weights)
+        if isinstance(ensemble.weights, RowWeights):
+            by_knot = dict(zip(weights, ensemble.weights.table.T.tolist(), strict=True))
+            write_json(folder / "row_weights.json", {"knots": ensemble.weights.knots.tolist(), "weights": by_knot})
+        if ensemble.decision is not None:
+            write_json(folder / "decision.json", ensemble.decision.to_dict())
+        if trial.sources:
+            write_json(folder / "designs.json", {name: trial.sources[name] for name in ensemble.needs})
+
+    def _write_features(self, trial: Trial, folder: Path) -> None:
+        assert trial.ensemble is not None
+        session, rows, classes = self._session, self._session.task.rows, self._session.dataset.classes
+        columns = session.task.meta_features(trial.ensemble)[0]
+        if len(rows.y) >= _COMPACT_FROM:
+            columns = {name: _narrowed(values) for name, values in columns.items()}
+        target = rows.y if classes is None else classes[rows.y]
+        table = pa.table({"row": session.dataset.rows[rows.rows], "fold": rows.folds, "target": target, **columns})
+        encodings = dict.fromkeys(columns, "BYTE_STREAM_SPLIT") | dict.fromkeys(("row", "fold"), "DELTA_BINARY_PACKED")
+        pq.write_table(
+            table, folder / "meta_features.parquet", compression="zstd", use_dictionary=False, column_encoding=encodings
+        )
+
+
+def status_of(trial: Trial) -> str:
+    return "FAILED" if trial.error else "FINISHED"
+
+
+def _narrowed(values: Array) -> Array:
+    size = np.abs(values).max()
+    return values.astype(np.float32) if 1e-30 < size < min(1e30, _FINE_ENOUGH * values.std()) else values
+
+
+def _params(trial: Trial) -> dict[str, Any]:
+    """A design's params or, for the blend, what its weighted columns have on each axis."""
+    if not trial.sources or trial.ensemble is None:
+        return trial.params
+    designs = [trial.sources[name] for name in trial.ensemble.needs]
+    return {axis: "+".join(dict.fromkeys(str(design[axis]) for design in designs)) for axis in designs[0]}
