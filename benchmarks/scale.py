@@ -43,9 +43,8 @@ def generated(rows: int, seed: int) -> pd.DataFrame:
 
 def fit(train: pd.DataFrame, target: str, flags: list[str], test: pd.DataFrame | None = None) -> tuple[dict, pd.Series]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
-        train.to_csv(Path(folder, "train.csv"), index=False) if len(train) < 10_000 else train.to_parquet(
-            Path(folder, "train.parquet")
-        )
+        train.to_csv(Path(folder, "train.csv"), index=False)
+        mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")  # for the command too
         command = [sys.executable, "-m", "tailwise", "fit", "train.csv", "--target", target, "--json", *flags]
         start, peak = time.monotonic(), 0
         process = psutil.Popen(command, cwd=folder, stdout=output)
@@ -62,7 +61,6 @@ def fit(train: pd.DataFrame, target: str, flags: list[str], test: pd.DataFrame |
         result = json.load(output)
         if test is None:
             return figures, pd.Series()
-        mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
         answers = mlflow.pyfunc.load_model(result["model_uri"]).predict(test)["prediction"]
         return figures | {"trials": result["trials"]}, answers
 

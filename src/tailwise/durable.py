@@ -75,9 +75,14 @@ def _machine() -> str:
     return socket.gethostname() + (f"/{namespace.stat().st_ino}" if namespace.exists() else "")
 
 
+def _beneath(error: BaseException) -> BaseException:
+    """Optuna wraps every fault of its database in one error, whose text is a guess."""
+    return error.__cause__ if type(error).__name__ == "StorageInternalError" and error.__cause__ else error
+
+
 def may_pass(error: BaseException) -> bool:
     """Whether trying again could help. Drivers and HTTP clients have no error type in common, only words."""
-    return bool(_PASSING.search(f"{type(error).__name__} {error}"))
+    return any(_PASSING.search(f"{type(at).__name__} {at}") for at in (error, _beneath(error)))
 
 
 def patiently(call: Callable[[], _T], seconds: float | None = None) -> _T:
@@ -93,4 +98,5 @@ def patiently(call: Callable[[], _T], seconds: float | None = None) -> _T:
 
 def cause(error: BaseException) -> str:
     """One line, without passwords."""
+    error = _beneath(error)
     return redact(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}")[:300].rstrip(".")

@@ -9,7 +9,7 @@ import pytest
 from tables import mixed, rare_class
 
 import tailwise.mlflow
-from tailwise import AutoRegressor, EvolvedClassifier
+from tailwise import AutoClassifier, AutoRegressor
 from tailwise.cli import main
 from tailwise.data import streaming
 
@@ -19,7 +19,7 @@ def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     fitted = {
         "number": AutoRegressor(trials=1, cv=2, n_jobs=1).fit(*mixed()),
-        "class": EvolvedClassifier("linear", cv=2).fit(*rare_class()),
+        "class": AutoClassifier(trials=1, cv=2, n_jobs=1).fit(*rare_class()),
     }
     for name, model in fitted.items():
         tailwise.mlflow.save_model(model, folder / name)
@@ -67,7 +67,8 @@ def test_ids_from_parquet_keep_their_type(models, rows):
 )
 def test_top_is_the_head_of_the_whole_answer_when_sorted(models, rows, task, flags, by):
     predict = ["predict", models[task][0], "rows.csv", "--id", "key", "--output"]
-    assert main([*predict, "all.parquet", "--exceed", "9"] if by == "exceed_9" else [*predict, "all.parquet"]) == 0
+    shortlist = ["--novelty", *["--quantiles=0.05,0.95"] * (task == "number"), *["--exceed=9"] * (by == "exceed_9")]
+    assert main([*predict, "all.parquet", *shortlist]) == 0
     assert main([*predict, "top.parquet", "--top", "25", *flags]) == 0
     whole = pd.read_parquet("all.parquet").sort_values(by, ascending="--lowest" in flags, kind="stable")
     pd.testing.assert_frame_equal(pd.read_parquet("top.parquet"), whole[:25].reset_index(names="row"))

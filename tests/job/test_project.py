@@ -21,7 +21,15 @@ def test_mlflow_run_works_in_the_callers_folder_under_one_parent(client, monkeyp
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")  # relative, and the project is elsewhere
     X, y = mixed()
     X.assign(**{"sale price": y}).to_csv("my data.csv", index=False)
-    parameters = {"data": "my data.csv", "target": "sale price", "metric": "", "holdout": 0, "trials": 4, "jobs": 2}
+    parameters = {
+        "data": "my data.csv",
+        "target": "sale price",
+        "metric": "",
+        "holdout": 0,
+        "max_fit_time": 99,
+        "trials": 4,
+        "jobs": 2,
+    }
     done = mlflow_run("--experiment-name", "theirs", **parameters, experiment="ours", drop="[c, d]", cv=3)
     assert done.returncode == 0, done.stderr.decode()
 
@@ -59,7 +67,5 @@ def test_parameters_become_flags(parameters, expected):
 
 def test_conda_yaml_lists_the_dependencies_of_pyproject():
     conda = yaml.safe_load((ROOT / "conda.yaml").read_text())
-    assert (
-        conda["dependencies"][-1]["pip"]
-        == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    )
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert conda["dependencies"][-1]["pip"] == project["dependencies"] + project["optional-dependencies"]["postgres"]

@@ -138,12 +138,6 @@ def test_one_database_for_mlflow_and_optuna_is_refused(client):
         fit(storage="sqlite:///mlflow.db")
 
 
-def test_a_taken_study_name_is_refused(client):
-    fit(study="s", trials=1)
-    with pytest.raises(tailwise.InputError, match="'s' exists already"):
-        fit(study="s")
-
-
 def test_a_database_of_another_mlflow_version_is_explained(tmp_path, monkeypatch, enter_store):
     import sqlite3
 

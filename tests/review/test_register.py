@@ -52,7 +52,7 @@ def test_moved_and_changed_data_and_wrong_names_are_explained(client, capsys):
     Path("train.csv").rename("moved.csv")
     for flags, words in [
         (["--trial", "0"], "new place with --data"),
-        (["--trial", "0", "--data", "shorter.csv"], "for 299 rows, and was"),
+        (["--trial", "0", "--data", "shorter.csv"], "has 299 rows and had 300"),
         (["--trial", "1"], "haunted"),
         (["--trial", "2"], "its trials are 0 to 1"),
         (["--trial", "0", "--study", "claim"], "Did you mean 'claims'"),

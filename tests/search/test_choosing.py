@@ -52,11 +52,12 @@ def test_the_blend_wins_unless_a_trial_leads_by_more_than_luck(lead, trials, ble
     noise = (noise - noise.mean()) / noise.std()  # a mean of these has the standard error 0.05
 
     def trial(number, scores, sources=None):
-        ensemble = SimpleNamespace(rescore=lambda at: scores[at].mean())
+        ensemble = SimpleNamespace(answers=scores)
         return Trial(number, {}, 0, 0, ensemble, scores.mean(), sources=sources)
 
+    task = SimpleNamespace(rescore=lambda answers, at: answers[at].mean(), rows=SimpleNamespace(y=noise))
     best, blend = trial(0, noise + lead), trial(trials, np.zeros(400), {"a": {}})
-    winner, notes = choose([best, blend, *(trial(at, noise - 1) for at in range(1, trials))], 400, 0)
+    winner, notes = choose([best, blend, *(trial(at, noise - 1) for at in range(1, trials))], trials, task, 0)
     assert (winner is blend, len(notes)) == (blend_wins, blend_wins)
 
 
@@ -91,5 +92,5 @@ def test_a_limit_that_nothing_meets_gives_the_quickest_model_and_says_so():
     with pytest.warns(TailwiseWarning, match="over the limit of 1e-05 ms"):
         model = AutoClassifier(trials=3, space={"pool": ["linear"]}, max_latency=1e-5, n_jobs=1).fit(*rare_class())
     assert len(model.model_.root.inputs) == 1
-    with pytest.raises(InputError, match="milliseconds above 0"):
+    with pytest.raises(InputError, match="milliseconds, must be a number above 0"):
         AutoRegressor(max_latency=0).fit(*mixed())

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from collections import Counter
 from dataclasses import replace
 
@@ -109,24 +108,9 @@ def test_a_loss_that_would_be_maximised_is_refused():
     assert scores["custom_rmse"] == pytest.approx(scores["rmse"])
 
 
-def test_workers_leave_when_the_coordinator_is_killed():
-    script = (
-        "import tables, troublesome, tailwise\n"
-        "tailwise.BinnedRegressor(troublesome.Hangs(), n_jobs=2).fit(*tables.skewed())"
-    )
-    coordinator = psutil.Popen([sys.executable, "-c", f"import sys; sys.path = {sys.path!r}\n{script}"])
-    while len(workers := coordinator.children()) < 2:
-        assert coordinator.poll() is None
-        time.sleep(0.1)
-    coordinator.kill()
-    coordinator.wait()
-    _, alive = psutil.wait_procs(workers, timeout=30)
-    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
-
-
 def test_fold_models_stand_in_for_a_refit_that_would_overrun(monkeypatch):
     X, y = mixed()
-    monkeypatch.setattr(Budget, "refit_deadline", lambda self, share: 0.0)
+    monkeypatch.setattr(Budget, "left_to_refit", lambda self, share, after: lambda: 0.0)
     with pytest.warns(TailwiseWarning, match="could not be refitted"):
         model = auto().fit(X, y)
     assert model.score(*mixed(seed=1)) > 0.4

@@ -6,10 +6,13 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
+import optuna
 import pandas as pd
+import psutil
 import requests
 
 ROOT = Path(__file__).parents[2]
@@ -70,3 +73,37 @@ def post_csv(url, frame):
 def predictions(response):
     assert response.status_code == 200, response.text
     return pd.DataFrame(response.json()["predictions"])
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def all_runs(client):
+    return client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+
+
+def trials_of(result, storage=None):
+    return optuna.load_study(study_name=result.study_name, storage=storage or result.study_storage).trials
+
+
+def assert_in_step(client, study, storage="sqlite:///optuna.db"):
+    """Every trial is finished and has exactly one run, which says the same; and no run is open."""
+    trials, runs = optuna.load_study(study_name=study, storage=storage).trials, all_runs(client)
+    assert all(trial.state.is_finished() for trial in trials)
+    assert "RUNNING" not in {run.info.status for run in runs}
+    own = [run for run in runs if run.data.tags.get("optuna.study") == study and "optuna.trial" in run.data.tags]
+    found = sorted((int(run.data.tags["optuna.trial"]), run.info.status) for run in own)
+    assert found == [(trial.number, "FAILED" if trial.value is None else "FINISHED") for trial in trials]
+    return trials
+
+
+def spawn(*arguments, **settings):
+    """A Python process that can import the tests' learners."""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return psutil.Popen([sys.executable, *map(str, arguments)], env=environment, **piped | settings)

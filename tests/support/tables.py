@@ -36,3 +36,8 @@ def rare_class(rows=400, seed=0, labels=("ok", "fraud")):
     X, y = mixed(rows, seed)
     cuts = np.quantile(y, np.linspace(0, 0.86, len(labels))[1:])
     return X, np.array(labels)[np.searchsorted(cuts, y)]
+
+
+def labelled(rows=300, seed=0):
+    X, y = mixed(rows, seed)
+    return X.assign(y=y)

@@ -22,6 +22,7 @@ from tailwise.runtime.model import Model, RegressionModel
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 _RIVALS = 3
+_NOTABLE_FACTOR = 0.03
 _OF_THE_MEAN = ("r2", "rmse", "mse", "sera", "poisson", "gamma", "tweedie", "gini")  # under these, totals are kept
 _EXPLAINED_EDGES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)  # quantiles between which an explanation gives chances
 _TILT_SHARE = 0.25  # few rows decide the weights at focus 1, whereas the tilt rests on all of them
@@ -165,7 +166,7 @@ class Regression:
         unseen = Estimates(calibrated.place[:, 0], calibrated.place)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
-        if abs(calibrated.factor - 1) >= 0.01:
+        if abs(calibrated.factor - 1) >= _NOTABLE_FACTOR:
             notes.append(
                 f"Predictions are multiplied by {calibrated.factor:.3f}, which makes their out-of-fold total the "
                 "actual one. The validation scores are from before that."

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from tailwise import durable
@@ -59,6 +60,9 @@ class Recorder:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
+        for entry in list(self._entries):  # those that the study never took
+            if self._log is not None and entry.logged and not entry.stored:
+                self._attempt(_TRACKING, partial(self._log.close_trial, entry.trial, str(entry.run_id)))
 
     def finished(self, trial: Trial, stored: bool = False) -> None:
         """A trial of an earlier search may be `stored` already, and lack only its run."""
@@ -80,7 +84,7 @@ class Recorder:
     def warnings(self) -> list[str]:
         lacking = {
             _STUDY: sum(not entry.stored for entry in self._entries),
-            _TRACKING: sum(entry.stored or not entry.logged for entry in self._entries),
+            _TRACKING: sum(entry.stored or not entry.logged for entry in self._entries) * (self._log is not None),
         }
         causes = {store: durable.cause(error) for store, (error, _) in list(self._faults.items())}
         found = [

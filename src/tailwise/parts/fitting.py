@@ -22,7 +22,8 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.layers import Fitted
 from tailwise.runtime.members import Constant, Member, Widened
 
-_ENCODED_BYTES = 1_000_000_000  # how much a fitter may keep of encoded folds
+_ENCODED_BYTES = 800_000_000  # how much a fitter may keep of encoded folds
+_ROWS_AT_ONCE = 20_000
 _GUIDE_FOLDS = 3
 _COMMON_WEIGHT = 0.03
 
@@ -99,7 +100,8 @@ class Fitter:
             trained = _classify(part, _bootstrapped(part, training), self._problem.classes)
 
         predict, began = trained.predict or trained.member.predict, time.perf_counter()
-        predictions = predict(Z_valid) * scale + offset if len(Z_valid) else np.empty((0, 1))
+        chunks = [predict(Z_valid[at : at + _ROWS_AT_ONCE]) for at in range(0, len(Z_valid), _ROWS_AT_ONCE)]
+        predictions = np.concatenate(chunks) * scale + offset if chunks else np.empty((0, 1))
         row_seconds = (time.perf_counter() - began) / max(1, len(Z_valid))
         return Result(Fitted((encoding,), trained.member, offset, scale), predictions, 0.0, trained.rounds, row_seconds)
 

@@ -17,7 +17,8 @@ from tailwise.runtime.errors import InputError
 
 _OWNER = "tailwise:owner:"
 _HEARTBEAT = 10.0
-_SILENCE = 60.0  # seconds, after which a search on another machine is taken for dead
+_SILENCE = 60.0  # seconds, after which a search is taken for dead
+_HELD: set[str] = set()  # this process's claims; an outage may have kept it from withdrawing an earlier one
 _LOCK_SECONDS = 30  # a dashboard that is reading holds SQLite's lock, and the default of 5 is too short for that
 
 
@@ -72,17 +73,21 @@ def claimed(study: optuna.Study) -> Iterator[None]:
             hide(study, key, None)
 
     hide(study, key, [me, time.time()])
+    _HELD.add(key)
     (heart := threading.Thread(target=beat, daemon=True)).start()
     try:
-        for owner, seen in (at for name, at in hidden(study).items() if name.startswith(_OWNER) and name != key and at):
-            alive = is_alive(owner)
-            if alive or (alive is None and time.time() - seen < _SILENCE):
+        for other, claim in hidden(study).items():
+            if other.startswith(_OWNER) and other != key and claim and _stands(other, *claim):
                 raise InputError(
-                    f"The study {study.study_name!r} is being searched by {owner.rpartition(' ')[0]} (machine and "
-                    f"process). Wait for that to end{'' if alive else ', or for a minute if it was killed'}, or give "
-                    "--study another name."
+                    f"The study {study.study_name!r} is being searched by {claim[0].rpartition(' ')[0]} (machine and "
+                    "process). Wait for that to end, or for a minute if it was killed; or give --study another name."
                 )
         yield
     finally:
+        _HELD.discard(key)
         done.set()
         heart.join(2)
+
+
+def _stands(key: str, owner: str, seen: float) -> bool:
+    return key in _HELD if owner == this_process() else is_alive(owner) is not False and time.time() - seen < _SILENCE

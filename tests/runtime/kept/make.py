@@ -12,7 +12,7 @@ from tailwise import AutoRegressor, BinnedRegressor, EvolvedClassifier
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS, kernel
 from tailwise.runtime import storage
 from tailwise.runtime.graph import walk
-from tailwise.runtime.layers import Blend, Fitted, Weights
+from tailwise.runtime.layers import Blend, Exposure, Fitted, Product, Weights
 from tailwise.runtime.members import Constant, Curve, Widened
 
 SMALL = {
@@ -59,7 +59,8 @@ def regression():
     kernel._MOST_EXACT_ROWS, kernel._PATCH_ROWS, kernel._LANDMARKS = 20, 250, 5
     roots = [BinnedRegressor(**design, cv=2).fit(X, y).model_.root for design in designs]
     curve = Fitted([model.root], Curve(np.array([0.0, 10.0]), np.array([1.0, 8.0])))
-    mean = evenly([model.root, curve, Fitted((), Constant(np.ones(1))), *roots])
+    exposed = Product([curve, Exposure((), int(model.schema.starts[1]), "kind")])
+    mean = evenly([model.root, exposed, Fitted((), Constant(np.ones(1))), *roots])
     place = replace(model.dial.place, inputs=[mean, model.dial.place.inputs[1]])
     return replace(model, root=mean, dial=replace(model.dial, place=place))
 
@@ -79,7 +80,10 @@ def classification():
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
-    for make, params in ((regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9]}), (classification, {})):
+    for make, params in (
+        (regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9], "novelty": True}),
+        (classification, {}),
+    ):
         path = Path(__file__).with_name(f"{make.__name__}-{sys.argv[1]}.zip")
         path.touch(exist_ok=False)
         storage.save(model := make(), path)

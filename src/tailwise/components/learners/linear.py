@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from tailwise.components.training import Trained, Training
 from tailwise.metrics.formulas import deviance
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Exponential, Linear, NaiveBayes
+from tailwise.runtime.members import Exponential, Linear, NaiveBayes, in_chunks
 
 _GLM_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3)
 _GLM_TUNING_ROWS = 60_000
@@ -48,7 +48,8 @@ class _RidgePath:
         self._weight = np.ones(len(training.y)) if training.weight is None else training.weight
         root = np.sqrt(self._weight)
         centre, mean = np.average(training.Z, 0, self._weight), np.average(training.y, weights=self._weight)
-        Z, self._y = (training.Z - centre) * root[:, None], (training.y - mean) * root
+        Z, self._y = training.Z - centre, (training.y - mean) * root
+        Z *= root[:, None]
         wide = Z.shape[1] > len(Z)
         spectrum, vectors = np.linalg.eigh(Z @ Z.T if wide else Z.T @ Z)
         self._shrink = 1 / (spectrum.clip(0)[:, None] + penalties)
@@ -60,9 +61,12 @@ class _RidgePath:
         self.intercepts = mean - centre @ self.coefficients
 
     def leave_one_out(self) -> Array:
-        fitted = self._scores @ (self._shrink * (self._y @ self._scores)[:, None])
-        leverage = self._scores**2 @ self._shrink + (self._weight / self._weight.sum())[:, None]
-        return (((self._y[:, None] - fitted) / np.maximum(1 - leverage, 1e-12)) ** 2).sum(axis=0)
+        slopes, own = self._shrink * (self._y @ self._scores)[:, None], self._weight / self._weight.sum()
+        errors = np.zeros(slopes.shape[1])
+        for at in in_chunks(np.arange(len(own)), len(slopes)):
+            leverage = self._scores[at] ** 2 @ self._shrink + own[at, None]
+            errors += (((self._y[at, None] - self._scores[at] @ slopes) / np.maximum(1 - leverage, 1e-12)) ** 2).sum(0)
+        return errors
 
     def errors(self, held: Training) -> Array:
         squares = (held.Z @ self.coefficients + self.intercepts - held.y[:, None]) ** 2

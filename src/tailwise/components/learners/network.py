@@ -15,6 +15,7 @@ from tailwise.runtime.members import Linear, Network, softmax
 
 _CHECKS = 20  # the run is cut into this many stages, and the best one's weights are kept
 _PATIENCE = 6
+_MOST_HELD_ROWS = 20_000
 
 
 def _layers(flat: Array, sizes: Sequence[int]) -> list[tuple[Array, Array]]:
@@ -83,7 +84,7 @@ def network(
 ) -> Trained:
     """It trains for `epochs` or for `steps` updates, whichever is less, at a rate that falls along a cosine."""
     split = None if training.rounds else training.stopping_split()
-    fit = training if split is None else split[0]
+    fit, held = (training, None) if split is None else (split[0], split[1].thinned(_MOST_HELD_ROWS))
     rows, rng = len(fit.y), np.random.default_rng(training.seed)
     batch = min(rows, int(np.clip(rows // 30, 48, 256)))
     per_stage = max(1, min(steps, epochs * rows // batch) // _CHECKS)
@@ -100,7 +101,7 @@ def network(
             pace = min(1.0, (step + 1) / 20) * (1 + float(np.cos(np.pi * done))) / 2
             descent.step(fit.Z[at], wanted[at], weight[at], rate * pace, decay)
         member = _member(descent.average, sizes)
-        loss = -stage if split is None else _loss(member, split[1])
+        loss = -stage if held is None else _loss(member, held)
         if loss < best[0]:
             best = loss, stage, member
         elif stage - best[1] >= _PATIENCE:

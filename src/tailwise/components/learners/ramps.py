@@ -12,9 +12,10 @@ import numpy as np
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Ramped
+from tailwise.runtime.members import Ramped, in_chunks
 
 MOST_RAMPS = 480
+_MOST_CELLS = 40_000_000  # once widened; a larger table is sampled
 _QUANTILE_ROWS = 20_000
 
 
@@ -50,5 +51,7 @@ def on_ramps(
     ramps = Ramped(None, scales, features, starts, widths, means, height)  # type: ignore[arg-type]
     more = np.zeros(len(features), bool)
     categorical, codes = np.r_[training.categorical, more], np.r_[training.codes, more]
-    trained = under(replace(training, Z=ramps.widen(training.Z), categorical=categorical, codes=codes), **settings)
+    training = training.thinned(_MOST_CELLS // len(codes))
+    Z = np.concatenate([ramps.widen(rows) for rows in in_chunks(training.Z, len(codes))])
+    trained = under(replace(training, Z=Z, categorical=categorical, codes=codes), **settings)
     return Trained(replace(ramps, member=trained.member), rounds=trained.rounds)
