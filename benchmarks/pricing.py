@@ -50,7 +50,7 @@ def boosted(X: pd.DataFrame, rate: np.ndarray, weight: np.ndarray, new: pd.DataF
     for leaves in (4, 31):
         settings = {"objective": "tweedie", "learning_rate": 0.05, "num_leaves": leaves, "verbose": -1}
         stop = lightgbm.early_stopping(30, verbose=False)
-        losses = lightgbm.cv(settings, table, 1000, FOLDS, callbacks=[stop])["valid tweedie-mean"]
+        losses = lightgbm.cv(settings, table, 1000, list(FOLDS.split(X)), callbacks=[stop])["valid tweedie-mean"]
         tried.append((losses[-1], len(losses), settings))
     _, rounds, settings = min(tried, key=lambda at: at[0])
     return lightgbm.train(settings, table, rounds).predict(new)

@@ -67,7 +67,7 @@ def test_bins_do_not_collapse_on_ties(scale):
 def test_two_discretizers_that_make_the_same_bins_share_their_parts(client):
     X, y = skewed()
     frame = pd.DataFrame(X).assign(y=10.0 * (y > 1))
-    options = {"task": "regression", "trials": 2, "jobs": 1, "holdout": 0}
+    options = {"task": "regression", "trials": 2, "jobs": 1, "holdout": 0, "cache_size": 0}
     space = {"regressor": "ridge", "classifier": "tree", "max_bins": 2, "balancing": "none", "gate": "multiclass"}
     results = [
         tailwise.fit(frame, "y", space=space | {"weighting": "convex", "focus": 0, "discretizer": names}, **options)

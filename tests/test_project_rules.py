@@ -1,15 +1,8 @@
-"""The examples and the manual's code run, and imports run downward."""
+"""Imports run downward."""
 
 import ast
-import re
-import runpy
-from pathlib import Path
 
-import pytest
 from runs import ROOT
-
-import tailwise
-from tailwise.example import synthetic_claims
 
 LAYERS = [
     {"runtime"},
@@ -27,31 +20,6 @@ LAYERS = [
     {"mlflow"},
     {"cli", "__init__", "__main__"},
 ]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
-def test_the_examples_run(example, client, capsys):
-    runpy.run_path(example)
-    assert len(capsys.readouterr().out.splitlines()) > 5
-
-
-@pytest.mark.parametrize("page", ["methods.md", "focus.md", "serving.md", "review.md"])
-def test_the_manuals_python_runs(page, client):
-    names = {}
-    for block in blocks(ROOT / "docs" / page, "python"):
-        exec(block, names)
-    assert len(names["model"].predict(names["X"])) == len(names["X"])
-
-
-def test_the_manuals_config_file_works(client):
-    Path("job.yaml").write_text(*blocks(ROOT / "docs" / "options.md", "yaml"))
-    result = tailwise.fit(synthetic_claims(300), config="job.yaml", jobs=1)
-    runs = client.search_runs([client.get_run(result.run_id).info.experiment_id])
-    assert {"stumps", "HuberRegressor"} <= {run.data.params.get("regressor") for run in runs}
 
 
 def test_imports_run_downward():

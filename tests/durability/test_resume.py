@@ -1,7 +1,10 @@
 """A study goes on where it stopped, from the parts on disk."""
 
+import contextlib
 import os
+import runpy
 import shutil
+import sqlite3
 from collections import Counter
 from pathlib import Path
 
@@ -163,3 +166,15 @@ def test_a_large_table_has_compact_meta_features_and_top_keeps_only_the_best(cli
     assert set(meta[list(weights)].dtypes) == {np.dtype("float32")}
     predictions = meta[list(weights)] @ list(weights.values())
     assert r2_score(meta["target"], predictions) == pytest.approx(kept[0].data.metrics["fitted_r2"], abs=1e-6)
+
+
+@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("kept").glob("*.sql")), ids=lambda path: path.stem)
+def test_a_study_of_an_earlier_release_is_rebuilt_and_continued(client, dump):
+    """Never rewrite a kept study; add a new one."""
+    kept = runpy.run_path(str(dump.with_name("make.py")))
+    with contextlib.closing(sqlite3.connect("optuna.db")) as database:
+        database.executescript(dump.read_text())
+    before = optuna.load_study(study_name="kept", storage="sqlite:///optuna.db").trials
+    assert tailwise.register("kept", 0, data=kept["rows"](), jobs=1).validation["r2"] == pytest.approx(before[0].value)
+    assert tailwise.fit(kept["rows"](), trials=2, **kept["JOB"]).trials == 6
+    assert assert_in_step(client, "kept")[:4] == before

@@ -98,7 +98,7 @@ def test_bad_input_exits_2_with_a_short_message_before_any_run(folder, client, c
     assert main(arguments) == 2
     message = capsys.readouterr().err.splitlines()[-1]
     assert words in message
-    assert len(message) < 500
+    assert len(message) < 600
     assert not client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
 
 

@@ -54,7 +54,8 @@ def test_with_no_data_it_runs_the_synthetic_example_in_the_default_store(tmp_pat
 @pytest.mark.parametrize(
     ("parameters", "expected"),
     [
-        ({"data": "-x.csv", "target": "-y", "time": "5"}, {"data": "-x.csv", "target": "-y", "time": 5.0}),
+        ({"data": "-x.csv", "target": "-y", "time": "5"}, {"data": "-x.csv", "target": ["-y"], "time": 5.0}),
+        ({"data": "x", "target": "[a, b]", "promote": "true"}, {"target": ["a", "b"], "promote": True}),
         ({"data": "", "json": "true"}, {"example": True, "json": True}),
         ({"data": "x", "json": "false", "time_column": "a b"}, {"json": False, "time_column": "a b"}),
         ({"data": "x", "drop": "[007, 'a, b']", "missing": "-200"}, {"drop": ["007", "a, b"], "missing": ["-200"]}),

@@ -97,6 +97,13 @@ def test_a_bad_request_gets_a_400_that_names_the_column(server, registered, post
     assert "Traceback" not in response.text
 
 
+@pytest.mark.parametrize("params", [{"focus": 2.0}, {"quantiles": [1.5]}, {"decompose": True}, {"novelty": "yes"}])
+def test_a_bad_param_gets_a_400_that_names_it(server, registered, params):
+    response = post_json(server, registered[2], **params)
+    assert (response.status_code, next(iter(params)) in response.json()["message"]) == (400, True)
+    assert "Traceback" not in response.text
+
+
 def test_python_callers_may_pass_the_training_frame_or_what_pandas_reads(registered):
     folder, local, rows, expected = registered
     model = mlflow.pyfunc.load_model(local)
@@ -121,7 +128,7 @@ def test_models_with_different_runtimes_load_side_by_side(registered, tmp_path, 
     _, local, rows, expected = registered
     changed = shutil.copytree(Path(flavor.runtime.__file__).parent, tmp_path / "runtime")
     with (changed / "layers.py").open("a") as file:
-        file.write("\nBlend.compute = lambda self, *values: values[0] * 0 - 5\n")
+        file.write("\nBlend.compute = Product.compute = lambda self, *values: values[0] * 0 - 5\n")
     monkeypatch.setattr(flavor.runtime, "__file__", str(changed / "__init__.py"))
     flavor.save_model(storage.load(local / "model.zip"), tmp_path / "other")
     first, second = (mlflow.pyfunc.load_model(path) for path in (local, tmp_path / "other"))

@@ -21,6 +21,7 @@ def fitted(client, frame, **options):
 @pytest.mark.parametrize("holdout", [0.3, 0])
 def test_its_figures_are_the_runs_and_it_finds_what_matters(client, holdout):
     X, y = mixed(600)
+    y = y - 1  # so that no factor for the total comes between the validation scores and the model
     space = QUICK | {"regressor": ["ridge"], "max_bins": [3]}
     result, page, tables = fitted(client, X.assign(y=y), trials=3, holdout=holdout, space=space)
     own, plain = (result.test, result.plain_test) if holdout else (result.validation, result.plain_validation)

@@ -85,7 +85,7 @@ def test_slow_learners_that_fit_the_limit_one_at_a_time_are_not_blended():
 
     space = {"regressor": [Low(), High()], "max_bins": [1], "focus": [0]}
     models = [AutoRegressor(trials=3, space=space, max_latency=at, cv=2, n_jobs=1).fit(*skewed()) for at in (2e3, 230)]
-    assert [len(model.model_.root.inputs) for model in models] == [2, 1]
+    assert [len(model.explain(skewed()[0][:1])["members"]) for model in models] == [2, 1]
 
 
 def test_a_limit_that_nothing_meets_gives_the_quickest_model_and_says_so():

@@ -18,6 +18,7 @@ _GREEDY_STEPS = 25
 _GREEDY_SHORTLIST = 24
 _LEADERS = 8
 _DAMPED_ROWS = 8
+_LEAST_PILOT = 0.01  # of the mean target
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,20 +158,31 @@ def greedy(columns: Array, loss: Loss) -> Weights:
     """Forward selection with replacement (Caruana et al., 2004): sparse, and slow to overfit many columns.
 
     Under a squared loss, a handful of rows can decide the order of the columns. So the worst rows are damped, and
-    weight is spread by a penalty that grows with the noise in that order.
+    weight is spread by a penalty that grows with the noise in that order. A deviance gets the same care, as the
+    squared loss that it is near the leading columns.
     """
     order = np.argsort(loss(columns), kind="stable")
+    if (power := loss.objective.power) is not None:
+        leaders, weights = order[:_LEADERS], np.zeros(len(columns))
+        pilot = np.maximum(columns[leaders].mean(axis=0) / (loss.y.mean() or 1.0), _LEAST_PILOT)
+        weights[leaders] = _guarded(
+            columns[leaders], loss.y, loss.row_weights() / pilot**power, np.arange(len(leaders))
+        )
+        return Weights(weights)
     if not loss.is_squared:
         shortlist, weights = columns[order[:_GREEDY_SHORTLIST]], np.zeros(len(columns))
         picked = _select(lambda counts, step: loss((counts @ shortlist + shortlist) / step), len(shortlist))
         weights[order[:_GREEDY_SHORTLIST]] = picked
         return Weights(weights)
-    leaders = order[:_LEADERS]
-    errors = _errors(columns, loss.y, _damping(columns, loss.y, loss.row_weights(), leaders))
+    return Weights(_guarded(columns, loss.y, loss.row_weights(), order[:_LEADERS]))
+
+
+def _guarded(columns: Array, y: Array, weight: Array, leaders: Array) -> Array:
+    errors = _errors(columns, y, _damping(columns, y, weight, leaders))
     gram = errors @ errors.T
     blended = _select_squared(gram) @ errors
     noise = np.sqrt((((errors[leaders] - blended) * blended) ** 2).sum(axis=1).mean())
-    return Weights(_select_squared(gram + noise * np.eye(len(gram))))
+    return _select_squared(gram + noise * np.eye(len(gram)))
 
 
 Weighting = Callable[[Array, Loss], Weights]

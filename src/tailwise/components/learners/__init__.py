@@ -64,7 +64,7 @@ REGRESSORS = _table(
     _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
     _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
     _TWEEDIE,
-    _TWEEDIE.variant("lightgbm_tweedie_shallow", tweedie_variance_power=1.5, num_leaves=4, min_data_in_leaf=100),
+    _TWEEDIE.variant("lightgbm_tweedie_shallow", tweedie_variance_power=1.5, num_leaves=4, leaf=100),
     _GLM,
     _ramped(_GLM, "tweedie_glm_ramps", pieces=4, height=1.5),
     _KERNEL,

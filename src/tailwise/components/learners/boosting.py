@@ -24,7 +24,7 @@ def _patience(rate: float) -> int:
     return int(np.clip(2 / rate, 10, 100))
 
 
-def lightgbm(training: Training, *, rate: float = 0.05, rounds: int = 1500, **settings: Any) -> Trained:
+def lightgbm(training: Training, *, rate: float = 0.05, rounds: int = 1500, leaf: int = 15, **settings: Any) -> Trained:
     import lightgbm as lgb
 
     rows, width = training.Z.shape
@@ -34,7 +34,7 @@ def lightgbm(training: Training, *, rate: float = 0.05, rounds: int = 1500, **se
         "num_class": 1 if binary else max(1, training.classes),
         "learning_rate": rate,
         "num_leaves": 31,
-        "min_data_in_leaf": int(np.clip(rows // 40, 2, 15)),
+        "min_data_in_leaf": int(np.clip(rows // 40, 2, leaf)),
         "min_data_in_bin": 1 if rows < 500 else 3,
         "feature_fraction": _feature_share(width),
         "bagging_fraction": 0.85 if rows >= 20 else 1.0,

@@ -20,6 +20,12 @@ def on_logarithm(training: Training, *, inner: Callable[..., Trained], **setting
     trained = inner(replace(training, y=(logs - centre) / spread), **settings)
     member = Exponential(trained.member, centre, spread, float(logs.max() + 0.5), 1.0, 0.0)
     sample = training.thinned(_SMEARING_ROWS)
-    factor = np.average(sample.y + shift, weights=sample.weight)
-    factor /= np.average(member.predict(sample.Z)[:, 0], weights=sample.weight)
+    predicted, actual = member.predict(sample.Z)[:, 0], sample.y + shift
+    # The sample's own targets cancel its luck where they follow the predictions, and where not they only add to it.
+    paired = (
+        sample
+        if np.std(actual / actual.mean() - predicted / predicted.mean()) < np.std(predicted / predicted.mean())
+        else training
+    )
+    factor = np.average(paired.y + shift, weights=paired.weight) / np.average(predicted, weights=sample.weight)
     return Trained(replace(member, factor=float(factor), shift=shift), rounds=trained.rounds)
