@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,6 +37,11 @@ def of_python():
                 yield from of_callable(name, value)
             else:
                 yield name
+            if inspect.isclass(value):  # the fitted attributes that its docstring names
+                yield from (
+                    f"{name}.{at}"
+                    for at in re.findall(r"\b[a-z]\w*_\b", (value.__doc__ or "").partition("Attributes")[2])
+                )
             for member in dir(value) if inspect.isclass(value) else ():
                 found = getattr(value, member)
                 if not member.startswith("_") and getattr(getattr(found, "fget", found), "__module__", "").startswith(

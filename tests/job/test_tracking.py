@@ -1,3 +1,5 @@
+import json
+
 import mlflow
 import numpy as np
 import optuna
@@ -153,3 +155,10 @@ def test_passwords_are_masked(uri):
     from tailwise.places import redact
 
     assert redact(uri) == uri.replace("p@ss/w:rd", "***")
+
+
+def test_a_password_at_the_end_of_a_setting_leaves_the_json_whole(tmp_path):
+    from tailwise.tracking.runs import write_json
+
+    write_json(tmp_path / "a.json", {"storage": "postgresql://db/x?password=secret", "seed": 1})
+    assert json.loads((tmp_path / "a.json").read_text()) == {"storage": "postgresql://db/x?password=***", "seed": 1}

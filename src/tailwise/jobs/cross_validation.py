@@ -23,6 +23,7 @@ from tailwise.data.table import Table, as_array
 from tailwise.jobs.options import CrossOptions, cross_options, storable
 from tailwise.jobs.preparing import warnings_as_notes
 from tailwise.jobs.results import CrossValidation
+from tailwise.jobs.stopping import Stop
 from tailwise.metrics.bootstrap import fold_interval
 from tailwise.metrics.objectives import regression_objective
 from tailwise.runtime.errors import InputError
@@ -63,7 +64,7 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
     if verbose:
         print_notes(notes)
 
-    with client_settings(), runs.Run(stores.connect(), "cross-validation", given.experiment) as run:
+    with Stop(), client_settings(), runs.Run(stores.connect(), "cross-validation", given.experiment) as run:
         config = _config(given, table, datasets, notes)
         run.log(params=runs.prefixed("config.", yaml.safe_load(config)))
         scores, predictions = [], []

@@ -141,8 +141,10 @@ def storable(options: FitOptions | CrossOptions) -> tuple[dict[str, Any], list[s
         value = getattr(options, name)
         if name == "test" and isinstance(value, str | os.PathLike):
             value = str(Path(value).expanduser().resolve())
+        elif name == "warm_start" and value is not None:
+            value = redact(value)
         try:
-            plain[name] = json.loads(redact(json.dumps(value, default=_as_json, indent=0)))
+            plain[name] = json.loads(json.dumps(value, default=_as_json))
         except (TypeError, ValueError):
             objects.append(name)
     return plain, objects

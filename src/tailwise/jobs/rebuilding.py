@@ -13,6 +13,7 @@ from tailwise.jobs.options import fit_options
 from tailwise.jobs.preparing import Job, prepare, warm_model
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
+from tailwise.jobs.stopping import Stop
 from tailwise.places import model_name, redact, study_storage
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
@@ -64,6 +65,7 @@ def register(
         print_notes(job.notes)
 
     with (
+        Stop(),
         session.workers(*job.options.shelf) as runner,
         runs.Run(stores.connect(), f"{study}, trial {trial}", job.options.experiment) as run,
     ):

@@ -79,7 +79,7 @@ class Finisher:
         assembly = self.task.assemble(self.dataset, winner.ensemble, offered)
         singles, wanted = self._baselines(columns), assembly.columns
         domain, about = fit_domain(problem), {"profile": profile(self.dataset), "designs": _designs(winner)}
-        beside = {name: single.columns["plain"] for name, single in singles.items()} if self.test else {}
+        beside = {f"plain {name}": single.columns["plain"] for name, single in singles.items()} if self.test else {}
 
         if held_out and not twice:
             fitted = self._from_folds(wanted | beside)
@@ -93,7 +93,7 @@ class Finisher:
         for name, single in singles.items():
             baselines[name] = Scored(single.scores, {}, single.answers)
             if self.test is not None:
-                alone = self.task.model(self.dataset, single, {"plain": fitted.nodes[name]})
+                alone = self.task.model(self.dataset, single, {"plain": fitted.nodes[f"plain {name}"]})
                 baselines[name] = self._tested(alone, baselines[name])
         scores = self._tested(tested, scores)
 

@@ -1,5 +1,6 @@
 """Log the winner, register it, and move the aliases."""
 
+import itertools
 import re
 import tempfile
 from dataclasses import dataclass
@@ -51,21 +52,21 @@ def register(run: Run, model: Model, name: str, description: str, packing: Packi
     """Every version becomes `challenger`. With `crown`, the first becomes `champion` too."""
     client, model_id = run.client, log_model(run, model, packing)
 
+    attempts = itertools.count()
+
     def create() -> int:
+        if next(attempts):  # the last one may have got through, and only its answer been lost
+            for made in client.search_model_versions(f"run_id = '{run.id}'"):
+                if made.name == name:
+                    return int(made.version)
         try:
             client.create_registered_model(name)
         except MlflowException as error:
             if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
                 raise
-        # An earlier attempt may have got through, and only its answer been lost.
-        made = [at for at in client.search_model_versions(f"run_id = '{run.id}'") if at.name == name]
         source = f"models:/{model_id}"
         return int(
-            (
-                made[0]
-                if made
-                else client.create_model_version(name, source, run.id, description=description, model_id=model_id)
-            ).version
+            client.create_model_version(name, source, run.id, description=description, model_id=model_id).version
         )
 
     number = patiently(create)

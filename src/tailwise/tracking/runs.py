@@ -130,7 +130,15 @@ class Run:
 
 
 def write_json(path: Path, content: Any) -> None:
-    path.write_text(redact(json.dumps(content, indent=1, default=_described)))
+    path.write_text(
+        json.dumps(_without_passwords(content), indent=1, default=lambda at: _without_passwords(_described(at)))
+    )
+
+
+def _without_passwords(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_passwords(item) for key, item in value.items()}
+    return redact(value) if isinstance(value, str) else value
 
 
 def prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
