@@ -10,14 +10,14 @@ dependencies:
       - optuna>=5.1
       - optuna-dashboard>=0.21
       - numpy>=2.0
-      - pandas>=2.2
+      - pandas>=2.2.2
       - pyarrow>=17
       - scipy>=1.13
       - scikit-learn>=1.7
       - skops>=0.13
       - lightgbm>=4.6
-      - xgboost-cpu>=3.0; sys_platform != 'darwin'
-      - xgboost>=3.0; sys_platform == 'darwin'
+      - xgboost-cpu>=3.1; sys_platform != 'darwin'
+      - xgboost>=3.1; sys_platform == 'darwin'
       - python-calamine>=0.3
       - pyyaml>=6
       - cloudpickle>=3
@@ -25,6 +25,6 @@ dependencies:
       - psutil>=6
       - threadpoolctl>=3.5
       - tqdm>=4.66
-      - matplotlib>=3.8
+      - matplotlib>=3.8.4
       - jinja2>=3.1
       - psycopg[binary]>=3.2
