@@ -48,6 +48,7 @@ def main(action: str = "", *options: str) -> int:
             "--numprocesses=auto",
             "--maxprocesses=4",
             "--dist=loadfile",
+            "--no-loadscope-reorder",
             "-rfEs",
             *options,
         ]

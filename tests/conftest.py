@@ -14,6 +14,25 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "ML
     os.environ.pop(name, None)
 
 
+SLOW_FIRST = ("test_manual", "durability", "job", "review", "test_installs", "search", "estimators")
+
+
+def pytest_collection_modifyitems(items):
+    """Files run side by side, and one that began last and took minutes would leave the other cores idle."""
+    items.sort(
+        key=lambda item: min([at for at, name in enumerate(SLOW_FIRST) if f"tests/{name}" in item.nodeid] or [99])
+    )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def reports(request):
+    """A report takes longer than a small fit, so only the modules marked `reports` write them."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("reports"):
+            patch.setattr("tailwise.jobs.publishing._report", lambda *_: None)
+        yield
+
+
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
     """Making a tracking database takes seconds, and copying one takes none."""

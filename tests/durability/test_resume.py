@@ -31,11 +31,6 @@ def metrics(client, result):
     return client.get_run(result.run_id).data.metrics
 
 
-@pytest.fixture(autouse=True)
-def no_reports(monkeypatch):
-    monkeypatch.setattr("tailwise.jobs.publishing._report", lambda *_: None)
-
-
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_a_resumed_study_replays_no_trial_and_fits_no_part_twice(client, monkeypatch, task):
     """https://github.com/optuna/optuna/issues/3255"""

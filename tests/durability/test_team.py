@@ -17,6 +17,8 @@ from tailwise import durable
 from tailwise.cli import main
 from tailwise.jobs.recording import Recorder
 
+pytestmark = pytest.mark.reports
+
 FIT = ["fit", "train.csv", "--target=y", "--trials=5", "--jobs=1", "--cv=2", "--space", json.dumps(QUICK), "--json"]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlflow.exceptions import MlflowException
+from sklearn.dummy import DummyRegressor
 from sklearn.metrics import roc_auc_score
 from tables import labelled, skewed
 
@@ -12,6 +13,8 @@ import tailwise
 from tailwise.cli import main
 from tailwise.example import synthetic_policies
 from tailwise.metrics import tweedie_deviance
+
+pytestmark = pytest.mark.reports
 
 JOB = {"target": "cost", "exposure": "years", "jobs": 1}
 
@@ -76,19 +79,13 @@ def test_the_report_has_lift_deciles_segments_and_the_glm(priced):
 
 
 def test_an_explanation_adds_up_under_an_exposure(priced):
-    from tailwise.ensembles.explanation import explain
-
-    raw = priced[1].get_raw_model()
-    model = tailwise.mlflow.load_model(
-        priced[3].parents[1] / "models" / priced[1].metadata.model_id / "artifacts"
-    ).model_
-    told = explain(model, raw.schema.matrix(priced[2][3:4]))
+    _, model, test, folder = priced
+    saved = folder.parents[1] / "models" / model.metadata.model_id / "artifacts"
+    told = tailwise.mlflow.load_model(saved).explain(test[3:4])
     assert sum(at["weight"] * at["answer"] for at in told["members"]) == pytest.approx(told["prediction"])
 
 
 def test_a_learner_that_misses_the_total_is_corrected_out_of_fold():
-    from sklearn.dummy import DummyRegressor
-
     X, y = skewed(2000)
     space = {"regressor": [DummyRegressor(strategy="quantile", quantile=0.6)], "max_bins": [1]}
     totals = [

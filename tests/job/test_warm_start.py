@@ -10,6 +10,8 @@ from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
 from tailwise.runtime.model import Model
 
+pytestmark = pytest.mark.reports
+
 JOB = {"target": "y", "name": "m", "jobs": 1, "cv": 2}
 
 

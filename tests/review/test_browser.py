@@ -17,6 +17,8 @@ from tables import QUICK, mixed, rare_class
 
 import tailwise
 
+pytestmark = pytest.mark.reports
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 HOSTILE = "<script>alert(1)</script>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -9,6 +9,8 @@ from tables import QUICK, QUICK_CLASSES, mixed, rare_class, skewed
 import tailwise
 from tailwise.report import fit as report
 
+pytestmark = pytest.mark.reports
+
 
 def fitted(client, frame, **options):
     result = tailwise.fit(frame, "y", **({"trials": 1, "jobs": 1, "cv": 2} | options))

@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import shlex
 import time
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
@@ -69,9 +70,10 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
             raise StoreError(
                 f"A store failed before the search began ({cause(error)}). Mend it and run this again."
             ) from None
-        if verbose:
-            resuming = f"Continuing the study {study_name} after {count(len(earlier), 'trial')}."
-            print_notes([resuming if earlier else f"To continue this search later, add --study {study_name}"])
+        if verbose and earlier:
+            print_notes([f"Continuing the study {study_name} after {count(len(earlier), 'trial')}."])
+        elif verbose and under is None:
+            print_notes([f"To continue this search later, add --study {shlex.quote(study_name)}"])
         stop.budget = session.budget
         outcome = _recorded(job, runner, study, log, session.restore(runner, earlier, unlogged), unlogged, verbose)
         result = publishing.publish(job, log, runner, outcome, verbose)

@@ -1,6 +1,7 @@
 """The main job for several targets of one table: a model for each, and a summary."""
 
 import hashlib
+import shlex
 import time
 from dataclasses import replace
 
@@ -31,7 +32,7 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
     results: dict[str, FitResult] = {}
     failures: dict[str, str] = {}
     if verbose:
-        print_notes([f"The targets are {listed(targets, 20)}. To resume, add --study {study}"])
+        print_notes([f"The targets are {listed(targets, 20)}. To resume, add --study {shlex.quote(study)}"])
     with runs.Run(stores.connect(), study, options.experiment) as run:
         run.log(params={"config.target": targets, "config.study": study})
         for number, target in enumerate(targets, start=1):
