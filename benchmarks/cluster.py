@@ -1,6 +1,6 @@
 """The same search here, on one Dask worker and on two; and what each part costs the coordinator.
 
-    python benchmarks/cluster.py [--rows 20000] [--trials 8]
+    python benchmarks/cluster.py [--rows 40000] [--trials 12]
 
 Each Dask worker has one thread and is held to one core. The coordinator and the scheduler share the same cores.
 """
@@ -45,12 +45,13 @@ def cluster(workers: int) -> Iterator[str]:
             process.cpu_affinity([core])
         local.wait_for_workers(workers)
         yield local.scheduler_address
+        time.sleep(1)  # for the scheduler to take the table off the workers
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--rows", type=int, default=20_000)
-    arguments.add_argument("--trials", type=int, default=8)
+    arguments.add_argument("--rows", type=int, default=40_000)
+    arguments.add_argument("--trials", type=int, default=12)
     options = arguments.parse_args()
     frame = generated(options.rows, 1)
     X, y = frame.drop(columns="y"), frame["y"]

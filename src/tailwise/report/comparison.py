@@ -20,7 +20,7 @@ from tailwise.runtime.arrays import Array
 _BLOCKS = 2000
 _DRAWS = 500
 _FEW_RARE_ROWS = 20
-_SAME = 1e-9
+_SAME = 5e-4  # a gain that would be shown as zero
 
 Formula = Callable[[Array], Array]  # from the sums, ... x models x terms, to ... x models
 

@@ -37,7 +37,7 @@ def totals_section(rows: Dataset, exposure: str | None, expected: Array, segment
         f"{whole['ratio']:.3f}, where chance alone gives 1 ± {whole['noise']:.3f}. Noise is two standard errors, "
         "and is itself rough under a long tail. The model cannot promise that a price rises or falls with any column."
     )
-    shared = by_decile.drop(columns=[] if exposure else ["exposure"])
+    shared = by_decile.drop(columns="rows" if exposure else "exposure")
     panels: list[Plot | Table] = [
         _lift(by_decile, exposure is not None),
         Table(
