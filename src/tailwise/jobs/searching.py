@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from tailwise.tracking.runs import Run
     from tailwise.tracking.search_log import SearchLog
 
-_REPORT_SECONDS = 3.0
+_PUBLISHING_SECONDS = 3.0  # to register the model and write its report
+_SECONDS_A_COLUMN = 5e-4
 _TOP_TRIALS = 5
 
 
@@ -39,7 +40,7 @@ def new_study_name(stem: str) -> str:
 def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> FitResult:
     """As one of several targets, `under` their run, a study that has been searched to its end is left at that."""
     session, options = job.session, job.options
-    session.budget.report_seconds = _REPORT_SECONDS
+    session.budget.publishing_seconds = _PUBLISHING_SECONDS + _SECONDS_A_COLUMN * len(session.dataset.schema.columns)
     name = model_name(options.name, session.dataset.source, options.target)
     url, study_name = study_storage(options.storage), options.study or new_study_name(name)
     if verbose:

@@ -10,7 +10,7 @@ from tailwise.search.costs import Spent
 
 _MOST_FOR_REFIT = 0.3
 _MOST_FOR_TEST = 0.2
-_MOST_FOR_REPORT = 0.05
+_MOST_FOR_PUBLISHING = 0.15
 _WRAP_UP = 0.025  # of the budget, for the blend and for logging the model
 _ROW_SECONDS = 1e-5  # of blending, calibrating and reporting, for each row
 _BLEND_USE = 0.8  # the share of the likely columns that the model tends to use
@@ -25,7 +25,7 @@ class Budget:
     seconds: float | None
     start: float
     test_rows: int = 0
-    report_seconds: float = 0.0
+    publishing_seconds: float = 0.0
     stopped: float | None = None
     _reserved: float = 0.0
 
@@ -65,4 +65,4 @@ class Budget:
     def _end(self) -> float:
         if self.seconds is None:
             return math.inf
-        return self.start + self.seconds - min(self.report_seconds, _MOST_FOR_REPORT * self.seconds)
+        return self.start + self.seconds - min(self.publishing_seconds, _MOST_FOR_PUBLISHING * self.seconds)
