@@ -126,7 +126,7 @@ def _boosted(
     X, kinds, units = np.column_stack([mean, problem.X[rows]]), np.r_[0, problem.cardinalities], problem.units(rows)
     encoded = fit_encoding(VIEWS["boosted"], X, kinds, y, classes, weight, units, seed)
     training = Training(encoded.Z, y, classes, weight, units, encoded.categorical, encoded.codes, seed)
-    small = {"num_leaves": 8, "min_data_in_leaf": 40, "max_bin": 63, "feature_fraction": 0.8}
+    small: dict[str, Any] = {"num_leaves": 8, "min_data_in_leaf": 40, "max_bin": 63, "feature_fraction": 0.8}
     return encoded.encoding, lightgbm(training, rate=0.1, rounds=80, **small | settings).member
 
 
