@@ -30,7 +30,7 @@ def test_fit_predict_and_evaluate_agree(folder, capsys):
     assert {"run_id", "study_name", "study_storage", "validation", "test"} <= set(result)
     assert (result["model_uri"], result["task"], result["trials"]) == ("models:/train-price/1", "regression", 3)
 
-    rows = pd.read_csv("train.csv", float_precision="round_trip")
+    rows = pd.read_csv("train.csv", engine="pyarrow")
     rows[rows.columns[::-1]].to_csv("new.csv", sep=";", decimal=",", index=False, encoding="utf-16")
     assert main(["predict", result["model_uri"], "new.csv"]) == 0
     predicted = pd.read_csv(io.StringIO(capsys.readouterr().out))
