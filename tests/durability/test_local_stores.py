@@ -1,11 +1,13 @@
 """Locks, full disks and crowds, on the stores of one folder."""
 
 import contextlib
+import itertools
 import json
 import re
 import shlex
 import sqlite3
 import subprocess
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,30 +16,19 @@ from pathlib import Path
 import pytest
 import requests
 from mlflow import MlflowClient
-from runs import assert_in_step, children, free_port, spawn, until
+from optuna.storages import RDBStorage
+from runs import assert_in_step, at_trial, children, free_port, spawn, until
 from tables import QUICK, labelled
 
 import tailwise
 from tailwise import durable
 from tailwise.cli import main
 from tailwise.cli.study_server import serving_study
-from tailwise.jobs.recording import Recorder
 from tailwise.search import storage
 
 
 def fit(**options):
     return tailwise.fit(labelled(), "y", **{"trials": 6, "jobs": 1, "cv": 2, "space": QUICK, "name": "m"} | options)
-
-
-def at_trial(monkeypatch, number, action):
-    finished = Recorder.finished
-
-    def hooked(self, trial, stored=False):
-        if trial.number == number and not stored:
-            action()
-        finished(self, trial, stored)
-
-    monkeypatch.setattr(Recorder, "finished", hooked)
 
 
 def test_a_search_finishes_under_a_polling_dashboard_and_a_long_read_lock(client, monkeypatch):
@@ -76,6 +67,32 @@ def test_a_study_that_stays_locked_costs_neither_the_model_nor_the_work(client, 
     assert client.get_run(again.run_id).data.metrics["parts_from_cache"] > 0
 
 
+def test_a_write_that_lands_after_its_search_has_ended_stays_out_of_the_next_one(client, monkeypatch):
+    """Optuna sleeps and tries again by itself, for longer than a search waits for a store that has failed."""
+    monkeypatch.setattr(durable, "PATIENCE", 0.5)
+    create, calls = RDBStorage._create_new_trial, itertools.count()
+    stuck, overtaken, landed = threading.Event(), threading.Event(), threading.Event()
+
+    def late_for_trial_2(*arguments):
+        if next(calls) != 2:
+            return create(*arguments)
+        stuck.set()
+        overtaken.wait(8)
+        try:
+            return create(*arguments)
+        finally:
+            landed.set()
+
+    monkeypatch.setattr(RDBStorage, "_create_new_trial", late_for_trial_2)
+    with monkeypatch.context() as patch:
+        at_trial(patch, 3, lambda: stuck.wait(60))
+        assert any("2 trials could not be written to the study" in note for note in fit(study="s", trials=4).notes)
+    again = fit(study="s", trials=2)
+    overtaken.set()
+    assert landed.wait(60)
+    assert len(assert_in_step(client, "s")) == again.trials == 5
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     (folder := tmp_path / "disk").mkdir()
@@ -109,6 +126,7 @@ def test_a_full_disk_under_the_artifacts_leaves_the_model_in_a_folder_to_registe
 def test_when_the_one_disk_of_everything_fills_the_model_goes_to_another(small_disk, enter_store, monkeypatch):
     subprocess.run(["mount", "-o", "remount,size=8m", small_disk], check=True)
     enter_store(small_disk, monkeypatch)
+    monkeypatch.setattr(tempfile, "tempdir", str(small_disk.parent))
     with monkeypatch.context() as patch, pytest.raises(tailwise.StoreError, match="kept on disk") as raised:
         at_trial(patch, 3, lambda: (time.sleep(1), fill(small_disk)))
         fit(study="s")

@@ -8,14 +8,13 @@ from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
-from runs import all_runs, assert_in_step, children, free_port
+from runs import all_runs, assert_in_step, at_trial, children, free_port
 from servers import PASSWORD, postgres, tracking_server
 from tables import QUICK, labelled
 
 import tailwise
 from tailwise import durable
 from tailwise.cli import main
-from tailwise.jobs.recording import Recorder
 
 pytestmark = pytest.mark.reports
 
@@ -37,13 +36,6 @@ def server(running, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:{PASSWORD}@127.0.0.1:{running[0].port}")
     labelled().to_csv("train.csv", index=False)
     return running[0]
-
-
-def at_trial(monkeypatch, number, action):
-    finished = Recorder.finished
-    monkeypatch.setattr(
-        Recorder, "finished", lambda self, trial: (trial.number == number and action(), finished(self, trial))
-    )
 
 
 def test_a_colleague_continues_the_study_in_another_folder_and_no_password_is_kept(server, running, monkeypatch, capfd):

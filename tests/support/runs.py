@@ -15,6 +15,8 @@ import pandas as pd
 import psutil
 import requests
 
+from tailwise.jobs.recording import Recorder
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -100,6 +102,18 @@ def assert_in_step(client, study, storage="sqlite:///optuna.db"):
     found = sorted((int(run.data.tags["optuna.trial"]), run.info.status) for run in own)
     assert found == [(trial.number, "FAILED" if trial.value is None else "FINISHED") for trial in trials]
     return trials
+
+
+def at_trial(monkeypatch, number, action):
+    """Have `action` happen as that trial ends, before it is recorded."""
+    finished = Recorder.finished
+
+    def hooked(self, trial, stored=False):
+        if trial.number == number and not stored:
+            action()
+        finished(self, trial, stored)
+
+    monkeypatch.setattr(Recorder, "finished", hooked)
 
 
 def spawn(*arguments, **settings):

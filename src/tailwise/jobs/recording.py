@@ -33,7 +33,7 @@ class Recorder:
     """A trial's run is opened and filled, the trial is added to the study, and then the run is closed.
 
     Wherever a kill comes, a finished run therefore has its trial. A store that fails is tried again later, and holds
-    up neither the other nor the search.
+    up neither the other nor the search. The `thread` outlives the search for as long as one of its writes is stuck.
     """
 
     def __init__(self, study: StoredStudy, log: "SearchLog | None") -> None:
@@ -45,9 +45,10 @@ class Recorder:
         self._changed = threading.Condition()
         self._progressed = time.monotonic()
         self._closed = self.had_faults = False
+        self.thread = threading.Thread(target=self._work, name="tailwise-recorder", daemon=True)
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._work, name="tailwise-recorder", daemon=True).start()
+        self.thread.start()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

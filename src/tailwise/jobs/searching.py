@@ -15,14 +15,13 @@ from tailwise.jobs.progress import Progress
 from tailwise.jobs.recording import Recorder
 from tailwise.jobs.results import FitResult, fit_result
 from tailwise.jobs.stopping import Stop
-from tailwise.parts.runner import Runner
 from tailwise.places import model_name, redact, study_storage
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.search.finishing import Outcome
 from tailwise.search.storage import artifact_folder, claimed, open_storage
 from tailwise.search.study import StoredStudy
 from tailwise.search.study_files import copy_study, write_note
-from tailwise.search.trial import Listener, Trial, best_first
+from tailwise.search.trial import Trial, best_first
 
 if TYPE_CHECKING:
     from tailwise.tracking.runs import Run
@@ -55,7 +54,7 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
         client = stores.connect()  # before the study is made, so that a store that cannot be used leaves none behind
         try:
             study = StoredStudy(open_storage(url), study_name, session, artifact_folder(url))
-            stack.enter_context(claimed(study.study))
+            writers = stack.enter_context(claimed(study.study))
             study.adopt()
             if under is not None and study.job.get("result"):
                 return fit_result(study.job["result"])
@@ -76,7 +75,14 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
         elif verbose and under is None:
             print_notes([f"To continue this search later, add --study {shlex.quote(study_name)}"])
         stop.budget = session.budget
-        outcome = _recorded(job, runner, study, log, session.restore(runner, earlier, unlogged), unlogged, verbose)
+        earlier = session.restore(runner, earlier, unlogged)
+        with Recorder(study, log) as recorder:
+            writers.append(recorder.thread)
+            for number in sorted(unlogged):
+                recorder.finished(earlier[number], stored=True)
+            with contextlib.closing(Progress(session)) if verbose else contextlib.nullcontext() as progress:
+                outcome = session.run(runner, [recorder] if progress is None else [recorder, progress], earlier)
+        _close_records(job, study, log, recorder, outcome)
         result = publishing.publish(job, log, runner, outcome, verbose)
         with publishing.optional("study's record of the result", result.notes):
             study.remember(result=None if result.interrupted else asdict(result))
@@ -103,29 +109,14 @@ def _take_up(job: Job, study: StoredStudy, log: "SearchLog") -> tuple[list[Trial
     return earlier, leftovers.settle(run, study.job, earlier, study.run_ids())
 
 
-def _recorded(
-    job: Job,
-    runner: Runner,
-    study: StoredStudy,
-    log: "SearchLog",
-    earlier: list[Trial],
-    unlogged: set[int],
-    verbose: bool,
-) -> Outcome:
+def _close_records(job: Job, study: StoredStudy, log: "SearchLog", recorder: Recorder, outcome: Outcome) -> None:
+    """Mark the winner, and copy the study to the run. What could not be written joins the outcome's warnings."""
     from tailwise.jobs.publishing import optional
     from tailwise.tracking import leftovers, runs
 
-    session = job.session
-    with Recorder(study, log) as recorder, contextlib.ExitStack() as stack:
-        for number in sorted(unlogged):
-            recorder.finished(earlier[number], stored=True)
-        listeners: list[Listener] = [recorder]
-        if verbose:
-            listeners.append(stack.enter_context(contextlib.closing(Progress(session))))
-        outcome = session.run(runner, listeners, earlier)
     outcome.warnings.extend(faults := recorder.warnings)
     if not recorder.has_study:
-        return outcome
+        return
     with optional("study's winner or its copy", outcome.warnings):
         study.study.set_user_attr("winner", outcome.winner.number)
         if not faults:
@@ -136,8 +127,7 @@ def _recorded(
                 leftovers.settle(log.run, study.job, outcome.trials, study.run_ids())
     if job.options.log == "top":
         with optional("best trials' meta-features", outcome.warnings):
-            best = best_first(outcome.trials, session.task.objective.greater_is_better)[:_TOP_TRIALS]
+            best = best_first(outcome.trials, job.session.task.objective.greater_is_better)[:_TOP_TRIALS]
             for trial in {at.number: at for at in [outcome.winner, *best]}.values():
                 if trial.number in recorder.run_ids and trial.ensemble is not None:
                     log.log_features(trial, recorder.run_ids[trial.number])
-    return outcome

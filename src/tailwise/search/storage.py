@@ -18,13 +18,16 @@ from tailwise.runtime.errors import InputError
 _OWNER = "tailwise:owner:"
 _HEARTBEAT = 10.0
 _SILENCE = 60.0  # seconds, after which a search is taken for dead
-_HELD: set[str] = set()  # this process's claims; an outage may have kept it from withdrawing an earlier one
+# This process's claims, each with the sign that its search has ended and the thread that will withdraw it. The study
+# alone cannot tell, since an outage may have kept an earlier claim from being withdrawn.
+_HELD: dict[str, tuple[threading.Event, threading.Thread]] = {}
 _LOCK_SECONDS = 30  # a dashboard that is reading holds SQLite's lock, and the default of 5 is too short for that
 
 
 def artifact_folder(url: str) -> Path:
     """Beside a SQLite file, and otherwise in the working folder."""
-    return (sqlite_file(url) or Path.cwd() / "anywhere").with_name("optuna-artifacts")
+    file = sqlite_file(url)
+    return (Path.cwd() if file is None else file.parent) / "optuna-artifacts"
 
 
 def open_storage(url: str, *, create: bool = True) -> BaseStorage:
@@ -61,20 +64,29 @@ def hide(study: optuna.Study, key: str, value: object) -> None:
 
 
 @contextlib.contextmanager
-def claimed(study: optuna.Study) -> Iterator[None]:
-    """Each search signs before it looks for others, so two can never both go on."""
+def claimed(study: optuna.Study) -> Iterator[list[threading.Thread]]:
+    """Each search signs before it looks for others, so two can never both go on.
+
+    The claim stands until the threads that are put in the list have ended too. A write that a search has given up
+    waiting for may still land, and would then fall among the trials of the next search.
+    """
+    writers: list[threading.Thread] = []
     key, me, done = _OWNER + uuid.uuid4().hex, this_process(), threading.Event()
 
     def beat() -> None:
         while not done.wait(_HEARTBEAT):
             with contextlib.suppress(Exception):  # the writing of trials reports an outage
                 hide(study, key, [me, time.time()])
+        for writer in writers:
+            writer.join()
         with contextlib.suppress(Exception):
             hide(study, key, None)
+        del _HELD[key]
 
     hide(study, key, [me, time.time()])
-    _HELD.add(key)
-    (heart := threading.Thread(target=beat, daemon=True)).start()
+    heart = threading.Thread(target=beat, daemon=True)
+    _HELD[key] = done, heart
+    heart.start()
     try:
         for other, claim in hidden(study).items():
             if other.startswith(_OWNER) and other != key and claim and _stands(other, *claim):
@@ -82,12 +94,18 @@ def claimed(study: optuna.Study) -> Iterator[None]:
                     f"The study {study.study_name!r} is being searched by {claim[0].rpartition(' ')[0]} (machine and "
                     "process). Wait for that to end, or for a minute if it was killed; or give --study another name."
                 )
-        yield
+        yield writers
     finally:
-        _HELD.discard(key)
         done.set()
         heart.join(2)
 
 
 def _stands(key: str, owner: str, seen: float) -> bool:
-    return key in _HELD if owner == this_process() else is_alive(owner) is not False and time.time() - seen < _SILENCE
+    """A claim of this process's that is about to be withdrawn is waited for."""
+    if owner != this_process():
+        return is_alive(owner) is not False and time.time() - seen < _SILENCE
+    if (held := _HELD.get(key)) is None:
+        return False
+    done, heart = held
+    heart.join(_SILENCE if done.is_set() else 0)
+    return heart.is_alive()
