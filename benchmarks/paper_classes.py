@@ -9,6 +9,7 @@ generations. Sets of more than `--rows` rows are subsampled.
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from sklearn.model_selection import train_test_split
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.ensembles.columns import stack
 from tailwise.ensembles.evolved import Classification
-from tailwise.ensembles.voting import Vote, fit_vote, thin_vote
+from tailwise.ensembles.voting import Vote, fit_vote
 from tailwise.parts.problem import Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.search.presets import CLASSIFICATION
@@ -56,7 +57,8 @@ def score_split(task: Classification, pool: str, columns: np.ndarray, y: np.ndar
         vote = fit_vote(*seen, task.design(PAPER | {"weighting": weighting}).voting, seed=seed)
         yield tested(method, vote)
         if method == "EVEN":
-            yield tested("thinned", thin_vote(vote, THINNING, *seen))
+            kept = vote.weights * (vote.weights >= THINNING * vote.weights.max())
+            yield tested("thinned", replace(vote, weights=kept / kept.sum()))  # the paper's vote has nothing to retune
 
 
 def results(data: DataSet, rows: int, splits: int) -> Iterator[dict]:

@@ -1,7 +1,7 @@
 """Declare an option once, as a dataclass field, for the CLI, Python and the config file alike."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 
@@ -27,3 +27,14 @@ def option(
 ) -> Any:
     """A dataclass field that users can set. With `many` it holds a tuple, and its flag may repeat."""
     return field(default=default, metadata={"option": Declaration(help, kind, choices, many, metavar)})
+
+
+def as_texts(value: Any) -> tuple[str, ...]:
+    """What an option with `many` holds, from one value or several."""
+    if value is None:
+        return ()
+    return tuple(map(str, value)) if isinstance(value, Iterable) and not isinstance(value, str) else (str(value),)
+
+
+def declarations(options: Any) -> dict[str, Declaration]:
+    return {at.name: at.metadata["option"] for at in fields(options) if "option" in at.metadata}

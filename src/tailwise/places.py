@@ -42,8 +42,10 @@ def source_name(source: str | None) -> str:
 
 def model_name(given: str | None, source: str | None, target: str) -> str:
     """The user's name, checked; or one made from the file's name and the target."""
-    if given is None:
-        return as_name(f"{source_name(source)}-{target}")
+    return as_name(f"{source_name(source)}-{target}") if given is None else checked_name(given)
+
+
+def checked_name(given: str) -> str:
     if not given.strip() or len(given) > 250 or re.search(r"[/:@?#%\n]", given):
         raise InputError(f"A model name has up to 250 characters, and none of / : @ ? # %. Got {given!r}.")
     return given

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from tailwise.ensembles.genetic import evolve
-from tailwise.runtime.errors import InputError
 
 TARGET = np.array([0.0, 0.25, 0.5, 1.0, 0.8, 0.0])
 
@@ -58,12 +57,3 @@ def test_patience_ends_a_run_that_has_stalled():
 
     evolve(flat, 3, seed=0, population=10, patience=4)
     assert len(calls) == 5
-
-
-@pytest.mark.parametrize(
-    "bad",
-    [{"population": 1}, {"generations": -1}, {"patience": 0}, {"start": np.ones(2)}, {"start": -TARGET}],
-)
-def test_bad_settings_are_named(bad):
-    with pytest.raises(InputError, match=next(iter(bad))):
-        evolve(distance, 6, seed=0, **bad)

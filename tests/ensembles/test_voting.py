@@ -6,9 +6,9 @@ from scipy.special import softmax
 
 from tailwise.ensembles.vote_losses import Ballots, vote_losses
 from tailwise.ensembles.vote_rows import interest, sample_rows
-from tailwise.ensembles.voting import VOTE_WEIGHTINGS, Voting, cross_fit_vote, fit_vote, thin_vote
+from tailwise.ensembles.vote_weightings import VOTE_WEIGHTINGS, Voting
+from tailwise.ensembles.voting import cross_fit_vote, fit_vote
 from tailwise.metrics.fitness import CLASS_METRICS, class_objective
-from tailwise.runtime.errors import InputError
 
 F1 = class_objective("f1", 2, 1)
 QUICK = Voting(population=12, generations=8)
@@ -123,15 +123,13 @@ def test_stacking_drops_noise_and_keeps_members_fitted_on_balanced_rows():
     assert weights[:3].min() > 0.25 and weights[3:].max() < 0.05
 
 
-def test_thinning_afterwards_equals_thinning_at_once():
+def test_thinning_keeps_the_members_near_the_heaviest_and_tunes_the_decision_for_those():
     columns, y = draw()
-    full = fit_vote(columns, y, F1, QUICK, seed=0)
-    thinned = thin_vote(full, 0.8, columns, y, F1)
-    at_once = fit_vote(columns, y, F1, replace(QUICK, thinning=0.8), seed=0)
-    np.testing.assert_array_equal(thinned.weights, at_once.weights)
-    np.testing.assert_array_equal(thinned.weights > 0, full.weights >= 0.8 * full.weights.max())
-    assert thinned.decision == at_once.decision != full.decision
-    assert np.count_nonzero(thin_vote(full, 1.0, columns, y, F1).weights) == 1
+    full, thinned, lone = (fit_vote(columns, y, F1, replace(QUICK, thinning=at), seed=0) for at in (0, 0.8, 1))
+    kept = full.weights * (full.weights >= 0.8 * full.weights.max())
+    np.testing.assert_allclose(thinned.weights, kept / kept.sum())
+    assert thinned.decision != full.decision
+    assert np.count_nonzero(lone.weights) == 1
 
 
 def test_a_folds_answers_do_not_depend_on_its_classes():
@@ -165,20 +163,3 @@ def test_a_sample_keeps_the_rare_rows_and_stands_for_the_rest():
 def test_a_function_without_weights_works_on_a_sample(metric):
     columns, y = draw(5000)
     assert fit_vote(columns, y, class_objective(metric, 2, 1), QUICK, seed=0).weights[:3].sum() > 0.7
-
-
-@pytest.mark.parametrize("bad", [{"weighting": "best"}, {"thinning": 80}, {"population": 0}, {"generations": 1.5}])
-def test_bad_settings_are_named(bad):
-    with pytest.raises(InputError, match=next(iter(bad))):
-        Voting(**bad)
-
-
-def test_bad_arrays_are_refused():
-    columns, y = draw(20)
-    with pytest.raises(InputError, match="shape"):
-        fit_vote(columns[:0], y, F1, QUICK, seed=0)
-    with pytest.raises(InputError, match="sample weight"):
-        fit_vote(columns, y, F1, QUICK, seed=0, weight=np.zeros(20))
-    columns[0, 0] = np.nan
-    with pytest.raises(InputError, match="not finite"):
-        fit_vote(columns, y, F1, QUICK, seed=0)

@@ -82,6 +82,12 @@ def test_one_class_and_an_unknown_positive_are_refused():
         quick(positive="frod").fit(X, y)
 
 
+@pytest.mark.parametrize("bad", [{"weighting": "best"}, {"thinning": 80}, {"population": 0}, {"generations": 1.5}])
+def test_bad_settings_of_the_vote_are_named(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        quick().set_params(**bad).fit(*rare_class())
+
+
 def test_a_class_with_fewer_rows_than_folds_is_named():
     X, y = rare_class(labels=("ordinary", "fraud"))
     y[0] = "unicorn"

@@ -145,5 +145,5 @@ def test_a_served_classifier_gives_labels_and_takes_a_threshold(client):
         assert set(predictions(post_json(url, X[:30], threshold=0.0))["prediction"]) == {"fraud"}
         refused = post_json(url, X[:30], threshold=7.0)
     assert refused.status_code == 400
-    assert "threshold is a probability" in refused.text
+    assert "threshold must be a probability" in refused.text
     assert "Traceback" not in refused.text

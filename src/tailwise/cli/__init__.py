@@ -10,7 +10,8 @@ from typing import Any
 
 from tailwise import __version__
 from tailwise.data.options import DataOptions, ReadOptions, flag
-from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions, declarations
+from tailwise.declare import declarations
+from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
 from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT, redact
 from tailwise.runtime.errors import InputError, StoreError

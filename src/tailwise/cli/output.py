@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tailwise.jobs.options import declarations
+from tailwise.declare import declarations
 
 
 def given(arguments: argparse.Namespace, options: type) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import yaml
 
 from tailwise import cli
 from tailwise.data.options import flag
-from tailwise.jobs.options import FitOptions, declarations
+from tailwise.declare import declarations
+from tailwise.jobs.options import FitOptions
 
 _SWITCHES = ("json", "example", *(name for name, at in declarations(FitOptions).items() if at.kind is bool))
 _LAUNCH_SECONDS = 3.0  # the least that `mlflow run` takes to get here; building an environment is not charged

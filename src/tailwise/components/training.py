@@ -27,6 +27,10 @@ class Training:
     seed: int
     rounds: int | None = None  # given, a booster trains this long on all rows and holds none back
 
+    @property
+    def weights(self) -> Array:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
     def take(self, rows: Array) -> "Training":
         weight = None if self.weight is None else self.weight[rows]
         return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows])

@@ -1,8 +1,8 @@
 """The options that override what is guessed about a table, and give its columns their roles."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-from tailwise.declare import option
+from tailwise.declare import as_texts, declarations, option
 from tailwise.runtime.errors import InputError
 
 
@@ -32,20 +32,17 @@ class ReadOptions:
         return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            declared, value = field.metadata.get("option"), getattr(self, field.name)
-            if declared is None or field.name not in DataOptions.__dataclass_fields__:
-                continue
-            if declared.many:
-                values = () if value is None else [value] if isinstance(value, str | int | float) else value
-                object.__setattr__(self, field.name, tuple(str(item) for item in values))
+        for name, declared in declarations(DataOptions).items():
+            value = getattr(self, name, None)
+            if declared.many and hasattr(self, name):
+                object.__setattr__(self, name, as_texts(value))
             elif value is None:
                 continue
             elif declared.choices and value not in declared.choices:
                 allowed = ", ".join(map(repr, declared.choices))
-                raise InputError(f"{flag(field.name)} must be one of {allowed}, got {value!r}.")
+                raise InputError(f"{flag(name)} must be one of {allowed}, got {value!r}.")
             elif declared.kind is int and (not isinstance(value, int) or value < 0):
-                raise InputError(f"{flag(field.name)} must be a whole number from 0, got {value!r}.")
+                raise InputError(f"{flag(name)} must be a whole number from 0, got {value!r}.")
         if self.decimal and self.decimal == self.thousands:
             raise InputError(f"--decimal and --thousands must differ, got {self.decimal!r} for both.")
 

@@ -13,8 +13,9 @@ from tailwise.components.pools import as_pool
 from tailwise.components.training import Learner
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, Plan, build_columns, stack
-from tailwise.ensembles.voting import VOTE_WEIGHTINGS, Voting, cross_fit_vote, fit_vote
-from tailwise.metrics.classes import class_scores
+from tailwise.ensembles.vote_weightings import VOTE_WEIGHTINGS, Voting
+from tailwise.ensembles.voting import cross_fit_vote, fit_vote
+from tailwise.metrics.classes import class_scores, rarest
 from tailwise.metrics.fitness import class_objective
 from tailwise.parts.part import Part
 from tailwise.parts.problem import Problem
@@ -80,9 +81,7 @@ class Classification:
         self.rows = OutOfFold.of(problem)
         self.classes = classes
         counts = np.bincount(problem.y, minlength=problem.classes)
-        # Of equally rare classes the last is taken, so that it is 1 rather than 0.
-        rarest = len(counts) - 1 - int(counts[::-1].argmin())
-        self.positive = rarest if positive is None else _find_label(classes, positive)
+        self.positive = rarest(counts) if positive is None else _find_label(classes, positive)
         reason = ", the rarest; name another with --positive" if positive is None else ""
         label, rows = classes.tolist()[self.positive], counts[self.positive]
         self.notes = [f"The positive class is {label!r} ({rows:,} of {counts.sum():,} rows){reason}."]

@@ -4,14 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tailwise.checks import whole_number
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
 
 SURVIVOR_SHARE = 0.2
 MUTANT_SHARE = 0.3
 MUTATED_GENES = 2.0  # on average, beyond the one that always changes
-LEAST_SIZES = {"genes": 1, "population": 2, "generations": 0, "patience": 1}
 STEP_SIZES = np.array([0.02, 0.1, 0.3, 1.0], dtype=np.float32)
 
 
@@ -32,9 +29,6 @@ def evolve(
     mutants. The rows of `start` join the first generation, and `patience` ends the run after that many
     generations without a new best.
     """
-    check_sizes(genes=genes, population=population, generations=generations)
-    if patience is not None:
-        check_sizes(patience=patience)
     rng = np.random.default_rng(seed)
     n_survivors = max(1, round(SURVIVOR_SHARE * population))
     n_mutants = max(1, round(MUTANT_SHARE * population))
@@ -64,17 +58,9 @@ def evolve(
     return best.copy()
 
 
-def check_sizes(**sizes: int) -> None:
-    """Raise InputError unless these arguments of `evolve` are whole numbers and large enough."""
-    for name, value in sizes.items():
-        whole_number(value, name, LEAST_SIZES[name])
-
-
 def _first_generation(genes: int, population: int, start: Array | None, rng: np.random.Generator) -> Array:
     """All the rows of `start`, then as many random individuals as fill the population."""
     given = np.empty((0, genes)) if start is None else np.atleast_2d(start)
-    if given.shape[1:] != (genes,) or not np.all((given >= 0) & (given <= 1)):
-        raise InputError(f"start must hold rows of {genes} weights between 0 and 1; got shape {given.shape}.")
     drawn = rng.random((max(0, population - len(given)), genes), dtype=np.float32)
     return np.concatenate([given.astype(np.float32), drawn])
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tailwise.metrics.checks import as_weight
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
 
 EASY_ROW_INTEREST = 0.05
 EVEN_SHARE = 0.25  # Spread evenly over the classes, so that a tiny one is kept whole.
@@ -11,11 +11,7 @@ EVEN_SHARE = 0.25  # Spread evenly over the classes, so that a tiny one is kept 
 
 def row_weights(weight: Array | None, n_rows: int) -> Array:
     """Sample weights whose mean over the rows that count is 1, so that their sum is a number of rows."""
-    weight = np.ones(n_rows) if weight is None else np.asarray(weight, dtype=np.float64)
-    if weight.shape != (n_rows,) or not np.all(np.isfinite(weight) & (weight >= 0)) or not weight.any():
-        raise InputError(
-            f"Give one finite, non-negative sample weight for each of the {n_rows} rows, not all of them 0."
-        )
+    weight = as_weight(weight, n_rows)
     return weight / weight[weight > 0].mean()
 
 

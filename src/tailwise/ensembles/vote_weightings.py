@@ -8,11 +8,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from tailwise.ensembles.calibration import softmax_loss
-from tailwise.ensembles.genetic import check_sizes, evolve
+from tailwise.ensembles.genetic import evolve
 from tailwise.ensembles.vote_losses import Ballots, vote_losses
 from tailwise.metrics.classes import accuracy, f_beta
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
 
 BAGS = 4
 PATIENCE = 10
@@ -51,13 +50,6 @@ class Voting:
     generations: int = 60
     guard: bool = True
     tune: bool = True
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.weighting, str) or self.weighting not in VOTE_WEIGHTINGS:
-            raise InputError(f"Unknown weighting {self.weighting!r}. Choose from: {', '.join(VOTE_WEIGHTINGS)}.")
-        if not isinstance(self.thinning, int | float | np.number) or not 0 <= self.thinning <= 1:
-            raise InputError(f"thinning must be a share between 0 and 1; got {self.thinning!r}.")
-        check_sizes(population=self.population, generations=self.generations)
 
 
 def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:

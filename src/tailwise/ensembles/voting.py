@@ -3,7 +3,7 @@
 `columns` is always members x rows x classes, and `y` holds class codes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from tailwise.metrics.fitness import ClassObjective
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError
-
-__all__ = ["VOTE_WEIGHTINGS", "Vote", "Voting", "blend_votes", "cross_fit_vote", "fit_vote", "thin_vote"]
 
 MOST_EVOLVED_ROWS = 2000
 MOST_ROWS = 10_000
@@ -30,8 +28,6 @@ class Vote:
     ----------
     weights : array
         One for each member. They sum to 1, and are exactly 0 for the members that are dropped.
-    genes : array
-        The weights before thinning, scaled so that the largest is 1.
     decision : Decision
         How the weighted vote becomes probabilities and classes.
     voting : Voting
@@ -39,7 +35,6 @@ class Vote:
     """
 
     weights: Array
-    genes: Array
     decision: Decision
     voting: Voting
 
@@ -59,21 +54,8 @@ def fit_vote(
     weight: Array | None = None,
 ) -> Vote:
     """Weight the members, thin them, and fit the decision to the vote of those that remain."""
-    error = _mean_error(columns, y, objective)
+    error = _mean_error(columns, y)
     return _fit(columns, y, error, objective, voting, seed, row_weights(weight, len(y)))
-
-
-def thin_vote(
-    vote: Vote,
-    thinning: float,
-    columns: Array,
-    y: Array,
-    objective: ClassObjective,
-    *,
-    weight: Array | None = None,
-) -> Vote:
-    """The vote that `fit_vote` would give with another `thinning`, without weighting the members again."""
-    return _from_genes(vote.genes, columns, y, objective, replace(vote.voting, thinning=thinning), weight)
 
 
 def cross_fit_vote(
@@ -90,10 +72,10 @@ def cross_fit_vote(
 
     If the rows that count lie in a single fold, alternate rows of each class make two.
     """
-    error = _mean_error(columns, y, objective)
+    error = _mean_error(columns, y)
     weight = row_weights(weight, len(y))
-    if np.shape(fold_of_row) != y.shape or np.count_nonzero(weight) < 2:
-        raise InputError("Cross-fitting a vote needs a fold for each row, and two rows with a weight above 0.")
+    if np.count_nonzero(weight) < 2:
+        raise InputError("Validation needs two rows with a weight above 0. Give more rows a weight.")
     if len(np.unique(fold_of_row[weight > 0])) < 2:
         fold_of_row = np.empty(len(y), dtype=np.intp)
         fold_of_row[np.lexsort((y, weight > 0))] = np.arange(len(y)) % 2
@@ -133,31 +115,17 @@ def _fit(
     genes = VOTE_WEIGHTINGS[voting.weighting](Ballots(votes, y[rows], stands_for, objective), voting, seed)
     # A baseline may find merit in no member, as when none of them ever predicts the positive class.
     genes = genes.astype(np.float64) / genes.max() if genes.any() else np.ones(len(genes))
-    return _from_genes(genes, columns, y, objective, voting, weight)
-
-
-def _from_genes(
-    genes: Array, columns: Array, y: Array, objective: ClassObjective, voting: Voting, weight: Array | None
-) -> Vote:
     weights = np.where(genes >= voting.thinning, genes, 0.0)
     weights /= weights.sum()
     decision = Decision(objective.positive)
     if voting.tune:
         decision = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight)
-    return Vote(weights, genes, decision, voting)
+    return Vote(weights, decision, voting)
 
 
-def _mean_error(columns: Array, y: Array, objective: ClassObjective) -> Array:
-    """The share of a uniform vote that misses each row's class. Checks the columns on the way."""
-    if columns.shape[1:] != (len(y), objective.n_classes) or columns.size == 0:
-        raise InputError(
-            f"A vote needs the probabilities of members x {len(y)} rows x {objective.n_classes} classes, "
-            f"with at least one member and one row; got shape {columns.shape}."
-        )
-    mean = columns.mean(axis=0)
-    if not np.isfinite(mean).all():
-        raise InputError("Some members' probabilities are not finite. Leave out those members or rows.")
-    return 1 - mean[np.arange(len(y)), y]
+def _mean_error(columns: Array, y: Array) -> Array:
+    """The share of a uniform vote that misses each row's class."""
+    return 1 - columns.mean(axis=0)[np.arange(len(y)), y]
 
 
 def _one_hot(probabilities: Array) -> Array:

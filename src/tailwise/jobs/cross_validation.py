@@ -61,6 +61,7 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
         splits = [list(_splits(dataset, given)) for dataset in datasets]
         _session(datasets[0], splits[0][0][2], given)
     notes = list(dict.fromkeys([*(note for dataset in datasets for note in dataset.notes), *notes]))
+    said = len(notes)
     if verbose:
         print_notes(notes)
 
@@ -92,6 +93,8 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
                 metrics=runs.prefixed("cv_", means["model"].to_dict())
                 | runs.prefixed("plain_cv_", means["plain"].to_dict())
             )
+    if verbose:
+        print_notes(found.notes[said:])
     return found
 
 
@@ -131,7 +134,8 @@ def _one_fold(
     with session.workers(*options.shelf) as runner:
         outcome = session.run(runner, [])
     notes += [*warned, *outcome.warnings]
-    test, classes = dataset.take(rows[1]), dataset.classes
+    test, classes = session.test, dataset.classes
+    assert test is not None
 
     def answers(scored: Scored, focused: bool) -> Any:
         if scored.answers is None:

@@ -13,7 +13,7 @@ import yaml
 
 from tailwise.checks import one_of, size_in_bytes, whole_number, yes_or_no
 from tailwise.data.options import DataOptions, ReadOptions
-from tailwise.declare import Declaration, option
+from tailwise.declare import Declaration, as_texts, declarations, option
 from tailwise.places import CACHE_FOLDER, redact
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
@@ -37,7 +37,7 @@ class JobOptions:
 
     @property
     def targets(self) -> list[str]:
-        return [self.target] if isinstance(self.target, str) else list(self.target)
+        return list(as_texts(self.target))
 
     @property
     def shelf(self) -> tuple[Path, int]:
@@ -90,15 +90,11 @@ class PromoteOptions(ReadOptions):
         return DataOptions(**{name: getattr(self, name) for name in (*declarations(ReadOptions), "weight", "group")})
 
 
-def declarations(options: Any) -> dict[str, Declaration]:
-    return {field.name: field.metadata["option"] for field in fields(options) if "option" in field.metadata}
-
-
 def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:
     """Check `given` and lay it over its config file. None means that an option is not given."""
     values, declared = {name: value for name, value in given.items() if value is not None}, declarations(kind)
     if "config" in values and "config" in declared:
-        values = _read_config(Path(values["config"])) | values
+        values = _read_config(Path(_checked("config", values["config"], declared["config"]))) | values
     return kind(**{name: _checked(name, at, declared[one_of(declared, name, "option")]) for name, at in values.items()})
 
 
@@ -130,7 +126,7 @@ def cross_options(given: Mapping[str, Any]) -> CrossOptions:
 def _check_job(options: FitOptions | CrossOptions) -> None:
     options.check()
     size_in_bytes(options.cache_size, "cache_size")
-    if options.target is None or not options.targets:
+    if not options.targets:
         raise InputError("Name the column to predict with --target.")
 
 
@@ -165,11 +161,11 @@ def _checked(name: str, value: Any, declared: Declaration) -> Any:
         return _parse(json.loads, value, "--metric")
     if name == "cv" and isinstance(value, str) and value.isdecimal():
         return int(value)
-    if name == "target":  # one column, or a list of them
-        return [str(at) for at in value] if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
-    if name == "segment":
-        return (value,) if isinstance(value, str) else tuple(map(str, value))
-    if declared.many or declared.kind is object:
+    if name == "target":  # a list asks for a result by target, even if it holds one column
+        return list(as_texts(value)) if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
+    if declared.many:
+        return as_texts(value)
+    if declared.kind is object:
         return value
     if declared.kind is bool:
         return yes_or_no(value, name)

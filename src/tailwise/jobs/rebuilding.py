@@ -14,7 +14,7 @@ from tailwise.jobs.preparing import Job, prepare, warm_model
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
 from tailwise.jobs.stopping import Stop
-from tailwise.places import model_name, redact, study_storage
+from tailwise.places import checked_name, redact, study_storage
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 from tailwise.search.identity import data_difference, identity
@@ -59,7 +59,7 @@ def register(
             f"tailwise.register({study!r}, {trial}, {lost[0]}=...)."
         )
     job = _as_before(record, data, options)
-    session, name = job.session, model_name(job.options.name, None, "")
+    session, name = job.session, checked_name(str(job.options.name))
     job = replace(job, options=replace(job.options, name=name, study=study, storage=url))
     if verbose:
         print_notes(job.notes)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tailwise.durable import cause
 from tailwise.parts.shelf import Shelf
-from tailwise.places import as_name, model_name
+from tailwise.places import as_name, checked_name
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
 from tailwise.tracking import flavor, registry, runs, stores
@@ -49,6 +49,6 @@ def register_saved(folder: Path, name: str | None) -> registry.Version:
     pending = json.loads((folder / _PENDING).read_text()) if (folder / _PENDING).is_file() else {}
     if not (name := name or pending.get("name")):
         raise InputError(f"Give --name for the model in {folder}.")
-    name, packing = model_name(name, None, ""), flavor.Packing(**pending.get("packing", {}))
+    name, packing = checked_name(name), flavor.Packing(**pending.get("packing", {}))
     with runs.Run(stores.connect(), f"{name}, from disk") as run:
         return registry.register(run, model, name, pending.get("description", "A tailwise model."), packing)

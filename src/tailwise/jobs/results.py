@@ -110,12 +110,15 @@ class FitResults:
         By target.
     failures : dict of str
         Why each other target has no model.
+    notes : list of str
+        Warnings about the job as a whole. Each result has its own.
     """
 
     run_id: str
     study_name: str
     results: dict[str, FitResult]
     failures: dict[str, str]
+    notes: list[str]
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -160,6 +163,6 @@ class CrossValidation:
 
 
 def fit_result(saved: dict[str, Any]) -> FitResult:
-    """From `asdict`, by way of JSON."""
+    """From `asdict`, by way of JSON. Studies keep this, so a field that `FitResult` gains needs a default."""
     promotion = saved["promotion"] and Promotion(**saved["promotion"])
     return replace(FitResult(**saved), aliases=tuple(saved["aliases"]), promotion=promotion)

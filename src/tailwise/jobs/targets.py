@@ -15,7 +15,7 @@ from tailwise.jobs.publishing import optional
 from tailwise.jobs.results import FitResult, FitResults
 from tailwise.jobs.searching import new_study_name, search
 from tailwise.jobs.stopping import Stop
-from tailwise.places import as_name, model_name, source_name
+from tailwise.places import as_name, checked_name, source_name
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 from tailwise.tracking import runs, stores
@@ -26,9 +26,8 @@ _NOT_BEGUN = "not begun, because of an interrupt"
 def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, stop: Stop) -> FitResults:
     """Each target has the whole budget. One that cannot be fitted does not stop the others."""
     targets = find_targets(table, options.target, options)
-    stem = model_name(options.name or source_name(table.source), None, "")
+    stem = checked_name(options.name or source_name(table.source))
     study = options.study or new_study_name(stem)
-    notes: list[str] = []
     results: dict[str, FitResult] = {}
     failures: dict[str, str] = {}
     if verbose:
@@ -54,10 +53,11 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
             stop.budget, start = None, time.monotonic()
         if not results:
             raise InputError(f"No target could be fitted. For {targets[0]!r}: {failures[targets[0]]}")
-        found = FitResults(run.id, study, results, failures)
-        with optional("summary", notes), run.folder() as folder:
+        found = FitResults(run.id, study, results, failures, [])
+        with optional("summary", found.notes), run.folder() as folder:
             inert(found.summary)[0].to_csv(folder / "summary.csv", index=False)
-    print_notes(notes)
+    if verbose:
+        print_notes(found.notes)
     return found
 
 

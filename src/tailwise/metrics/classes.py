@@ -46,6 +46,11 @@ def class_scores(
     return {name: float(value) for name, value in scores.items()}
 
 
+def rarest(counts: Array) -> int:
+    """Of equally rare classes the last is taken, so that it is 1 rather than 0."""
+    return len(counts) - 1 - int(counts[::-1].argmin())
+
+
 def tally(cells: Array, n_cells: int, weight: Array | None = None) -> Array:
     """The weight in each cell, counted along the last axis: (..., rows) becomes (..., n_cells)."""
     batch = cells.shape[:-1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailwise.checks import real_number
+from tailwise.checks import real_number, whole_number
 from tailwise.metrics import formulas, utility
 from tailwise.metrics.checks import as_scored
 from tailwise.metrics.curve import ROUNDING
@@ -58,8 +58,7 @@ def sera_curve(
         For each cut-off, the sum of squared errors over the rows whose phi reaches it.
     """
     check_relevance(relevance)
-    if not isinstance(steps, int | np.integer) or steps < 1:
-        raise InputError(f"steps must be a whole number of at least 1; got {steps!r}.")
+    whole_number(steps, "steps", 1)
     y, prediction, weight = as_scored(y_true, y_pred, sample_weight)
     cutoffs = np.linspace(0, 1, steps + 1)
     last_reached = np.searchsorted(cutoffs, relevance(y) + ROUNDING, side="right") - 1

@@ -48,11 +48,9 @@ class Resources:
                 f"--memory is {self.memory / 1e6:,.0f} MB, and one worker on this table needs at least "
                 f"{each / (1 - _CACHE_SHARE) / 1e6 + 1:,.0f} MB. Raise it, or use fewer rows."
             )
-        if room >= asked or asked == 1 or self.cluster:
-            return asked if room >= asked else max(1, room), []
-        return max(1, room), [
-            f"The memory has room for {max(1, room)} of {asked} workers, at {each / 1e6:,.0f} MB each."
-        ]
+        jobs = max(1, min(asked, room))
+        note = f"The memory has room for {jobs} of {asked} workers, at {each / 1e6:,.0f} MB each."
+        return jobs, [note] if jobs < asked and not self.cluster else []
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from tailwise.parts.part import OutOfTime, Part, PartError, Result
 from tailwise.parts.problem import Problem
 
 _T = TypeVar("_T")
-_POLL = 0.25
+POLL = 0.25  # seconds between looks at the clock, while waiting for parts
 _SLACK = 5  # times its estimate, before a fit counts as hanging
 
 # Work that needs parts is a generator. It yields the parts that it needs next, and is resumed once they are
@@ -73,7 +73,7 @@ class Runner:
             del self._done[part]
             self._submit(part, -1e9)
             while part not in self._done:
-                self.wait(_POLL)
+                self.wait(POLL)
             self.facts(part)
         return result
 
@@ -166,7 +166,7 @@ class Runner:
                     advance = lambda: steps.throw(StopGrowing())  # noqa: E731
                     break
                 self.request(parts)
-                self.wait(min(seconds, _POLL) if self._pending else 0)
+                self.wait(min(seconds, POLL) if self._pending else 0)
 
     def _submit(self, part: Part, priority: float) -> None:
         self._pending[part] = priority

@@ -92,7 +92,7 @@ class Shelf:
     def _path(self, part: Part) -> Path | None:
         """None for a part whose settings cannot be pickled."""
         sampler = part.resampler and part.resampler.sampler
-        if (key := (part.role == "guide", part.role == "expert", part.learner, part.resampler)) not in self._settings:
+        if (key := (part.role, part.learner, part.resampler)) not in self._settings:
             self._settings[key] = _fingerprint([*part.learner.settings.values(), sampler], list(part.learner.settings))
         if (settings := self._settings[key]) is None:
             return None

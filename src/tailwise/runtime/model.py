@@ -166,9 +166,6 @@ class ClassModel(Model):
         return {"threshold": None} | super().defaults()
 
     def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
-        threshold = params.get("threshold")
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"threshold is a probability, from 0 to 1; got {threshold}.")
-        probabilities, chosen = self.verdicts(X, threshold)
+        probabilities, chosen = self.verdicts(X, params.get("threshold"))
         answer = {"prediction": np.array(self.classes)[chosen]}
         return answer | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.classes)}

@@ -8,7 +8,7 @@ from typing import Any
 
 from tailwise.ensembles.columns import Column, Grown
 from tailwise.parts.part import Part, PartError
-from tailwise.parts.runner import Runner, Steps, StopGrowing
+from tailwise.parts.runner import POLL, Runner, Steps, StopGrowing
 from tailwise.search.budget import Budget
 from tailwise.search.costs import cost_of
 from tailwise.search.latency import LatencyLimit
@@ -25,7 +25,6 @@ _OPENING_SHARE = 0.8  # or this, if it begins an opening design, since a good mo
 _DRY_CANDIDATES = 60  # in a row that add nothing, after which nothing affordable is left
 _FAILURES_TO_GIVE_UP = 30
 _BLEND_CELLS = 50_000_000
-_POLL = 0.25
 
 
 @dataclass(eq=False)
@@ -102,7 +101,7 @@ class Search:
                 self._ask()
                 wait = 0.0
             elif self._growing:
-                wait = _POLL
+                wait = POLL
             else:
                 break
             if self._runner.pending:
@@ -245,7 +244,7 @@ class Search:
 
     def _designs(self) -> list[Trial]:
         """Best first, the trials that have columns of their own."""
-        return [trial for trial in self._best_first() if trial.columns and not trial.sources]
+        return [trial for trial in self._best_first() if trial.is_scored_design and trial.columns]
 
     def _distinct(self) -> list[tuple[str, Column, Params]]:
         """Each column once, with its name and design; the best trials' come first, in case memory runs short."""

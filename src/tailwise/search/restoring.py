@@ -42,9 +42,9 @@ def restore_all(
         return budget.left_to_search() - (spare if weighed and math.isfinite(spare) else 0)
 
     for trial in best_first(trials, task.objective.greater_is_better):
-        if not trial.sources or trial.number in in_full:
+        if trial.is_scored_design or trial.number in in_full:
             with contextlib.suppress(PartError, StopGrowing):
                 weigh = weighed < _WEIGHED or trial.number in in_full
                 found[trial.number] = restored(trial, task, space, runner, weigh, left)
-                weighed += not trial.sources
+                weighed += trial.is_scored_design
     return [found.get(trial.number, trial) for trial in trials]

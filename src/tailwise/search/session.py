@@ -98,9 +98,9 @@ class Session:
         for listener in listeners:
             listener.tick("refit")
 
-        tried = sum(trial.value is not None and not trial.sources for trial in search.trials)
+        tried = sum(trial.is_scored_design for trial in search.trials)
         winner, notes = choose(_quick_enough(search.ranked, latency), tried, self.task, self.problem.seed_for("winner"))
-        if lost := sum(trial.value is not None and not trial.sources and not trial.columns for trial in earlier):
+        if lost := sum(trial.is_scored_design and not trial.columns for trial in earlier):
             notes.append(
                 f"{lost} earlier trials were not in the cache and could not be fitted again in time, so the model "
                 "does not draw on them. A longer --time, or a larger --cache-size, avoids this."

@@ -35,6 +35,11 @@ class Trial:
     columns: dict[str, Column] = field(default_factory=dict)
     names: Sequence[str] = ()
 
+    @property
+    def is_scored_design(self) -> bool:
+        """Neither a failure nor a blend."""
+        return self.value is not None and not self.sources
+
 
 def best_first(trials: Iterable[Trial], greater_is_better: bool) -> list[Trial]:
     """The complete trials; the earlier of two equal ones comes first."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tailwise.data.loading import MAX_CLASSES
 from tailwise.metrics.checks import as_vector
+from tailwise.metrics.classes import rarest
 from tailwise.metrics.relevance import Relevance
 from tailwise.report.cases import Classes, Numbers
 from tailwise.runtime.arrays import Array
@@ -113,7 +114,7 @@ def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], posi
         next((at.positive for at in found.values() if at.positive is not None), None) if positive is None else positive
     )
     known = len(labels)
-    rare = len(counts) - 1 - int(counts[::-1].argmin()) if positive is None else code(positive)
+    rare = rarest(counts) if positive is None else code(positive)
     if rare >= known:
         raise InputError(f"The positive class {positive!r} is not among the labels, {listed(labels[:known], 20)}.")
     return Classes(true, weight, None, labels, rare, answers, probabilities)

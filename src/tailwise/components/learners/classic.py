@@ -40,7 +40,7 @@ def model_tree(training: Training, *, model: str, leaves: int = 8) -> Trained:
 
 def one_rule(training: Training, *, intervals: int = 12) -> Trained:
     """Intervals of the one feature that makes the fewest errors."""
-    weight = np.ones(len(training.y)) if training.weight is None else training.weight
+    weight = training.weights
     best: tuple[float, Forest] | None = None
     for feature in range(training.Z.shape[1]):
         alone = replace(training, Z=np.ascontiguousarray(training.Z[:, [feature]]))
@@ -65,7 +65,7 @@ def rules(training: Training, *, most: int = 12, depth: int = 4) -> Trained:
             against = replace(left, y=hits.astype(int), classes=2)
             tree = export([grow(against, left.weight, training.seed, max_depth=depth, min_samples_leaf=3)])
             reached = tree.leaves(left.Z)[:, 0]
-            weight = np.ones(len(hits)) if left.weight is None else left.weight
+            weight = left.weights
             # Two imagined misses make a rule earn its place with coverage as well as purity.
             precision = np.bincount(reached, weight * hits) / (np.bincount(reached, weight) + 2)
             leaf = int(precision.argmax())

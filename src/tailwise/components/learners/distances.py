@@ -26,7 +26,7 @@ def _best_k(training: Training, choices: Sequence[int]) -> int:
     ks = np.minimum(choices, len(fit.y))
     near = NearestNeighbors(n_neighbors=ks.max(), algorithm="brute").fit(fit.Z).kneighbors(held.Z)[1]
     one_hot = np.eye(training.classes)
-    weight = np.ones(len(fit.y)) if fit.weight is None else fit.weight
+    weight = fit.weights
     votes = np.cumsum(one_hot[fit.y[near]] * weight[near, None], axis=1)[:, ks - 1]
     errors = ((votes / votes.sum(axis=2, keepdims=True) - one_hot[held.y, None]) ** 2).sum(axis=2)
     return int(ks[np.average(errors, axis=0, weights=held.weight).argmin()])
@@ -35,9 +35,8 @@ def _best_k(training: Training, choices: Sequence[int]) -> int:
 def neighbours(training: Training, *, k: int | Sequence[int] = (3, 5, 9, 15, 25, 45)) -> Trained:
     training = training.thinned(_MOST_POINTS)
     chosen = _best_k(training, list(k) if isinstance(k, Sequence) else [k])
-    weight = np.ones(len(training.y)) if training.weight is None else training.weight
     targets = np.eye(training.classes, dtype=np.float32)[training.y]
-    return Trained(Neighbours(training.Z, targets, weight.astype(np.float32), chosen))
+    return Trained(Neighbours(training.Z, targets, training.weights.astype(np.float32), chosen))
 
 
 def svm(training: Training, *, landmarks: int = 300, C: float = 4.0, sharpness: float = 1.0) -> Trained:

@@ -71,7 +71,7 @@ def forest(
         share = (0.4 if training.classes else 0.7) if extra else (0.25 if training.classes else 0.35)
         tried = int(min(width, max(np.sqrt(width) + 0.5, min(share * width, 2 * np.sqrt(width) + 4))))
     rng = np.random.default_rng(training.seed)
-    base = np.ones(rows) if training.weight is None else training.weight
+    base = training.weights
     drawn = min(rows, _MOST_ROWS_PER_TREE)
     models = []
     for seed in rng.integers(2**31, size=trees):

@@ -117,7 +117,7 @@ def _tune(training: Training, rounds: int, rotate: bool) -> _Shape:
 
 def _on_landmarks(shape: _Shape, rows: Training) -> tuple[Array, Array]:
     """Nystroem's approximation: its points and their coefficients."""
-    root = np.ones(len(rows.y)) if rows.weight is None else np.sqrt(rows.weight)
+    root = np.sqrt(rows.weights)
     chance = root * (1 + np.abs(rows.y))  # the tails are few, and need their own landmarks
     points = rows.Z[np.random.default_rng(rows.seed).choice(len(root), _LANDMARKS, False, chance / chance.sum())]
     system = shape.penalty * (shape.similar(points, points).astype(np.float64) + 1e-3 * np.eye(_LANDMARKS))

@@ -45,7 +45,7 @@ def ridge(training: Training, *, folds: int | None = None) -> Trained:
 
 class _RidgePath:
     def __init__(self, training: Training, penalties: Array) -> None:
-        self._weight = np.ones(len(training.y)) if training.weight is None else training.weight
+        self._weight = training.weights
         root = np.sqrt(self._weight)
         centre, mean = np.average(training.Z, 0, self._weight), np.average(training.y, weights=self._weight)
         Z, self._y = training.Z - centre, (training.y - mean) * root
@@ -109,9 +109,7 @@ def tweedie(training: Training, *, power: float = 1.5) -> Trained:
         model = TweedieRegressor(power=power, link="log", solver=solver, tol=1e-3, max_iter=40, warm_start=True)
         for at, penalty in enumerate(_GLM_PENALTIES if fit.y.any() else ()):
             predicted = model.set_params(alpha=penalty).fit(fit.Z, fit.y, fit.weight).predict(held.Z)
-            errors[at] += deviance(
-                held.y, predicted, np.ones(len(held.y)) if held.weight is None else held.weight, power
-            )
+            errors[at] += deviance(held.y, predicted, held.weights, power)
     penalty = _GLM_PENALTIES[int(np.nan_to_num(errors, nan=np.inf).argmin())] * 2 / 3 * len(sample.y) / len(training.y)
     model = TweedieRegressor(power=power, link="log", alpha=penalty, solver=solver).fit(
         training.Z, training.y, training.weight

@@ -90,7 +90,7 @@ def network(
     per_stage = max(1, min(steps, epochs * rows // batch) // _CHECKS)
     sizes = [fit.Z.shape[1], *hidden, max(1, training.classes)]
     wanted = (np.eye(training.classes)[fit.y] if training.classes else fit.y[:, None]).astype(np.float32)
-    weight = (np.ones(rows) if fit.weight is None else fit.weight / fit.weight.mean())[:, None].astype(np.float32)
+    weight = (fit.weights / fit.weights.mean())[:, None].astype(np.float32)
 
     descent, order = _Descent(sizes, rng), np.empty(0, int)
     best = np.inf, 0, _member(descent.average, sizes)
