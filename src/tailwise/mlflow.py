@@ -27,6 +27,7 @@ def save_model(
     *,
     signature: ModelSignature | str | None = None,
     input_example: Any = None,
+    conda_env: dict[str, Any] | str | None = None,
     pip_requirements: Sequence[str] | str | None = None,
     extra_pip_requirements: Sequence[str] | str | None = None,
     code_paths: Sequence[str] | None = None,
@@ -46,6 +47,8 @@ def save_model(
         By default, outputs and params alone. "columns" adds the inputs, for catalogues that demand them.
     input_example : table, optional
         By default, three made-up rows.
+    conda_env : dict or a file's path, optional
+        A whole conda environment, in place of the one that is made. Its pip section is then the requirements.
     pip_requirements, extra_pip_requirements : list of str or a file's path, optional
         Requirements in place of those that are found, or besides them.
     code_paths : list of paths, optional
@@ -61,7 +64,7 @@ def save_model(
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Give a folder that is new or empty.")
     packing = flavor.Packing(
-        serialization_format, signature, input_example, pip_requirements, extra_pip_requirements, code_paths
+        serialization_format, signature, input_example, pip_requirements, extra_pip_requirements, code_paths, conda_env
     )
     mlflow_model = mlflow_model or Model()
     if metadata is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import yaml
 from mlflow.models import infer_signature
 from sklearn.base import clone
 from sklearn.linear_model import HuberRegressor
@@ -65,6 +66,14 @@ def test_a_users_signature_keeps_the_params(tmp_path):
     assert "exceed_3" in mlflow.pyfunc.load_model(tmp_path / "model").predict(X, params={"exceed": [3.0]})
 
 
+def test_a_users_conda_environment_is_kept_and_gives_the_requirements(tmp_path):
+    conda = {"name": "mine", "dependencies": ["python=3.12", {"pip": ["numpy", "pandas<4"]}]}
+    (tmp_path / "env.yaml").write_text(yaml.safe_dump(conda))
+    save_model(clone(ESTIMATORS[3]).fit(*mixed()), tmp_path / "model", conda_env=str(tmp_path / "env.yaml"))
+    assert yaml.safe_load((tmp_path / "model" / "conda.yaml").read_text()) == conda
+    assert (tmp_path / "model" / "requirements.txt").read_text().split() == ["numpy", "pandas<4"]
+
+
 def test_what_cannot_be_saved_is_explained_and_nothing_is_written(tmp_path):
     fitted = clone(ESTIMATORS[3]).fit(*mixed())
     for model, options, words in [
@@ -72,6 +81,9 @@ def test_what_cannot_be_saved_is_explained_and_nothing_is_written(tmp_path):
         (make_pipeline(fitted), {}, "mlflow.sklearn"),
         (fitted, {"serialization_format": "json"}, "skops, pickle"),
         (fitted, {"code_paths": ["absent.py"]}, "absent.py"),
+        (fitted, {"conda_env": "absent.yaml"}, "Cannot read conda_env"),
+        (fitted, {"conda_env": {"name": "mine"}}, "list of dependencies"),
+        (fitted, {"conda_env": {}, "pip_requirements": ["numpy"]}, "either it or"),
         (fitted, {"input_example": pd.DataFrame({"z": [1]})}, "lacks the columns"),
     ]:
         with pytest.raises(InputError, match=words):

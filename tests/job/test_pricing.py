@@ -46,6 +46,16 @@ def test_the_amount_is_in_proportion_to_the_exposure(priced):
     )
 
 
+@pytest.mark.parametrize("command", ["predict", "evaluate", "explain"])
+def test_an_empty_exposure_in_a_file_is_noted(priced, command, tmp_path, enter_store, monkeypatch, capsys):
+    result, _, test, folder = priced
+    enter_store(next(at for at in folder.parents if (at / "mlflow.db").exists()), monkeypatch)
+    rows = test[:200].assign(years=test["years"].mask(test.index.isin([4, 9])))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    assert main([command, result.model_uri, str(tmp_path / "rows.csv")]) == 0
+    assert "'years' is empty in 2 rows, first in row 5, and counts as 1" in capsys.readouterr().err
+
+
 def test_chance_and_size_are_told_apart_and_multiply_to_the_prediction(priced):
     _, model, test, _ = priced
     answer = model.predict(test, params={"decompose": True, "exceed": [0]})

@@ -84,6 +84,15 @@ def test_classifiers_are_compared_by_their_own_metric_by_hand(client, capsys):
     assert mlflow.active_run() is None
 
 
+def test_a_metric_that_a_model_cannot_keep_is_asked_for_again(client):
+    (X, y), costs = rare_class(), [[0, 5], [1, 0]]
+    for pool in ("stump", "logistic"):
+        fit(QUICK_CLASSES | {"pool": [pool]}, X.assign(y=y), test=None, promote=False, metric=costs)
+    with pytest.raises(tailwise.InputError, match=r"fitted for 'cost'.*with --metric"):
+        tailwise.promote("m", test=X.assign(y=y))
+    assert tailwise.promote("m", test=X.assign(y=y), metric=costs).figures["metric"] == "cost"
+
+
 def test_of_two_equally_good_models_one_seldom_wins_by_chance():
     class Noisy(Node):
         def compute(self, X):

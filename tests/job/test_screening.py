@@ -125,7 +125,7 @@ def test_cross_validation_exports_every_row_once_a_repeat_and_its_config_replays
     assert all(path.read_text() == Path("again", path.name).read_text() for path in Path("cv").iterdir())
 
 
-def test_cross_validation_finds_nothing_in_noise_and_keeps_groups_whole(client):
+def test_cross_validation_finds_nothing_in_noise_and_keeps_groups_whole(client, capsys):
     X, y = rare_class()
     frame = X.assign(y=np.random.default_rng(0).permutation(y), site=np.arange(400) % 30)
     found = tailwise.cross_validate(
@@ -135,6 +135,8 @@ def test_cross_validation_finds_nothing_in_noise_and_keeps_groups_whole(client):
     assert area["model_low"] < 0.5 < area["model_high"]
     assert found.predictions.groupby(found.predictions["row"] % 30)["fold"].nunique().max() == 1
     assert any("cannot hold 'data'" in note for note in found.notes)
+    shown = capsys.readouterr().err
+    assert [shown.count(note) for note in found.notes] == [1] * len(found.notes)
 
 
 def test_the_interval_of_folds_is_the_corrected_t():

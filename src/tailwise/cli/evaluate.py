@@ -4,13 +4,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tailwise.cli.output import given, print_json, score_table
 from tailwise.cli.writing import check_output
 from tailwise.data.dataset import Dataset
-from tailwise.data.loading import load_dataset, load_labelled
+from tailwise.data.loading import load_dataset, load_for
 from tailwise.data.notes import print_notes
 from tailwise.data.options import DataOptions
 from tailwise.data.reading import read_table
@@ -62,10 +61,7 @@ def _answers(models: dict[str, Any], arguments: argparse.Namespace) -> tuple[Dat
         raise InputError(f"--{next(iter(params))} is for tailwise's own models. Leave it out.")
     for name, model in ours.items():
         model.predict(model.schema.example(), **params)
-        classes = np.array(model.classes) if hasattr(model, "classes") else None
-        read.append(
-            load_labelled(arguments.data, model.schema, arguments.target or model.about["target"], classes, options)
-        )
+        read.append(load_for(model, arguments.data, options, arguments.target))
         found[name] = Answers.of(model.answer(read[-1].X, **params), model)
     if len({(rows.target, rows.task) for rows in read}) > 1:
         raise InputError(

@@ -16,7 +16,8 @@ from tailwise.tracking.flavor import load_model
 def run(arguments: argparse.Namespace) -> None:
     row, seen = whole_number(arguments.row, "--row", 0), 0
     model = load_model(arguments.model_uri)
-    for block in read_blocks(arguments.data, model.schema, ReadOptions(**given(arguments, ReadOptions))):
+    options = ReadOptions(**given(arguments, ReadOptions))
+    for block in read_blocks(arguments.data, model.schema, options, exposure=model.about.get("exposure")):
         if row < seen + len(block.X):
             print_notes(block.notes)
             explanation = explain(model, block.X[[row - seen]])

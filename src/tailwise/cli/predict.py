@@ -40,7 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--id {clash.pop()!r} is also a column of the answer. Rename it in the file.")
 
     def answers() -> Iterator[pa.Table]:
-        for block in read_blocks(arguments.data, model.schema, ReadOptions(**given(arguments, ReadOptions)), ids):
+        options = ReadOptions(**given(arguments, ReadOptions))
+        for block in read_blocks(arguments.data, model.schema, options, ids, model.about.get("exposure")):
             print_notes(block.notes)
             yield pa.table(block.carried | model.answer(block.X, **params))
 

@@ -1,11 +1,12 @@
 """From a file or an in-memory table to a dataset."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.guided import features, guide, request_for
+from tailwise.data.guided import features, guide, note_unexposed, request_for
 from tailwise.data.notes import count
 from tailwise.data.options import DataOptions
 from tailwise.data.reading import read_table
@@ -17,6 +18,7 @@ from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed, locate
+from tailwise.runtime.model import ClassModel, Model
 from tailwise.runtime.schema import Schema
 
 MIN_ROWS = 20
@@ -63,7 +65,8 @@ def obstacle(found: Survey) -> str | None:
 
 def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     """A test file, read with the dataset's schema, target and classes."""
-    test = load_labelled(source, dataset.schema, dataset.target, dataset.classes, options, dataset.weight is not None)
+    options, weighted = replace(options, exposure=dataset.exposure), dataset.weight is not None
+    test = _load_labelled(source, dataset.schema, dataset.target, dataset.classes, options, weighted)
     if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
         test.notes.append("Some test rows are earlier than training rows, so the test does not look only forward.")
     if (seen := int(np.isin(row_hashes(test), row_hashes(dataset)).sum())) > 0.05 * len(test):
@@ -73,10 +76,22 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     return test
 
 
-def load_labelled(
-    source: Any, schema: Schema, target: str, classes: Array | None, options: DataOptions, weighted: bool = False
+def load_for(
+    model: Model, source: Any, options: DataOptions, target: str | None = None, weighted: bool = False
 ) -> Dataset:
-    """The rows that have a target, for a model. With `weighted` training rows, these may lack the weights."""
+    """Rows to score a model on. Their `target` has the model's name for it, unless another is given."""
+    classes = np.array(model.classes) if isinstance(model, ClassModel) else None
+    options = replace(options, exposure=model.about.get("exposure"))
+    return _load_labelled(source, model.schema, target or model.about["target"], classes, options, weighted)
+
+
+def _load_labelled(
+    source: Any, schema: Schema, target: str, classes: Array | None, options: DataOptions, weighted: bool
+) -> Dataset:
+    """The rows that have a target, for a model. With `weighted` training rows, these may lack the weights.
+
+    `options` name any exposure as the schema spells it.
+    """
     reader = guide(read_table(source, request_for(schema, options)), schema, options, {})
     table, notes = reader.table, reader.notes
     labelled = _labelled(reader, target, classes)
@@ -93,8 +108,11 @@ def load_labelled(
                 table.find(name, "--weight")
             notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
     fields: dict[str, Any] = read_roles(reader, roles, rows)
-    X, task = schema.matrix(features(reader, schema))[rows], "regression" if classes is None else "classification"
-    return Dataset(schema, X, y, task, classes, target, rows, notes=notes.sentences(), source=table.source, **fields)
+    X, task = schema.matrix(features(reader, schema)), "regression" if classes is None else "classification"
+    note_unexposed(X, schema, options.exposure, notes)
+    return Dataset(
+        schema, X[rows], y, task, classes, target, rows, notes=notes.sentences(), source=table.source, **fields
+    )
 
 
 def _labelled(reader: ValueReader, name: str, classes: Array | None) -> Target:

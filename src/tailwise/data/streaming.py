@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from tailwise.data.delimited import head_of, read_delimited
 from tailwise.data.files import unpacked
-from tailwise.data.guided import features, guide, request_for
+from tailwise.data.guided import features, guide, note_unexposed, request_for
 from tailwise.data.notes import Notes, count
 from tailwise.data.options import ReadOptions
 from tailwise.data.pieces import utf8_pieces, whole_rows
@@ -50,7 +50,9 @@ class _Piece:
     notes: list[str] = field(default_factory=list)
 
 
-def read_blocks(source: str, schema: Schema, options: ReadOptions, carry: Sequence[str] = ()) -> Iterator[Block]:
+def read_blocks(
+    source: str, schema: Schema, options: ReadOptions, carry: Sequence[str] = (), exposure: str | None = None
+) -> Iterator[Block]:
     """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
     request = request_for(schema, options, carry)
     spellings: dict[str, str] = {}
@@ -69,6 +71,7 @@ def read_blocks(source: str, schema: Schema, options: ReadOptions, carry: Sequen
                 for name, at in places.items()
             }
             X = schema.matrix(features(guide(table, schema, options, spellings), schema))
+            note_unexposed(X, schema, exposure, table.notes)
         except InputError as error:
             raise InputError(_renumbered(str(error), rows, piece.lines)) from error
         notes = []

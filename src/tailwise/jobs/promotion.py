@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from tailwise.checks import whole_number
 from tailwise.data.dataset import Dataset
-from tailwise.data.loading import MIN_ROWS, load_labelled
+from tailwise.data.loading import MIN_ROWS, load_for
 from tailwise.data.options import DataOptions
 from tailwise.durable import cause, patiently
 from tailwise.jobs.options import PromoteOptions, checked_options
@@ -178,15 +178,16 @@ def _mismatch(new: Model, old: Model) -> str | None:
 
 def _compared(new: Model, old: Model, test: Any, options: DataOptions, metric: Any) -> dict[str, Any]:
     """Both are scored on the same bootstrap samples, under the new model's metric, relevance and default focus."""
-    classes = np.array(new.classes) if isinstance(new, ClassModel) else None
-    rows, old_rows = (load_labelled(test, at.schema, new.about["target"], classes, options, True) for at in (new, old))
-    metric = new.about.get("metric", "r2" if classes is None else "f1") if metric is None else metric
-    objective: Any
-    if isinstance(new, ClassModel):
-        objective = class_objective(metric, len(new.classes), new.decision.positive, classes=classes)
-    else:
-        known = new.about.get("relevance")
-        objective = regression_objective(metric, Relevance.from_dict(known) if known else Relevance().fit(rows.y))
+    rows, old_rows = (load_for(model, test, options, weighted=True) for model in (new, old))
+    try:
+        objective = _objective(new, new.about.get("metric") if metric is None else metric, rows)
+    except InputError:
+        if metric is not None:
+            raise
+        raise InputError(
+            f"The version was fitted for {new.about['metric']!r}, which a model does not keep. Give that function or "
+            "cost matrix again, or another metric, with --metric."
+        ) from None
     own, other = (
         _scorer(model, at, objective, new.defaults().get("focus")) for model, at in ((new, rows), (old, old_rows))
     )
@@ -197,6 +198,15 @@ def _compared(new: Model, old: Model, test: Any, options: DataOptions, metric: A
     scores = {"score": own(everything), "champion_score": other(everything)}
     gain = sign * (scores["score"] - scores["champion_score"])
     return {"metric": objective.name, "rows": len(rows), **scores, "gain": gain, "low": low, "high": high}
+
+
+def _objective(model: Model, metric: Any, rows: Dataset) -> Any:
+    if isinstance(model, ClassModel):
+        metric = "f1" if metric is None else metric
+        return class_objective(metric, len(model.classes), model.decision.positive, classes=rows.classes)
+    known = model.about.get("relevance")
+    relevance = Relevance.from_dict(known) if known else Relevance().fit(rows.y)
+    return regression_objective("r2" if metric is None else metric, relevance)
 
 
 def _scorer(model: Model, rows: Dataset, objective: Any, focus: float | None) -> Callable[[Array], float]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from platform import python_version
+from typing import Any
 
 import yaml
 
@@ -48,13 +49,24 @@ def _distributions(module: str) -> list[str]:
     return [] if module == "builtins" else list(metadata.packages_distributions().get(module, []))
 
 
-def write_environment(path: Path, needed: list[str]) -> None:
+def environment_of(needed: list[str]) -> dict[str, Any]:
+    dependencies = [f"python={python_version()}", "pip", {"pip": needed}]
+    return {"name": "tailwise-model", "channels": ["conda-forge"], "dependencies": dependencies}
+
+
+def given_environment(given: dict[str, Any] | str) -> dict[str, Any]:
+    try:
+        conda = given if isinstance(given, dict) else yaml.safe_load(Path(given).read_text())
+    except (OSError, TypeError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read conda_env ({error}). Give a dict, or the path of a YAML file.") from error
+    if not isinstance(conda, dict) or not isinstance(conda.get("dependencies"), list):
+        raise InputError(f"conda_env needs a list of dependencies, as in a conda.yaml; got {conda!r}.")
+    return conda
+
+
+def write_environment(path: Path, conda: dict[str, Any]) -> None:
     """MLflow's own writer would also copy in any uv.lock from the working folder, which then overrides these."""
-    conda = {
-        "name": "tailwise-model",
-        "channels": ["conda-forge"],
-        "dependencies": [f"python={python_version()}", "pip", {"pip": needed}],
-    }
+    needed = [line for entry in conda["dependencies"] if isinstance(entry, dict) for line in entry.get("pip", ())]
     python = {"python": python_version(), "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
     (path / "requirements.txt").write_text("".join(f"{line}\n" for line in needed))
     (path / "conda.yaml").write_text(yaml.safe_dump(conda))

@@ -24,7 +24,13 @@ from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
-from tailwise.tracking.environment import listed_requirements, requirements, write_environment
+from tailwise.tracking.environment import (
+    environment_of,
+    given_environment,
+    listed_requirements,
+    requirements,
+    write_environment,
+)
 
 FLAVOR = "tailwise"
 _FILE = "model.zip"
@@ -41,11 +47,14 @@ class Packing:
     pip_requirements: Sequence[str] | str | None = None
     extra_pip_requirements: Sequence[str] | str | None = None
     code_paths: Sequence[str] | None = None
+    conda_env: dict[str, Any] | str | None = None
 
     def __post_init__(self) -> None:
         one_of(SERIALIZATION_FORMATS, self.serialization_format, "serialization format")
         if self.signature is not None and not isinstance(self.signature, ModelSignature):
             one_of(("outputs", "columns"), self.signature, "signature")
+        if self.conda_env is not None and (self.pip_requirements or self.extra_pip_requirements):
+            raise InputError("conda_env holds the requirements, so give either it or pip requirements.")
         if isinstance(self.code_paths, str) or not all(Path(path).exists() for path in self.code_paths or ()):
             raise InputError(f"code_paths must be a list of files or folders that exist; got {self.code_paths!r}.")
 
@@ -68,11 +77,17 @@ def save_model(model: Model, path: Path, mlmodel: MLmodel | None = None, packing
         mlflow.pyfunc.add_to_model(mlmodel, f"{package}.pyfunc", data=_FILE, code="code", **environments)
         mlmodel.model_size_bytes = (folder / _FILE).stat().st_size
         mlmodel.save(str(folder / "MLmodel"))
-        needed = listed_requirements(packing.pip_requirements) or requirements(model, packing.serialization_format)
-        write_environment(folder, needed + listed_requirements(packing.extra_pip_requirements))
+        write_environment(folder, _conda_environment(model, packing))
         path.mkdir(parents=True, exist_ok=True)
         for entry in folder.iterdir():
             shutil.move(entry, path)
+
+
+def _conda_environment(model: Model, packing: Packing) -> dict[str, Any]:
+    if packing.conda_env is not None:
+        return given_environment(packing.conda_env)
+    needed = listed_requirements(packing.pip_requirements) or requirements(model, packing.serialization_format)
+    return environment_of(needed + listed_requirements(packing.extra_pip_requirements))
 
 
 def load_any(uri: str) -> Any:
