@@ -32,6 +32,13 @@ def whole_number(value: Any, what: str, least: int, *, optional: bool = False) -
     return int(value)
 
 
+def core_count(value: Any, what: str) -> int | None:
+    """Negative counts are back from all cores, as in scikit-learn."""
+    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or not value):
+        raise InputError(f"{what} must be a number of cores, or -1 for all; got {value!r}.")
+    return None if value is None else int(value)
+
+
 def real_number(value: Any, what: str, low: float, high: float = math.inf, *, above: bool = False) -> float:
     """A finite number from `low`, or else `above` it, up to `high`."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan

@@ -67,6 +67,13 @@ def test_labels_that_look_like_formulas_stay_text(folder, capsys):
     assert set(pd.read_csv("out.csv")["prediction"]) == {"ok", "'=1+1"}
 
 
+def test_a_class_without_weight_is_noted(folder, capsys):
+    X, y = rare_class()
+    X.assign(y=y, w=(y == "ok") * 1.0).to_csv("classes.csv", index=False)
+    assert main(["fit", "classes.csv", "--target=y", "--weight=w", "--trials=1", "--jobs=1"]) == 0
+    assert "Every row of the class 'fraud' has weight 0" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -22,6 +22,7 @@ from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.frames import listed
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import HardVote, Weights
 from tailwise.runtime.model import ClassModel, Model
@@ -85,6 +86,10 @@ class Classification:
         reason = ", the rarest; name another with --positive" if positive is None else ""
         label, rows = classes.tolist()[self.positive], counts[self.positive]
         self.notes = [f"The positive class is {label!r} ({rows:,} of {counts.sum():,} rows){reason}."]
+        if problem.weight is not None and not (weighs := np.bincount(problem.y, problem.weight) > 0).all():
+            self.notes.append(
+                f"Every row of the class {listed(classes[~weighs].tolist())} has weight 0, so it is not learned."
+            )
         self._seed = problem.seed_for("weights")
         self.aim_at(metric)
 

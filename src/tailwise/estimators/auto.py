@@ -24,9 +24,9 @@ class _Auto(TableEstimator):
         """Search, and refit the winner on all rows. Inside an active MLflow run, every trial is logged too."""
         start = clock.monotonic()
         dataset = self._dataset(X, y, sample_weight, groups)
-        settings = self.get_params(deep=False) | {"seed": self._seed()}
-        settings["jobs"] = settings.pop("n_jobs") or 1
-        given = {name: value for name, value in settings.items() if value is not None and name != "random_state"}
+        settings = self.get_params(deep=False) | {"seed": self._seed(), "jobs": self._jobs()}
+        del settings["random_state"], settings["n_jobs"]
+        given = {name: value for name, value in settings.items() if value is not None}
         session = Session(dataset, SearchOptions(**given), start)
         study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", session)
         study.begin()
@@ -66,8 +66,8 @@ class AutoRegressor(_Auto, TableRegressor):
         How many trials to run. Without `time`, the same seed then gives the same model.
     metric : str or callable
         What to optimise, such as "r2", "mae" or "sera".
-    relevance : Relevance, optional
-        Which targets are rare.
+    relevance : Relevance or {"boxplot", "adjusted", "density"}, optional
+        Which targets are rare. It is fitted on the training targets.
     max_latency : float, optional
         The longest that the model may take over one row, in milliseconds.
     preset : {"default", "paper"}
@@ -84,7 +84,7 @@ class AutoRegressor(_Auto, TableRegressor):
         The address of a running Dask scheduler, whose workers then do the fitting.
     n_jobs : int
         Worker processes; -1 is all cores.
-    random_state : int, RandomState or None
+    random_state : int, Generator, RandomState or None
         The seed of folds, learners and the search.
 
     Attributes
@@ -101,7 +101,7 @@ class AutoRegressor(_Auto, TableRegressor):
         time: float | None = None,
         trials: int | None = None,
         metric: Any = "r2",
-        relevance: Relevance | None = None,
+        relevance: Relevance | str | None = None,
         max_latency: float | None = None,
         preset: str = "default",
         space: Any = None,

@@ -2,16 +2,16 @@
 
 import contextlib
 import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from tailwise.checks import core_count, whole_number
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.explanation import explain
@@ -33,6 +33,7 @@ def _as_table(X: Any) -> Any:
 
 class TableEstimator(BaseEstimator):
     random_state: Any
+    n_jobs: int | None
     model_: Model
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Dataset:
@@ -82,11 +83,15 @@ class TableEstimator(BaseEstimator):
         return explain(self.model_, matrix)
 
     def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        if self.random_state is None:  # fresh entropy, leaving NumPy's global generator alone
-            return int(np.random.default_rng().integers(2**31))
-        return int(check_random_state(self.random_state).randint(2**31))
+        state = self.random_state
+        if isinstance(state, np.random.RandomState):
+            return int(state.randint(2**31))
+        if state is None or isinstance(state, np.random.Generator):  # None leaves NumPy's global generator alone
+            return int(np.random.default_rng(state).integers(2**31))
+        return whole_number(state, "random_state, unless it is None or a NumPy generator,", 0)
+
+    def _jobs(self) -> int:
+        return core_count(self.n_jobs, "n_jobs") or 1
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

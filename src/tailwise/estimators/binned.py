@@ -14,7 +14,7 @@ from tailwise.ensembles.binned_design import BinnedDesign, binned_design
 from tailwise.ensembles.columns import fitted, leaves, refit
 from tailwise.ensembles.layers import Cutter, Layer
 from tailwise.estimators.base import TableRegressor
-from tailwise.metrics.relevance import Relevance
+from tailwise.metrics.relevance import Relevance, as_relevance
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Runner, Steps
@@ -44,7 +44,7 @@ class BinnedRegressor(TableRegressor):
         How the layers are blended. Dynamic weights depend on the row.
     metric : str or callable
         What the weights optimise.
-    relevance : Relevance, optional
+    relevance : Relevance or {"boxplot", "adjusted", "density"}, optional
         Which targets are rare, for the metrics, discretizers and resamplers that ask.
     resampler : str or sampler, optional
         From `tailwise.resampling`; it is applied to the training rows of each fold.
@@ -60,7 +60,7 @@ class BinnedRegressor(TableRegressor):
         The folds for the meta-features. An int makes folds stratified on the target.
     n_jobs : int, optional
         Worker processes; -1 is all cores. The result does not depend on it.
-    random_state : int, RandomState or None
+    random_state : int, Generator, RandomState or None
         The seed of folds, balancing and learners.
 
     Attributes
@@ -89,7 +89,7 @@ class BinnedRegressor(TableRegressor):
         gate: str = "multiclass",
         weighting: str = "convex",
         metric: Any = "r2",
-        relevance: Relevance | None = None,
+        relevance: Relevance | str | None = None,
         resampler: Any = None,
         focus: float = 0.0,
         clip: bool = True,
@@ -121,11 +121,11 @@ class BinnedRegressor(TableRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Build the layers out of fold, weight them, and refit on all rows. No group spans two folds."""
         dataset, seed = self._dataset(X, y, sample_weight, groups), self._seed()
-        problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed, relevance=self.relevance)
+        problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed, relevance=as_relevance(self.relevance))
         task = Regression(problem, self.metric)
         design = task.design(self.get_params(deep=False))
         self._warn(task.notes)
-        with running(problem, Resources(self.n_jobs or 1)) as runner:
+        with running(problem, Resources(self._jobs())) as runner:
             ensemble = task.weigh(runner.drive(task.grow(runner, design)).columns, design)
             self.best_layer_ = ensemble.facts["best_layer"]
             best = f"layer_{self.best_layer_}"
@@ -174,7 +174,7 @@ class FederatedRegressor(TableRegressor):
         n_bins: int = 5,
         balancing: str = "upsample",
         correction: bool = True,
-        relevance: Relevance | None = None,
+        relevance: Relevance | str | None = None,
         resampler: Any = None,
         clip: bool = True,
         min_bin_rows: int | None = None,
@@ -196,12 +196,12 @@ class FederatedRegressor(TableRegressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Cut the target, and fit each bin's regressor and classifier."""
-        dataset, relevance = self._dataset(X, y, sample_weight), self.relevance or Relevance()
+        dataset, relevance = self._dataset(X, y, sample_weight), as_relevance(self.relevance)
         fixed = {"gate": "federated", "weighting": "convex", "focus": 0.0, "patience": None}
         count = {"max_bins": whole_number(self.n_bins, "n_bins", 1)}
         design = binned_design(self.get_params(deep=False) | fixed | count, relevance)
         problem = Problem.of(dataset, [], self._seed(), relevance=relevance)
-        with running(problem, Resources(self.n_jobs or 1)) as runner:
+        with running(problem, Resources(self._jobs())) as runner:
             root, cuts = runner.drive(_largest_layer(runner, design, Cutter(lenient_refit=False)))
         self.model_ = RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target})
         self.n_bins_ = len(cuts) + 1

@@ -105,7 +105,7 @@ class EvolvedClassifier(TableClassifier):
         problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
         self._task = Classification(problem, self.metric, self.classes_, self.positive)
         design = self._task.design(self.get_params(deep=False))
-        with running(problem, Resources(self.n_jobs or 1)) as runner:
+        with running(problem, Resources(self._jobs())) as runner:
             ensemble = self._task.weigh(runner.drive(self._task.grow(runner, design)).columns, design, score=False)
             self._columns = ensemble.used if self.thinning else ensemble.columns
             fitted = runner.drive(refit(runner, self._columns, SEARCHED))

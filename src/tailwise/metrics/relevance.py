@@ -167,6 +167,13 @@ class Relevance(BaseEstimator):
         self.rare_bounds_ = (lows[0] if lows else None, highs[-1] if highs else None)
 
 
+def as_relevance(choice: Any) -> Relevance:
+    """From a `Relevance`, a method's name, or None for the default."""
+    if isinstance(choice, Relevance):
+        return choice
+    return Relevance() if choice is None else Relevance(one_of(METHODS, choice, "relevance method"))
+
+
 def check_relevance(relevance: Any) -> None:
     """Refuse anything but a fitted `Relevance`."""
     if not (isinstance(relevance, Relevance) and hasattr(relevance, "control_points_")):

@@ -1,10 +1,9 @@
 """The options of a search. This module imports nothing heavy, so that `--help` is quick."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
-from tailwise.checks import real_number, size_in_bytes, whole_number
+from tailwise.checks import core_count, real_number, size_in_bytes, whole_number
 from tailwise.declare import option
 from tailwise.runtime.errors import InputError
 
@@ -89,5 +88,4 @@ class SearchOptions:
         whole_number(self.seed, "seed", 0)
         if self.memory is not None:
             size_in_bytes(self.memory, "memory")
-        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs):
-            raise InputError(f"jobs must be a number of cores, or -1 for all; got {self.jobs!r}.")
+        core_count(self.jobs, "jobs")
