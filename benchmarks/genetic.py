@@ -16,8 +16,8 @@ import numpy as np
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from tailwise.ensembles.vote_weightings import Voting
-from tailwise.ensembles.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.evolved.weightings import Voting
 from tailwise.metrics.fitness import class_objective
 
 POPULATION, MEMBERS, ROWS = 250, 120, 2000

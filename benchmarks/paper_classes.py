@@ -18,8 +18,8 @@ from sklearn.model_selection import train_test_split
 
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.ensembles.columns import stack
-from tailwise.ensembles.evolved import Classification
-from tailwise.ensembles.voting import Vote, fit_vote
+from tailwise.ensembles.evolved.task import Classification
+from tailwise.ensembles.evolved.voting import Vote, fit_vote
 from tailwise.parts.problem import Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.search.presets import CLASSIFICATION

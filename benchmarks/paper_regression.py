@@ -18,9 +18,9 @@ from common import DataSet, data_sets, geometric_mean, parser, print_table
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.splits import make_folds
-from tailwise.ensembles.binned import Regression
+from tailwise.ensembles.binned.layers import Cutter, Layer
+from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import Ensemble, fitted, leaves, refit
-from tailwise.ensembles.layers import Cutter, Layer
 from tailwise.parts.part import Resampler
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running

@@ -6,7 +6,7 @@ from runs import ROOT
 
 LAYERS = [
     {"runtime"},
-    {"checks", "declare", "describe", "durable", "example", "places"},
+    {"checks", "declare", "describe", "durable", "escaping", "example", "places"},
     {"metrics"},
     {"data", "resampling"},
     {"components"},

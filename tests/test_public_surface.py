@@ -13,8 +13,18 @@ from runs import ROOT
 
 import tailwise
 from tailwise.cli import build_parser
+from tailwise.components.balancers import BALANCERS
+from tailwise.components.discretizers import DISCRETIZERS
+from tailwise.components.learners import CLASSIFIERS, REGRESSORS
+from tailwise.components.pools import POOLS
+from tailwise.ensembles.binned.weighting import WEIGHTINGS
+from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS
+from tailwise.metrics.fitness import CLASS_METRICS
+from tailwise.metrics.objectives import REGRESSION_METRICS
+from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime import storage
 from tailwise.search import study
+from tailwise.search.presets import PRESETS
 
 LISTED = Path(__file__).with_name("public_surface.txt")
 
@@ -55,8 +65,27 @@ def flags():
     return {name: [at for at in parser._actions if at.dest != "help"] for name, parser in commands.choices.items()}
 
 
+def choices():
+    """The names that configs, estimators and stored studies use."""
+    tables = {
+        "regressor": REGRESSORS,
+        "classifier": CLASSIFIERS,
+        "pool": POOLS,
+        "discretizer": DISCRETIZERS,
+        "balancing": BALANCERS,
+        "resampler": RESAMPLERS,
+        "regression weighting": WEIGHTINGS,
+        "classification weighting": VOTE_WEIGHTINGS,
+        "regression metric": REGRESSION_METRICS,
+        "classification metric": CLASS_METRICS,
+    }
+    tables |= {f"{task} axis": presets.spaces["default"] for task, presets in PRESETS.items()}
+    return (f"{kind} {name}" for kind, table in tables.items() for name in table)
+
+
 def surface():
     yield from of_python()
+    yield from choices()
     for command, actions in flags().items():
         yield from (f"tailwise {command} {(action.option_strings or [action.metavar])[0]}" for action in actions)
     parameters = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]["main"]["parameters"]

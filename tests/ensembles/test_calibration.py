@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from tailwise.ensembles.calibration import fit_decision
+from tailwise.ensembles.evolved.calibration import fit_decision
 from tailwise.metrics.fitness import class_objective
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError

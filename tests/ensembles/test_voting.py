@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from tailwise.ensembles.vote_losses import Ballots, vote_losses
-from tailwise.ensembles.vote_rows import interest, sample_rows
-from tailwise.ensembles.vote_weightings import VOTE_WEIGHTINGS, Voting
-from tailwise.ensembles.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.evolved.losses import Ballots, vote_losses
+from tailwise.ensembles.evolved.rows import interest, sample_rows
+from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
 from tailwise.metrics.fitness import CLASS_METRICS, class_objective
 
 F1 = class_objective("f1", 2, 1)

@@ -5,7 +5,15 @@ import pytest
 from scipy.optimize import minimize
 
 from tailwise import Relevance
-from tailwise.ensembles.weighting import WEIGHTINGS, Loss, convex, cross_fit, dynamic, greedy, simplex_least_squares
+from tailwise.ensembles.binned.weighting import (
+    WEIGHTINGS,
+    Loss,
+    convex,
+    cross_fit,
+    dynamic,
+    greedy,
+    simplex_least_squares,
+)
 from tailwise.metrics.objectives import regression_objective
 
 

@@ -11,7 +11,7 @@ from tables import mixed, skewed
 from tailwise import BinnedRegressor, FederatedRegressor, InputError, Relevance
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import DISCRETIZERS
-from tailwise.ensembles.weighting import WEIGHTINGS
+from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.metrics import sera
 from tailwise.resampling import SmoteR
 from tailwise.resampling.table import RESAMPLERS

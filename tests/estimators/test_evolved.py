@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import rare_class
 
 from tailwise import EvolvedClassifier, InputError, TailwiseWarning
-from tailwise.ensembles.voting import VOTE_WEIGHTINGS
+from tailwise.ensembles.evolved.voting import VOTE_WEIGHTINGS
 from tailwise.parts.fitting import Fitter
 
 POOL = ["logistic", "naive_bayes", "tree", "stump"]

@@ -4,7 +4,7 @@ from scipy.stats import norm
 from sklearn.metrics import r2_score
 
 from tailwise import AutoRegressor, InputError, Relevance
-from tailwise.ensembles.spread import fit_spread
+from tailwise.ensembles.binned.spread import fit_spread
 from tailwise.metrics import sera
 from tailwise.runtime.spread import Tilt
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tailwise.data.notes import print_notes
-from tailwise.data.spreadsheets import inert
+from tailwise.escaping import inert
 from tailwise.runtime.errors import InputError
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

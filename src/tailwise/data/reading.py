@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from tailwise.data import limits
-from tailwise.data.arff import read_arff
-from tailwise.data.delimited import read_delimited
-from tailwise.data.excel import read_excel
-from tailwise.data.files import read_all, to_utf8, unpacked
+from tailwise.data.formats.arff import read_arff
+from tailwise.data.formats.delimited import read_delimited
+from tailwise.data.formats.excel import read_excel
+from tailwise.data.formats.files import read_all, to_utf8, unpacked
+from tailwise.data.formats.records import read_json, read_parquet
 from tailwise.data.notes import Notes, count
-from tailwise.data.records import read_json, read_parquet
 from tailwise.data.table import Request, Table, from_memory
 from tailwise.runtime.cells import Cells, fold, spell
 from tailwise.runtime.columns import Number

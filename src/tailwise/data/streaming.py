@@ -12,14 +12,14 @@ from typing import IO
 
 import pyarrow as pa
 
-from tailwise.data.delimited import head_of, read_delimited
-from tailwise.data.files import unpacked
+from tailwise.data.formats.delimited import head_of, read_delimited
+from tailwise.data.formats.files import unpacked
+from tailwise.data.formats.pieces import utf8_pieces, whole_rows
+from tailwise.data.formats.records import from_arrow, parquet_batches, read_json
 from tailwise.data.guided import features, guide, note_unexposed, request_for
 from tailwise.data.notes import Notes, count
 from tailwise.data.options import ReadOptions
-from tailwise.data.pieces import utf8_pieces, whole_rows
 from tailwise.data.reading import BINARY, checked, read_table, text_format
-from tailwise.data.records import from_arrow, parquet_batches, read_json
 from tailwise.data.table import Request, Table, Values, cell_at
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import Cells, spell

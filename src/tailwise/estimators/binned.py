@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from tailwise.checks import whole_number
 from tailwise.data.splits import make_folds
-from tailwise.ensembles.binned import Regression
-from tailwise.ensembles.binned_design import BinnedDesign, binned_design
+from tailwise.ensembles.binned.design import BinnedDesign, binned_design
+from tailwise.ensembles.binned.layers import Cutter, Layer
+from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import fitted, leaves, refit
-from tailwise.ensembles.layers import Cutter, Layer
 from tailwise.estimators.base import TableRegressor
 from tailwise.metrics.relevance import Relevance, as_relevance
 from tailwise.parts.problem import SEARCHED, Problem

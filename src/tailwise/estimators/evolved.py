@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from tailwise.checks import one_of
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.columns import Ensemble, refit
-from tailwise.ensembles.evolved import Classification
+from tailwise.ensembles.evolved.task import Classification
 from tailwise.estimators.base import TableClassifier
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running

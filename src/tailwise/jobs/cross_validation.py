@@ -17,9 +17,9 @@ from tailwise.data.loading import load_dataset
 from tailwise.data.notes import print_notes
 from tailwise.data.patterns import find_targets, for_target
 from tailwise.data.splits import Fold, make_folds
-from tailwise.data.spreadsheets import inert
 from tailwise.data.survey import read_source
 from tailwise.data.table import Table, as_array
+from tailwise.escaping import inert
 from tailwise.jobs.options import CrossOptions, cross_options, storable
 from tailwise.jobs.preparing import warnings_as_notes
 from tailwise.jobs.results import CrossValidation

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from tailwise.data.notes import print_notes
 from tailwise.data.patterns import find_targets, for_target
-from tailwise.data.spreadsheets import inert
 from tailwise.data.table import Table
+from tailwise.escaping import inert
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.preparing import prepare
 from tailwise.jobs.publishing import optional

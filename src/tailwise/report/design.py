@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.ensembles.binned.layers import Layer, gate_confusion, is_binned, mean_edges
 from tailwise.ensembles.columns import Column, Ensemble
-from tailwise.ensembles.layers import Layer, gate_confusion, is_binned, mean_edges
 from tailwise.parts.runner import Runner
 from tailwise.report.classes import confusion_table
 from tailwise.report.figures import BLUE, GREY, ORANGE, Plot

@@ -11,8 +11,8 @@ import pandas as pd
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.drift import Drift
-from tailwise.ensembles.binned import Regression
-from tailwise.ensembles.layers import mean_edges
+from tailwise.ensembles.binned.layers import mean_edges
+from tailwise.ensembles.binned.task import Regression
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.runner import Runner
 from tailwise.report import classes, numbers

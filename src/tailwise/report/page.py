@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from tailwise.data.spreadsheets import inert
+from tailwise.escaping import inert
 from tailwise.report.figures import Plot, picture
 
 _MOST_ROWS = 40

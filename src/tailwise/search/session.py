@@ -10,8 +10,8 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import make_folds, split_holdout
-from tailwise.ensembles.binned import Regression
-from tailwise.ensembles.evolved import Classification
+from tailwise.ensembles.binned.task import Regression
+from tailwise.ensembles.evolved.task import Classification
 from tailwise.parts.part import PartError
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running

@@ -13,7 +13,7 @@ from optuna.artifacts import FileSystemArtifactStore, upload_artifact
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
-from tailwise.data.markdown import as_code
+from tailwise.escaping import as_code
 from tailwise.search.proposer import quiet_optuna
 from tailwise.search.storage import hidden, hide
 from tailwise.search.trial import Trial

@@ -72,7 +72,7 @@ class RareCaseEvaluator(ModelEvaluator):
 
 
 def _log_panels(client: MlflowClient, run_id: str, section: Any, prefix: str) -> dict[str, Any]:
-    from tailwise.data.spreadsheets import inert
+    from tailwise.escaping import inert
     from tailwise.report.figures import Plot, picture
 
     root, artifacts = f"{client.get_run(run_id).info.artifact_uri}/{_FOLDER}", {}

@@ -12,8 +12,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.markdown import as_code
 from tailwise.durable import patiently
+from tailwise.escaping import as_code
 from tailwise.runtime.model import Model
 from tailwise.search.finishing import Outcome
 from tailwise.tracking.flavor import Packing, save_model

@@ -9,11 +9,11 @@ from itertools import dropwhile
 import numpy as np
 
 from tailwise.data import limits
-from tailwise.data.arrow import from_texts, read_regular
-from tailwise.data.header import HEAD_ROWS, Layout, find_layout
-from tailwise.data.margins import trim
+from tailwise.data.formats.arrow import from_texts, read_regular
+from tailwise.data.formats.header import HEAD_ROWS, Layout, find_layout
+from tailwise.data.formats.margins import trim
+from tailwise.data.formats.separators import WHITESPACE, Record, guess_separator, long_cells, parse_separator, records
 from tailwise.data.notes import Notes, count
-from tailwise.data.separators import WHITESPACE, Record, guess_separator, long_cells, parse_separator, records
 from tailwise.data.spelling import decimal_of_rows
 from tailwise.data.table import Request, Table, Values
 from tailwise.runtime.cells import MISSING, distinct

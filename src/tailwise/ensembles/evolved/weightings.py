@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize
 
-from tailwise.ensembles.calibration import softmax_loss
+from tailwise.ensembles.evolved.calibration import softmax_loss
+from tailwise.ensembles.evolved.losses import Ballots, vote_losses
 from tailwise.ensembles.genetic import evolve
-from tailwise.ensembles.vote_losses import Ballots, vote_losses
 from tailwise.metrics.classes import accuracy, f_beta
 from tailwise.runtime.arrays import Array
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from tailwise.data.header import HEAD_ROWS, find_layout
-from tailwise.data.margins import trim
+from tailwise.data.formats.header import HEAD_ROWS, find_layout
+from tailwise.data.formats.margins import trim
 from tailwise.data.notes import Notes
 from tailwise.data.spelling import decimal_of_rows
 from tailwise.data.table import Request, Table, as_values

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from tailwise.ensembles.thresholds import (
+from tailwise.ensembles.evolved.thresholds import (
     blurred_confusion,
     count_levels,
     cut_matrices,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tailwise.ensembles.binned.spread import Placing, fit_placing, fit_spread
 from tailwise.ensembles.columns import Column, Ensemble, OutOfFold
-from tailwise.ensembles.spread import Placing, fit_placing, fit_spread
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array

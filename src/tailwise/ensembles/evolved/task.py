@@ -1,30 +1,26 @@
 """The evolved ensemble of Chawla and Sylvester: a diverse pool of classifiers under evolved weights."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tailwise.checks import one_of, share, whole_number, yes_or_no
-from tailwise.components.balancers import BALANCERS
-from tailwise.components.pools import as_pool
-from tailwise.components.training import Learner
 from tailwise.data.dataset import Dataset
-from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, Plan, build_columns, stack
-from tailwise.ensembles.vote_weightings import VOTE_WEIGHTINGS, Voting
-from tailwise.ensembles.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
+from tailwise.ensembles.evolved.design import EvolvedDesign, Voter, evolved_design, voters_of
+from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.evolved.weightings import Voting
 from tailwise.metrics.classes import class_scores, rarest
 from tailwise.metrics.fitness import class_objective
-from tailwise.parts.part import Part
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 from tailwise.runtime.graph import Node
-from tailwise.runtime.layers import HardVote, Weights
+from tailwise.runtime.layers import Weights
 from tailwise.runtime.model import ClassModel, Model
 
 _BLEND = Voting(weighting="stacked", thinning=0.2)
@@ -35,44 +31,6 @@ class Verdicts(NamedTuple):
 
     probabilities: Array
     chosen: Array
-
-
-@dataclass(frozen=True)
-class EvolvedDesign:
-    """All the choices in an evolved ensemble. `EvolvedClassifier` describes them."""
-
-    pool: tuple[Learner, ...]
-    bootstraps: int
-    balancing: str
-    levels: tuple[int | None, ...]
-    voting: Voting
-
-
-@dataclass(frozen=True)
-class Voter:
-    """The recipe of one member."""
-
-    learner: Learner
-    balancing: str
-    level: int | None
-    bootstrap: int | None
-    hard: bool
-
-    @property
-    def name(self) -> str:
-        balancing = "" if self.balancing == "none" else f".{self.balancing}{self.level or ''}"
-        return self.learner.name + balancing + ("" if self.bootstrap is None else f".{self.bootstrap + 1}")
-
-    @property
-    def label(self) -> str:
-        words = [self.learner.name]
-        words += [] if self.balancing == "none" else [f"{self.balancing} {self.level or 'to even'}"]
-        return ", ".join(words + ([] if self.bootstrap is None else [f"bootstrap {self.bootstrap + 1}"]))
-
-    def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
-        yield from ()
-        part = Part("member", fold, self.learner, (), None, self.balancing, self.level, self.bootstrap)
-        return HardVote([part]) if self.hard else part
 
 
 class Classification:
@@ -104,7 +62,7 @@ class Classification:
         """Add the pool's learners in order, each at every level and on every bootstrap."""
         columns: dict[str, Column] = {}
         for learner in design.pool:
-            voters = _voters(learner, design)
+            voters = voters_of(learner, design)
             try:
                 built = yield from build_columns(runner, voters)
             except StopGrowing:
@@ -117,7 +75,7 @@ class Classification:
         return Grown(columns)
 
     def column(self, runner: Runner, design: EvolvedDesign, name: str) -> Steps[Column]:
-        voters = (voter for learner in design.pool for voter in _voters(learner, design))
+        voters = (voter for learner in design.pool for voter in voters_of(learner, design))
         built = yield from build_columns(runner, [next(voter for voter in voters if voter.name == name)])
         assert built is not None
         return replace(built[0], values=built[0].values.astype(np.float32))
@@ -189,15 +147,6 @@ class Classification:
         return class_scores(y, probabilities, chosen, self.positive, weight) | own
 
 
-def _voters(learner: Learner, design: EvolvedDesign) -> list[Voter]:
-    balanced = [("none", None) if level == 0 else (design.balancing, level) for level in design.levels]
-    return [
-        Voter(learner, balancing, level, bootstrap, design.voting.hard)
-        for balancing, level in ([("none", None)] if design.balancing == "none" else balanced)
-        for bootstrap in range(design.bootstraps) or [None]
-    ]
-
-
 def _find_label(classes: Array, wanted: Any) -> int:
     """The label as it is or, since the command line has only text, as it is written."""
     labels = classes.tolist()
@@ -208,24 +157,3 @@ def _find_label(classes: Array, wanted: Any) -> int:
         if str(wanted).strip().casefold() in {spelling.casefold() for spelling in spellings}:
             return at
     raise InputError(f"The positive class {wanted!r} is not in the target. Its classes are {labels[:20]}.")
-
-
-def evolved_design(choices: Mapping[str, Any]) -> EvolvedDesign:
-    """Check the user's choices, and turn names into components."""
-    given = choices["level"]
-    levels = given if isinstance(given, Sequence) and not isinstance(given, str) and given else [given]
-    sizes = {name: choices[name] for name in ("population", "generations") if choices.get(name) is not None}
-    return EvolvedDesign(
-        pool=as_pool(choices["pool"]),
-        bootstraps=whole_number(choices["bootstraps"], "bootstraps", 0),
-        balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
-        levels=tuple(None if at == "even" else whole_number(at, "level, unless 'even',", 0) for at in levels),
-        voting=Voting(
-            weighting=one_of(VOTE_WEIGHTINGS, choices["weighting"], "weighting"),
-            hard=one_of(("soft", "hard"), choices["voting"], "voting") == "hard",
-            thinning=share(choices["thinning"], "thinning"),
-            guard=yes_or_no(choices["guard"], "guard"),
-            tune=yes_or_no(choices["calibrate"], "calibrate"),
-            **{name: whole_number(size, name, 2) for name, size in sizes.items()},
-        ),
-    )

@@ -1,4 +1,6 @@
-"""Keep users' text from running as a formula when a CSV file is opened in a spreadsheet."""
+"""Keep users' text as text: in a CSV file that a spreadsheet opens, and in Markdown."""
+
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -20,3 +22,8 @@ def _guarded(cells: pd.Series) -> tuple[pd.Series, bool]:
     text = cells.astype("string")
     risky = (text.str.match(f"(?:{_FORMULA})") & ~text.str.fullmatch(_NUMBER)).fillna(False).astype(bool)
     return (text.mask(risky, "'" + text), True) if risky.any() else (cells, False)
+
+
+def as_code(lines: Iterable[str]) -> str:
+    """An indented block of Markdown code, in which anything stays text. It must follow an empty line."""
+    return "\n".join(f"    {part}" for line in lines for part in line.splitlines() or [""])

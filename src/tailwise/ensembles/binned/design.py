@@ -9,7 +9,7 @@ from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Discretizer, as_discretizer
 from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
-from tailwise.ensembles.weighting import WEIGHTINGS
+from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.part import Resampler
 from tailwise.resampling.table import RESAMPLERS

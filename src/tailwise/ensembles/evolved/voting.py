@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise.ensembles.calibration import fit_decision
-from tailwise.ensembles.vote_losses import Ballots
-from tailwise.ensembles.vote_rows import interest, row_weights, sample_rows
-from tailwise.ensembles.vote_weightings import VOTE_WEIGHTINGS, Voting
+from tailwise.ensembles.evolved.calibration import fit_decision
+from tailwise.ensembles.evolved.losses import Ballots
+from tailwise.ensembles.evolved.rows import interest, row_weights, sample_rows
+from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
 from tailwise.metrics.fitness import ClassObjective
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision

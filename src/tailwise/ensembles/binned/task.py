@@ -7,11 +7,19 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.ensembles.binned_design import BinnedDesign, binned_design
+from tailwise.ensembles.binned.design import BinnedDesign, binned_design
+from tailwise.ensembles.binned.focus import INTERVAL, Calibrated, Estimates, calibrate
+from tailwise.ensembles.binned.layers import Cutter, Layer, is_binned
+from tailwise.ensembles.binned.weighting import (
+    WEIGHTINGS,
+    Loss,
+    Weighting,
+    best_layer,
+    cross_fit,
+    greedy,
+    least_squares,
+)
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
-from tailwise.ensembles.focus import INTERVAL, Calibrated, Estimates, calibrate
-from tailwise.ensembles.layers import Cutter, Layer, is_binned
-from tailwise.ensembles.weighting import WEIGHTINGS, Loss, Weighting, best_layer, cross_fit, greedy, least_squares
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing

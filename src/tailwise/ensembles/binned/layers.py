@@ -8,7 +8,7 @@ import numpy as np
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Targets
 from tailwise.components.learners import REGRESSORS
-from tailwise.ensembles.binned_design import BinnedDesign
+from tailwise.ensembles.binned.design import BinnedDesign
 from tailwise.ensembles.columns import Column, Plan, out_of_fold
 from tailwise.metrics.classes import confusion
 from tailwise.parts.part import Part

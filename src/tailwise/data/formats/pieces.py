@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from tailwise.data import limits
-from tailwise.data.files import decoding, to_utf8, unicode_form
+from tailwise.data.formats.files import decoding, to_utf8, unicode_form
 from tailwise.data.notes import Notes
 
 

@@ -1,0 +1,1 @@
+"""The regression task: layers of bins, their weights, and the distribution and focus around the blend."""
