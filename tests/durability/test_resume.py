@@ -17,9 +17,11 @@ from sklearn.metrics import r2_score
 from tables import QUICK, QUICK_CLASSES, labelled, rare_class
 
 import tailwise
+from tailwise.jobs.results import fit_result
 from tailwise.parts import shelf
 from tailwise.parts.fitting import Fitter
 from tailwise.search import presets, storage
+from tailwise.search.study import remembered
 
 
 def fit(frame=None, **options):
@@ -166,10 +168,13 @@ def test_a_large_table_has_compact_meta_features_and_top_keeps_only_the_best(cli
 @pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("kept").glob("*.sql")), ids=lambda path: path.stem)
 def test_a_study_of_an_earlier_release_is_rebuilt_and_continued(client, dump):
     """Never rewrite a kept study; add a new one."""
-    kept = runpy.run_path(str(dump.with_name("make.py")))
+    kept, task = runpy.run_path(str(dump.with_name("make.py"))), dump.stem.partition("-")[0]
     with contextlib.closing(sqlite3.connect("optuna.db")) as database:
         database.executescript(dump.read_text())
-    before = optuna.load_study(study_name="kept", storage="sqlite:///optuna.db").trials
-    assert tailwise.register("kept", 0, data=kept["rows"](), jobs=1).validation["r2"] == pytest.approx(before[0].value)
-    assert tailwise.fit(kept["rows"](), trials=2, **kept["JOB"]).trials == 6
+    study, job = remembered(storage.open_storage("sqlite:///optuna.db"), "kept")
+    before = study.trials
+    assert fit_result(job["result"]).trials == len(before) == 4
+    rebuilt = tailwise.register("kept", 0, data=kept["rows"](task), jobs=1)
+    assert rebuilt.validation[rebuilt.metric] == pytest.approx(before[0].value)
+    assert tailwise.fit(kept["rows"](task), trials=2, **kept["job"](task)).trials == 6
     assert assert_in_step(client, "kept")[:4] == before

@@ -1,13 +1,15 @@
 """Models saved by earlier code must open and predict alike. Never rewrite a kept file; add a new one."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tailwise.runtime import model, storage  # noqa: F401
+import tailwise.mlflow
+from tailwise.runtime import storage
 
 KEPT = sorted(Path(__file__).with_name("kept").glob("*.zip"))
 
@@ -17,6 +19,15 @@ def test_it_predicts_as_when_it_was_saved(path):
     case = json.loads(path.with_suffix(".json").read_text())
     answer = storage.load(path).predict(case["rows"], **case["params"])
     pd.testing.assert_frame_equal(answer, pd.DataFrame(case["answer"]), rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
+def test_it_loads_as_an_estimator_from_the_folder_of_its_release(path, tmp_path):
+    case = json.loads(path.with_suffix(".json").read_text())
+    shutil.copy(path, tmp_path / "model.zip")
+    shutil.copy(path.with_name(f"MLmodel-{path.stem.rpartition('-')[2]}"), tmp_path / "MLmodel")
+    predicted = tailwise.mlflow.load_model(tmp_path).predict(pd.DataFrame(case["rows"]))
+    assert predicted.tolist() == storage.load(path).predict(case["rows"])["prediction"].tolist()
 
 
 def test_every_stored_type_is_in_a_kept_model():
