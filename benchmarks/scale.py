@@ -1,6 +1,6 @@
 """Large tables: how a fixed design's cost grows with the rows, and whether the whole job keeps to its budget.
 
-    python benchmarks/scale.py DATA_FOLDER [--parts growth million policies wide]
+    python benchmarks/scale.py DATA_FOLDER [--parts growth million minute policies wide]
 
 Each fit is the command `tailwise fit` in an empty folder, timed from outside. Memory is the peak of the coordinator
 and its workers together. Default LightGBM is fitted to the same file, and both are scored on further rows.
@@ -28,7 +28,7 @@ WIDE = ["yeast_4nqo", "yeast_indoleacetic_acid", "yeast_magnesium_sulfate"]
 FIXED = ["--trials", "1", "--space", "{regressor: [lightgbm], max_bins: [1], focus: [0]}"]
 
 
-def generated(rows: int, seed: int) -> pd.DataFrame:
+def generated(rows: int, seed: int, noise: float = 0.3) -> pd.DataFrame:
     """27 numbers and 3 categories, under a target with interactions and a long tail."""
     rng = np.random.default_rng(seed)
     X, codes = rng.normal(size=(rows, 27)), rng.integers([5, 20, 200], size=(rows, 3))
@@ -38,7 +38,7 @@ def generated(rows: int, seed: int) -> pd.DataFrame:
     frame = pd.DataFrame(X.round(4)).add_prefix("x")
     for at in range(3):
         frame[f"c{at}"] = np.char.add("k", codes[:, at].astype(str))
-    return frame.assign(y=np.exp(signal + rng.normal(0, 0.3, rows)).round(4))
+    return frame.assign(y=np.exp(signal + rng.normal(0, noise, rows)).round(4))
 
 
 def fit(train: pd.DataFrame, target: str, flags: list[str], test: pd.DataFrame | None = None) -> tuple[dict, pd.Series]:
@@ -88,6 +88,16 @@ def million() -> None:
     print_table("A million rows, 30 columns", pd.DataFrame([figures], ["generated"]))
 
 
+def minute() -> None:
+    """The default budget, on tables where a booster that runs to its last round would not end."""
+    tables = {"300,000 rows, little noise": (300_000, 0.03), "1,000,000 rows": (1_000_000, 0.3)}
+    rows = {
+        name: against_lightgbm(generated(size, 1, noise), generated(50_000, 2, noise), "y", 60)
+        for name, (size, noise) in tables.items()
+    }
+    print_table("A minute on long tables", pd.DataFrame.from_dict(rows, orient="index"))
+
+
 def policies() -> None:
     train, test = synthetic_policies(500_000), synthetic_policies(300_000, seed=1)
     figures, answers = fit(train, "cost", ["--time", "300", "--exposure", "years"], test)
@@ -104,11 +114,12 @@ def wide(folder: Path, names: list[str]) -> None:
 
 if __name__ == "__main__":
     arguments = parser(__doc__, WIDE)
-    arguments.add_argument("--parts", nargs="+", default=["growth", "million", "policies", "wide"])
+    arguments.add_argument("--parts", nargs="+", default=["growth", "million", "minute", "policies", "wide"])
     options = arguments.parse_args()
     parts = {
         "growth": growth,
         "million": million,
+        "minute": minute,
         "policies": policies,
         "wide": lambda: wide(options.data, options.sets),
     }

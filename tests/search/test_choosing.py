@@ -1,5 +1,6 @@
 """Which designs come first, which trial wins, and the limit on latency."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -30,6 +31,28 @@ def test_the_opening_designs_follow_the_tables_shape():
     assert first["skewed"].index("mlp_ramps_log") < first["skewed"].index("mlp_ramps")
     assert first["even"].index("mlp_ramps") < first["even"].index("mlp_ramps_log")
     assert not any("ramps" in name for name in first["flags"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "limits", "first"),
+    [
+        (300_000, 0, {"time": 60}, "lightgbm_quick"),
+        (300_000, 2, {"time": 60}, "lightgbm_quick"),
+        (20_000, 20, {"time": 60}, "lightgbm_quick"),
+        (300_000, 0, {"time": 30, "jobs": 3}, "lightgbm_quick"),
+        (300_000, 0, {"time": 3600}, "ridge"),
+        (300_000, 0, {"trials": 9}, "ridge"),
+        (300_000, 0, {"time": 2}, "ridge"),
+        (20_000, 300, {"time": 60}, "linear"),
+        (5000, 0, {"time": 60}, "ridge"),
+    ],
+)
+def test_the_quick_booster_opens_where_a_full_one_might_not_end_and_it_would(rows, classes, limits, first):
+    X = np.random.default_rng(0).random((rows, 16))
+    y, task = (np.arange(rows) % classes, "classification") if classes else (X[:, 0] ** 3, "regression")
+    options = SearchOptions(**{"jobs": 2} | limits)
+    space = Session(dataset_from_arrays(X, y, task=task), options, time.monotonic()).space
+    assert space.openers()[0][space.learners] == first
 
 
 @pytest.mark.parametrize(("rows", "cv", "folds"), [(300, None, 5), (8000, None, 3), (8000, 5, 5)])

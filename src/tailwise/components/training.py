@@ -1,5 +1,6 @@
 """What a learner is given, and what it gives back."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +11,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.members import Member
 
 _STOPPING_FOLDS = 7
+_FEW_CLASSES = 5
 _FEWEST_UNITS_TO_SPLIT = 28
 
 
@@ -73,17 +75,25 @@ class Trained:
 
 @dataclass(frozen=True)
 class Cost:
-    """A rough model of one fit's seconds: `fixed + rate x (rows / 1000)^a x width^b x outputs^c`."""
+    """A rough model of one fit's seconds: `fixed + rate x (rows / 1000)^a x width^b x outputs^c`.
+
+    Beyond a few classes, that is multiplied again by their number over the few, to `many_power`.
+    """
 
     fixed: float
     rate: float
     rows_power: float = 1.0
     width_power: float = 1.0
     outputs_power: float = 0.0
+    many_power: float = 0.0
+    most_rows: float = math.inf
 
     def seconds(self, rows: int, width: int, classes: int) -> float:
-        size = (rows / 1000) ** self.rows_power * width**self.width_power
-        return (self.fixed + self.rate * size) * (classes if classes > 2 else 1) ** self.outputs_power
+        size = (min(rows, self.most_rows) / 1000) ** self.rows_power * width**self.width_power
+        outputs = (classes if classes > 2 else 1) ** self.outputs_power * max(
+            1, classes / _FEW_CLASSES
+        ) ** self.many_power
+        return (self.fixed + self.rate * size) * outputs
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _MOST_GROWING = 8
 _QUEUED_SECONDS = 1.5  # of work for each worker, to cover the time that the coordinator spends on weights
 _STEP_SHARE = 0.3  # one layer or learner may take this share of the time left
 _OPENING_SHARE = 0.8  # or this, if it begins an opening design, since a good model needs those most
+_HURRIED_OPENING_SHARE = 0.5  # there, one that outruns its estimate would waste most of the search
 _DRY_CANDIDATES = 60  # in a row that add nothing, after which nothing affordable is left
 _FAILURES_TO_GIVE_UP = 30
 _BLEND_CELLS = 50_000_000
@@ -162,7 +163,8 @@ class Search:
         cost = runner.estimate(runner.missing(candidate.waiting))
         left = self._budget.left_to_search() * runner.executor.jobs - runner.estimate(runner.pending) / 2
         first = not self.ranked and candidate is self._growing[0]
-        share = _OPENING_SHARE if candidate.order < self._openers and not candidate.steps_taken else _STEP_SHARE
+        opening = _HURRIED_OPENING_SHARE if self._space.shape.hurried else _OPENING_SHARE
+        share = opening if candidate.order < self._openers and not candidate.steps_taken else _STEP_SHARE
         return first or cost == 0 or cost <= share * left
 
     def _tell_one(self) -> bool:

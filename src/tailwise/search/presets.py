@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.search.shape import Shape
+from tailwise.search.shape import QUICK, Shape
 
 Params = dict[str, Any]
 GLM = "tweedie_glm"
@@ -31,6 +31,7 @@ _BINNED: dict[str, list[Any]] = {
         *("kernel_screened", "lightgbm_screened", "tweedie_glm", "tweedie_glm_ramps", "lightgbm_tweedie_shallow"),
         *("ridge_ramps", "kernel_ramps", "kernel_ramps_rotated", "mlp_ramps", "mlp_ramps_wide"),
         *("ridge_log", "lightgbm_log", "kernel_log", "mlp_log", "ridge_ramps_log", "kernel_ramps_log", "mlp_ramps_log"),
+        QUICK,
     ],
     "max_bins": list(range(1, 11)),
     "discretizer": ["frequency", "kmeans", "width", "relevance", "supervised"],
@@ -131,7 +132,8 @@ def _for_prices() -> list[Params]:
 
 def _for_numbers(shape: Shape) -> list[Params]:
     first = _for_prices() if shape.priced and not shape.wide else []
-    return first + (_for_curves if shape.curved else _for_flags)(shape)
+    usual = first + (_for_curves if shape.curved else _for_flags)(shape)
+    return [_plain(QUICK), *usual[:3], _plain(QUICK, focus=1.0), *usual[3:]] if shape.hurried else usual
 
 
 REGRESSION = Presets(
@@ -143,7 +145,7 @@ REGRESSION = Presets(
 )
 
 _EVOLVED: dict[str, list[Any]] = {
-    "pool": ["linear", "boosted", "forests", "smooth", "strong", "paper", "diverse"],
+    "pool": ["linear", "boosted", "forests", "smooth", "strong", "paper", "diverse", QUICK],
     "balancing": ["none", "smote", "class_weight", "upsample", "downsample"],
     "level": [100, 300, 500, "even"],
     "bootstraps": [0, 3],
@@ -178,7 +180,7 @@ def _evolved_idle(params: Params) -> list[str]:
 CLASSIFICATION = Presets(
     {"default": _EVOLVED, "paper": _EVOLVED_PAPER},
     lambda shape: [
-        *({"pool": name} for name in ("linear", "boosted", "strong", "smooth", "forests")),
+        *({"pool": name} for name in (*[QUICK] * shape.hurried, "linear", "boosted", "strong", "smooth", "forests")),
         {"pool": "strong", "balancing": "smote", "level": 300},
         {"pool": "diverse"},
     ],

@@ -62,21 +62,15 @@ class Session:
         self.problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
         self.task = _task(self.problem, dataset, options)
         self.budget = Budget(options.seconds, start, len(self.test) if self.test else 0)
-        shape = Shape.of(self.problem, dataset.classes is None and self.task.objective.power is not None)
+        resources = Resources(options.jobs, options.memory_bytes, options.cluster, _patience(options))
+        jobs, cramped = resources.workers(self.problem)
+        by_deviance = dataset.classes is None and self.task.objective.power is not None
+        shape = Shape.of(self.problem, by_deviance, self.budget.left_to_search(), jobs)
         self.space = Space(PRESETS[dataset.task], options.preset, options.space, options.extend, shape)
         for choices in self.space.samples():
             self.task.design(choices)
-        self._resources = self._share_out()
-        self.notes = [*self.task.notes, *self._resources.workers(self.problem)[1]]
-
-    def _share_out(self) -> Resources:
-        options, patience = self.options, Patience()
-        if options.max_fit_time is not None:
-            patience = Patience(options.max_fit_time)
-        elif options.seconds is not None:
-            patience = Patience(max(_FIT_SHARE * options.seconds, _LEAST_FIT_SECONDS), strict=False)
-        isolated = math.isfinite(patience.seconds) or bool(self.space.own_estimators())
-        return Resources(options.jobs, options.memory_bytes, options.cluster, patience, isolated)
+        isolated = math.isfinite(resources.patience.seconds) or bool(self.space.own_estimators())
+        self._resources, self.notes = replace(resources, isolated=isolated), [*self.task.notes, *cramped]
 
     def workers(self, cache: Path | None = None, cap: int = 0) -> contextlib.AbstractContextManager[Runner]:
         """Workers take a moment to start, which a caller can spend on its own set-up."""
@@ -118,6 +112,14 @@ class Session:
 
     def _finisher(self, runner: Runner) -> Finisher:
         return Finisher(self.task, runner, self.budget, self.dataset, self.test, self.options.max_latency)
+
+
+def _patience(options: SearchOptions) -> Patience:
+    if options.max_fit_time is not None:
+        return Patience(options.max_fit_time)
+    if options.seconds is None:
+        return Patience()
+    return Patience(max(_FIT_SHARE * options.seconds, _LEAST_FIT_SECONDS), strict=False)
 
 
 def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:

@@ -14,10 +14,18 @@ from tailwise.components.training import Cost, Learner
 _RIDGE = Learner("ridge", linear.ridge, "dense", Cost(0.004, 1.5e-4, 1.3, 0.95))
 _LASSO = Learner("lasso", linear.lasso, "dense", Cost(0.015, 1.5e-4, 1.0, 1.15))
 _GLM = Learner("tweedie_glm", linear.tweedie, "dense", Cost(0.05, 1.5e-3, 0.8), positive=True)
-_FOREST = Learner("random_forest", forests.forest, "forest", Cost(0.03, 0.03, 1.1, 0.45))
+_FOREST = Learner("random_forest", forests.forest, "forest", Cost(0.03, 0.03, 1.1, 0.45, many_power=0.9))
 _EXTRA = Learner("extra_trees", forests.forest, "forest", Cost(0.03, 0.028, 1.1, 0.5), {"extra": True})
-_LIGHTGBM = Learner("lightgbm", boosting.lightgbm, "native", Cost(0.02, 0.025, 0.9, 0.5, 0.3))
-_XGBOOST = Learner("xgboost", boosting.xgboost, "boosted", Cost(0.03, 0.02, 0.8, 0.58, 0.3))
+_LIGHTGBM = Learner("lightgbm", boosting.lightgbm, "native", Cost(0.02, 0.025, 0.9, 0.5, 0.3, 1.0))
+_QUICK_ROWS = 250_000
+_QUICK = Learner(
+    "lightgbm_quick",
+    boosting.lightgbm,
+    "boosted",
+    Cost(0.02, 0.007, 0.9, 0.5, 1.0, most_rows=_QUICK_ROWS),
+    {"rate": 0.18, "rounds": 100, "leaf": 50, "num_leaves": 127, "bagging_fraction": 1.0, "most_rows": _QUICK_ROWS},
+)
+_XGBOOST = Learner("xgboost", boosting.xgboost, "boosted", Cost(0.03, 0.02, 0.8, 0.58, 0.3, 1.0))
 _KERNEL = Learner("kernel", kernel.kernel_ridge, "smooth", Cost(0.01, 0.15, 0.65, 0.23))
 _MLP = Learner("mlp", network.network, "smooth", Cost(0.05, 0.07, 0.6, 0.5))
 _TREE = Learner("tree", forests.tree, "forest", Cost(0.002, 5e-4, 1.0, 0.8))
@@ -60,6 +68,7 @@ REGRESSORS = _table(
     _FOREST.variant("random_forest", leaf=3),
     _EXTRA.variant("extra_trees", leaf=3),
     _LIGHTGBM,
+    _QUICK,
     _XGBOOST,
     _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
     _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
@@ -94,6 +103,7 @@ CLASSIFIERS = _table(
     _FOREST.variant("random_forest", leaf=2),
     _EXTRA,
     _LIGHTGBM.variant("lightgbm", rate=0.08, rounds=500),
+    _QUICK,
     _XGBOOST.variant("xgboost", rate=0.12, rounds=400),
     _LOGISTIC,
     _ramped(_LOGISTIC, "logistic_ramps", pieces=6, own=0.5),

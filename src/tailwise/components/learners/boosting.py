@@ -24,11 +24,22 @@ def _patience(rate: float) -> int:
     return int(np.clip(2 / rate, 10, 100))
 
 
-def lightgbm(training: Training, *, rate: float = 0.05, rounds: int = 1500, leaf: int = 15, **settings: Any) -> Trained:
+def lightgbm(
+    training: Training,
+    *,
+    rate: float = 0.05,
+    rounds: int = 1500,
+    leaf: int = 15,
+    most_rows: int | None = None,
+    **settings: Any,
+) -> Trained:
+    """With `most_rows`, a larger table is sampled, and does not lengthen the steps."""
     import lightgbm as lgb
 
+    training = training if most_rows is None else training.thinned(most_rows)
     rows, width = training.Z.shape
-    binary, rate, rounds = training.classes == 2, rate * _haste(rows), round(rounds / _haste(rows))
+    haste = _haste(rows) if most_rows is None else 1.0
+    binary, rate, rounds = training.classes == 2, rate * haste, round(rounds / haste)
     params = {
         "objective": "binary" if binary else "multiclass" if training.classes else "regression",
         "num_class": 1 if binary else max(1, training.classes),
