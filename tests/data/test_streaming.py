@@ -6,6 +6,7 @@ import pytest
 
 from tailwise import InputError
 from tailwise.data import streaming
+from tailwise.data.formats.pieces import whole_rows
 
 
 @pytest.fixture
@@ -21,6 +22,17 @@ def test_quoted_line_breaks_and_stray_quotes_do_not_move_a_row(ending, houses, l
     rows = read_rows(text, load(houses).schema, ["id"])
     assert rows.carried["id"] == [cell.replace(" inch", '" wide') for cell in ids]
     assert rows.blocks > 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wherever_a_piece_stops_its_block_ends_with_the_last_whole_row(seed):
+    cells = ["7", "", '5" wide', '"a,b"', '"two\nlines"', '"say ""hi""\n"', ' "padded"']
+    rng = np.random.default_rng(seed)
+    rows = [",".join(rng.choice(cells, 3)).encode() + b"\n" for _ in range(12)]
+    text, ends = b"".join(rows), np.cumsum([len(row) for row in rows])
+    for stop in range(ends[0], len(text)):
+        end = ends[ends <= stop][-1]
+        assert next(whole_rows([text[:stop], b"", text[stop:], b""], ",")) == text[:end]
 
 
 def test_gaps_in_a_file_of_one_column_stay_rows(houses, load, read_rows, monkeypatch):

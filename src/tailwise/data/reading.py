@@ -24,7 +24,7 @@ from tailwise.runtime.errors import InputError
 
 BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _TEXT_READERS = {"csv": read_delimited, "json": read_json, "arff": read_arff}
-_ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
+_ARFF = re.compile(rb"(?>\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 
 

@@ -16,7 +16,7 @@ _NULLS = ["", "NA", "N/A", "n/a", "?", "-", "NaN", "nan", "null", "NULL", "#N/A"
 _NULL = "|".join(map(re.escape, _NULLS))
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?"
 _INTEGERS, _DECIMALS, _STAMPS, _ZONED_STAMPS = (
-    re.compile(rf"(?:(?:{cell}|{_NULL})\n)*+")
+    re.compile(rf"(?>(?:{cell}|{_NULL})\n)*+")
     for cell in (
         r"-?(?:0|[1-9]\d{0,14})",
         r" ?[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)? ?",

@@ -56,8 +56,9 @@ def _end_of_rows(data: bytes, separator: str | None) -> int:
     end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
     if separator is not None and b'"' in data:
         mark = re.escape(separator.encode())
-        cell = rb'(?: *+"(?:[^"]++|"")*+"|(?! *"))[^%b\r\n]*+' % mark
-        rows = re.match(rb"(?:%b(?:%b%b)*+(?:\r*\n|\r(?=[^\n])))*+" % (cell, mark, cell), data)
+        # Each repeated group is atomic: before Python 3.11.5, (?:...)*+ can end inside a repeat that failed.
+        cell = rb'(?: *+"(?>[^"]++|"")*+"|(?! *"))[^%b\r\n]*+' % mark
+        rows = re.match(rb"(?>%b(?>%b%b)*+(?:\r*\n|\r(?=[^\n])))*+" % (cell, mark, cell), data)
         end = rows.end() if rows else 0
     # Blank lines go with the rows below them: in a file of one column they are rows, unless they come last.
     filled = len(data[:end].rstrip(b"\r\n"))
