@@ -14,7 +14,7 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "ML
     os.environ.pop(name, None)
 
 
-SLOW_FIRST = ("test_manual", "durability", "job", "review", "test_installs", "search", "estimators")
+SLOW_FIRST = ("test_manual", "durability", "job", "review", "test_installs", "search", "estimators", "test_pitfalls")
 
 
 def pytest_collection_modifyitems(items):

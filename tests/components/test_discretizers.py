@@ -18,7 +18,7 @@ def targets(seed):
     return np.sort([y, np.round(y * 3), y * (rng.random(len(y)) < 0.5)][seed % 3])
 
 
-@pytest.mark.parametrize(("name", "seed"), itertools.product(DISCRETIZERS, range(6)))
+@pytest.mark.parametrize(("name", "seed"), list(itertools.product(DISCRETIZERS, range(6))))
 def test_bins_are_big_enough_split_no_tie_and_ignore_the_scale(name, seed):
     y = targets(seed)
     for count in (2, 3, 5):

@@ -26,7 +26,7 @@ def test_even_the_first_design_on_the_only_worker_fails_with_its_cause(learner, 
     space = {"regressor": [learner, "lasso"], "max_bins": [1], "focus": [0]}
     before = set(psutil.Process().children())
     with pytest.warns(TailwiseWarning, match=f"1 of 2 trials failed.*{cause}"):
-        model = AutoRegressor(space=space, n_jobs=1, **limits).fit(*mixed())
+        model = AutoRegressor(space=space, cv=2, n_jobs=1, **limits).fit(*mixed())
     assert [trial.state.name for trial in model.study_.trials] == ["FAIL", "COMPLETE"]
     assert set(psutil.Process().children()) <= before
 

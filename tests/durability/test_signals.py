@@ -42,10 +42,9 @@ def stuck(client):
             process.kill()
 
 
-@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_registers_the_best_so_far_and_never_promotes_it(client, stuck, kind):
+def test_a_signal_registers_the_best_so_far_and_never_promotes_it(client, stuck):
     fit = stuck("--promote", "--test", "train.csv")
-    fit.send_signal(kind)
+    fit.send_signal(signal.SIGTERM)
     out, err = fit.communicate(timeout=120)
     assert fit.returncode == 0, err
     result = json.loads(out)

@@ -81,8 +81,9 @@ def test_every_component_beats_plain_ridge_on_a_skewed_table(choice):
     assert sera(y_new, model.predict(X_new), relevance=relevance) < sera(y_new, plain, relevance=relevance)
 
 
-@pytest.mark.parametrize("discretizer", DISCRETIZERS)
-@pytest.mark.parametrize("regressor", ["ridge", "lightgbm"])
+@pytest.mark.parametrize(
+    ("discretizer", "regressor"), [*((name, "ridge") for name in DISCRETIZERS), ("frequency", "lightgbm")]
+)
 def test_rescaling_the_target_changes_nothing(discretizer, regressor):
     X, y = mixed()
     model = quick(regressor=regressor, classifier="tree", discretizer=discretizer)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from runs import artifact, trials_of
-from tables import QUICK, QUICK_CLASSES, labelled, rare_class
+from tables import BOOSTER, QUICK, QUICK_CLASSES, labelled, rare_class
 
 import tailwise
 from tailwise.data.drift import drift, profile
@@ -18,7 +18,7 @@ JOB = {"target": "y", "name": "m", "jobs": 1, "cv": 2}
 def test_it_keeps_the_schema_begins_from_the_designs_and_reports_the_drift(client):
     rng = np.random.default_rng(0)
     labelled(600).assign(zone=rng.choice(["1", "2", "3b"], 600)).to_csv("monday.csv", index=False)
-    layered = {"regressor": ["lightgbm"], "classifier": ["tree"], "discretizer": ["kmeans"], "max_bins": [3]}
+    layered = {"regressor": [BOOSTER], "classifier": ["tree"], "discretizer": ["kmeans"], "max_bins": [3]}
     monday = tailwise.fit("monday.csv", trials=1, space=layered, **JOB)
     rows = labelled(600, seed=1)
     rows = rows.assign(

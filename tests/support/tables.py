@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
+BOOSTER = {"name": "booster", "base": "lightgbm", "params": {"rate": 0.3, "rounds": 30}}
 QUICK = {
-    "regressor": ["ridge", "lightgbm"],
+    "regressor": ["ridge", BOOSTER],
     "classifier": ["logistic", "tree"],
     "discretizer": ["frequency", "kmeans"],
     "max_bins": [1, 2, 3],
 }
-QUICK_CLASSES = {"pool": ["linear", "lightgbm", "tree"], "bootstraps": [0]}
+QUICK_CLASSES = {"pool": ["linear", BOOSTER, "tree"], "bootstraps": [0], "population": [12], "generations": [8]}
 
 
 def skewed(rows=300, seed=0):
