@@ -42,9 +42,10 @@ def stuck(client):
             process.kill()
 
 
-def test_a_signal_registers_the_best_so_far_and_never_promotes_it(client, stuck):
+@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_registers_the_best_so_far_and_never_promotes_it(client, stuck, kind):
     fit = stuck("--promote", "--test", "train.csv")
-    fit.send_signal(signal.SIGTERM)
+    fit.send_signal(kind)
     out, err = fit.communicate(timeout=120)
     assert fit.returncode == 0, err
     result = json.loads(out)
