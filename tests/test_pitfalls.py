@@ -10,11 +10,12 @@ from runs import children
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import TimeSeriesSplit
-from tables import QUICK, mixed, rare_class, skewed
+from tables import BOOSTER, QUICK, mixed, rare_class, skewed
 
 import tailwise
 from tailwise import AutoRegressor, BinnedRegressor, EvolvedClassifier, InputError, Relevance, TailwiseWarning
 from tailwise.resampling import SmoteR
+from tailwise.search.loop import Search
 
 
 def binned(**params):
@@ -169,11 +170,20 @@ def test_autologging_neither_breaks_the_search_nor_logs_its_inner_fits(client):
     assert len(children(client, outer.info.run_id)) == 1
 
 
-def test_the_logged_design_and_seed_rebuild_the_logged_score():
+@pytest.mark.parametrize("cut_short", [False, True])
+def test_the_logged_design_and_seed_rebuild_the_logged_score(monkeypatch, cut_short):
     """https://github.com/microsoft/FLAML/issues/1368"""
+    if cut_short:  # as a time limit does, but at the same step on every machine
+        monkeypatch.setattr(Search, "_affordable", lambda self, candidate: candidate.steps_taken < 2)
     X, y = mixed()
-    search = AutoRegressor(time=5, space=QUICK, cv=3, random_state=3).fit(X, y)
-    designs = [trial for trial in search.study_.trials if "blend" not in trial.user_attrs]
-    for trial in sorted(designs, key=lambda trial: -trial.value)[:3]:
-        params = trial.params | {"max_bins": trial.user_attrs["effective_bins"]}
-        assert clone(BinnedRegressor(**params, cv=3, random_state=3)).fit(X, y).scores_["r2"] == trial.value
+    forest = {"name": "grove", "class": "sklearn.ensemble.ExtraTreesRegressor", "params": {"n_estimators": 3}}
+    entries = {"ridge": "ridge", "booster": BOOSTER, "grove": forest}
+    space = QUICK | {"regressor": list(entries.values()), "max_bins": [3], "focus": [0]}
+    search = AutoRegressor(trials=8, space=space, cv=3, n_jobs=1, random_state=3).fit(X, y)
+    *designs, _blend = search.study_.trials
+    assert {trial.params["regressor"] for trial in designs} == set(entries)
+    assert {trial.user_attrs["effective_bins"] for trial in designs} == {2 if cut_short else 3}
+    for trial in designs:
+        known = {"regressor": entries[trial.params["regressor"]], "max_bins": trial.user_attrs["effective_bins"]}
+        rebuilt = clone(BinnedRegressor(**trial.params | known, cv=3, random_state=3))
+        assert rebuilt.fit(X, y).scores_["r2"] == trial.value

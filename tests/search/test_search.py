@@ -155,6 +155,8 @@ def test_the_paper_preset_keeps_the_papers_settings():
         ({"regressor": [{"class": "no.such.Thing"}]}, "Cannot make 'no.such.Thing'"),
         ({"regressor": [{"base": "ridge", "params": {"alpha": 1}}]}, "setting of ridge"),
         ({"regressor": [{"name": "ridge", "base": "lasso"}]}, "name of a built-in"),
+        ({"regressor": [{"name": 2024, "base": "lasso"}]}, "name is text; got 2024. Put it in quotes"),
+        ({"regressor": [{"base": "lasoo"}]}, "Did you mean 'lasso'"),
     ],
 )
 def test_a_wrong_space_is_refused_before_the_search(space, message):

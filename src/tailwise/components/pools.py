@@ -38,7 +38,7 @@ POOLS = {
 
 
 def as_pool(choice: Any) -> tuple[Learner, ...]:
-    """A pool's name, a classifier (a name or an estimator), or a list of any of these."""
+    """A pool's name, a classifier (a name, an estimator or an entry), or a list of any of these."""
     learners: dict[str, Learner] = {}
     for entry in choice if isinstance(choice, Sequence) and not isinstance(choice, str) else [choice]:
         if isinstance(entry, str):

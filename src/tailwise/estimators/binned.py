@@ -28,8 +28,8 @@ class BinnedRegressor(TableRegressor):
 
     Parameters
     ----------
-    regressor, classifier : str or estimator
-        The experts and the gate: a built-in name, or any scikit-learn estimator.
+    regressor, classifier : str, estimator or dict
+        The experts and the gate: a built-in name, any scikit-learn estimator, or an entry as in a search's `space`.
     discretizer : {"frequency", "kmeans", "width", "relevance", "supervised"} or list of float
         How the target is cut. A list gives your own edges.
     max_bins : int

@@ -22,9 +22,9 @@ class EvolvedClassifier(TableClassifier):
 
     Parameters
     ----------
-    pool : str, estimator or list
+    pool : str, estimator, dict or list
         A named pool ("diverse", "paper", "strong", "boosted", "forests", "smooth", "linear"), a built-in
-        classifier's name, any scikit-learn classifier, or a list of these.
+        classifier's name, any scikit-learn classifier, an entry as in a search's `space`, or a list of these.
     bootstraps : int
         How many bootstrap copies of each learner to fit; 0 fits each once, on all rows.
     balancing : {"none", "smote", "upsample", "downsample", "class_weight"}

@@ -1,13 +1,12 @@
 """A search space: a preset, narrowed or extended by the user."""
 
-import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from inspect import Parameter, signature
 from typing import Any
 
 from tailwise.checks import one_of
 from tailwise.components.discretizers import as_discretizer
+from tailwise.components.entries import described
 from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
 from tailwise.parts.part import Resampler
@@ -90,30 +89,19 @@ class Space:
             members = [self._labelled(axis, member) for member in entry]
             return "+".join(label for label, _ in members), [member for _, member in members]
         if axis in _LEARNER_AXES:
-            learner = self._learner(entry, _LEARNER_AXES[axis])
-            return learner.name, learner
+            learner = as_learner(entry, classifies=_LEARNER_AXES[axis])
+            label = self._unique(_LEARNER_AXES[axis], learner.name, entry)
+            return label, replace(learner, name=label)
         if axis == "discretizer":
             discretizer = as_discretizer(entry)
             return discretizer.name, discretizer
         if axis == "resampler":
-            name, sampler = _described(entry) if isinstance(entry, Mapping) else (None, entry)
+            name, sampler = described(entry)
             if not hasattr(sampler, "resample_arrays"):
                 raise InputError(f"A resampler is a name or a class from tailwise.resampling; got {entry!r}.")
             name = self._unique(False, name or type(sampler).__name__, entry)
             return name, Resampler(name, sampler)
         return " ".join(map(str, entry)) if isinstance(entry, list | tuple) else str(entry), entry
-
-    def _learner(self, entry: Any, classifies: bool) -> Learner:
-        if isinstance(entry, Mapping) and "base" in entry:
-            learner = _variant(entry, classifies)
-        else:
-            name, estimator = _described(entry) if isinstance(entry, Mapping) else (None, entry)
-            learner = as_learner(estimator, classifies=classifies, name=name)
-        try:
-            as_learner(learner.name, classifies=classifies)
-        except InputError:
-            return replace(learner, name=self._unique(classifies, learner.name, entry))
-        raise InputError(f"{learner.name!r} is the name of a built-in learner. Give yours another name.")
 
     def _unique(self, classifies: bool, name: str, entry: Any) -> str:
         """Parts are cached by name, so two different entries must not share one."""
@@ -136,30 +124,3 @@ def _by_axis(given: Any, axes: Mapping[str, Any], option: str) -> dict[str, list
         if not listed[axis]:
             raise InputError(f"{option} gives no choice for {axis}. List at least one, or leave the axis out.")
     return listed
-
-
-def _check_keys(entry: Mapping[str, Any], kind: str) -> None:
-    for key in entry:
-        one_of(("name", kind, "params"), key, "key")
-    if kind not in entry or not isinstance(entry.get("params", {}), Mapping):
-        raise InputError(f"An entry needs class or base, and may have a name and a map of params; got {entry}.")
-
-
-def _described(entry: Mapping[str, Any]) -> tuple[str | None, Any]:
-    """The name and the object in `{name: ..., class: package.module.Class, params: {...}}`."""
-    _check_keys(entry, "class")
-    try:
-        return entry.get("name"), pkgutil.resolve_name(entry["class"])(**entry.get("params", {}))
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"Cannot make {entry['class']!r}: {error}. Check its import path and params.") from error
-
-
-def _variant(entry: Mapping[str, Any], classifies: bool) -> Learner:
-    """A built-in learner with other settings: `{name: ..., base: lightgbm, params: {...}}`."""
-    _check_keys(entry, "base")
-    base = as_learner(entry["base"], classifies=classifies)
-    _, *accepted = signature(base.fit).parameters.values()
-    if all(setting.kind is not Parameter.VAR_KEYWORD for setting in accepted):
-        for key in entry.get("params", {}):
-            one_of([setting.name for setting in accepted], key, f"setting of {base.name}:")
-    return base.variant(entry.get("name", f"{base.name}_custom"), **entry.get("params", {}))

@@ -1,15 +1,18 @@
 """The tables of regressors and classifiers."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from tailwise.checks import look_up
+from tailwise.components.entries import described, variant
 from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
 from tailwise.components.learners.ramps import on_ramps
 from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
 from tailwise.components.training import Cost, Learner
+from tailwise.runtime.errors import InputError
 
 _RIDGE = Learner("ridge", linear.ridge, "dense", Cost(0.004, 1.5e-4, 1.3, 0.95))
 _LASSO = Learner("lasso", linear.lasso, "dense", Cost(0.015, 1.5e-4, 1.0, 1.15))
@@ -128,11 +131,18 @@ CLASSIFIERS = _table(
 )
 
 
-def as_learner(choice: Any, *, classifies: bool, name: str | None = None) -> Learner:
-    """A learner from a built-in name or from any scikit-learn estimator."""
+def as_learner(choice: Any, *, classifies: bool) -> Learner:
+    """A learner from a built-in name, any scikit-learn estimator, or an entry with `base` or `class`."""
     if isinstance(choice, Learner):
         return choice
+    table, role = (CLASSIFIERS, "classifier") if classifies else (REGRESSORS, "regressor")
     if isinstance(choice, str):
-        table, role = (CLASSIFIERS, "classifier") if classifies else (REGRESSORS, "regressor")
         return look_up(table, choice, role)
-    return foreign_learner(choice, name, classifies)
+    if isinstance(choice, Mapping) and "base" in choice:
+        learner = variant(choice, lambda base: look_up(table, base, role))
+    else:
+        name, estimator = described(choice)
+        learner = foreign_learner(estimator, name, classifies)
+    if learner.name in table:
+        raise InputError(f"{learner.name!r} is the name of a built-in learner. Give yours another name.")
+    return learner
