@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, recall_score
 from sklearn.tree import DecisionTreeClassifier
-from tables import rare_class
+from tables import BOOSTER, rare_class
 
 from tailwise import EvolvedClassifier, InputError, TailwiseWarning
 from tailwise.ensembles.evolved.voting import VOTE_WEIGHTINGS
@@ -94,3 +94,10 @@ def test_a_class_with_fewer_rows_than_folds_is_named():
     with pytest.warns(TailwiseWarning, match="unicorn"):
         model = quick([*POOL, "xgboost"], balancing="smote").fit(X, y)
     assert model.predict_proba(X).shape == (len(X), 3)
+
+
+def test_a_pool_takes_an_entry_but_not_under_a_built_in_name():
+    X, y = rare_class()
+    assert f1_score(y, quick([BOOSTER]).fit(X, y).predict(X), average="macro") > 0.6
+    with pytest.raises(InputError, match="name of a built-in"):
+        quick([BOOSTER | {"name": "tree"}]).fit(X, y)
