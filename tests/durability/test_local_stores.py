@@ -13,18 +13,21 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import optuna
 import pytest
 import requests
 from mlflow import MlflowClient
 from optuna.storages import RDBStorage
-from runs import assert_in_step, at_trial, children, free_port, spawn, until
+from runs import assert_in_step, at_trial, children, free_port, give_up_on, spawn, until
 from tables import QUICK, labelled
 
 import tailwise
 from tailwise import durable
 from tailwise.cli import main
 from tailwise.cli.study_server import serving_study
+from tailwise.jobs import recording
 from tailwise.search import storage
+from tailwise.tracking.search_log import SearchLog
 
 
 def fit(**options):
@@ -54,22 +57,51 @@ def test_a_search_finishes_under_a_polling_dashboard_and_a_long_read_lock(client
     assert set(answers) == {200}
 
 
-def test_a_study_that_stays_locked_costs_neither_the_model_nor_the_work(client, monkeypatch):
-    monkeypatch.setattr(durable, "PATIENCE", 0.5)
-    monkeypatch.setattr(storage, "_LOCK_SECONDS", 0.1)
+def test_a_study_that_stays_locked_costs_neither_the_model_nor_the_work_nor_the_runs(client, monkeypatch):
     with contextlib.closing(sqlite3.connect("other.db", isolation_level=None)) as lock, monkeypatch.context() as patch:
+        patch.setattr(storage, "_LOCK_SECONDS", 0.1)
+        give_up_on(patch, "the study")
         at_trial(patch, 3, lambda: lock.execute("attach 'optuna.db' as study").execute("begin exclusive"))
         result = fit(study="s")
-    assert any(re.search("written to the study.*locked", note) for note in result.notes)
-    assert "RUNNING" not in {run.info.status for run in children(client, result.run_id)}
+    assert re.findall(r"could not be written to (MLflow|the study)", str(result.notes)) == ["the study"]
+    assert [run.info.status for run in children(client, result.run_id)] == ["FINISHED"] * 6
     again = fit(study="s")
     assert len(assert_in_step(client, "s")) == again.trials
     assert client.get_run(again.run_id).data.metrics["parts_from_cache"] > 0
 
 
+def test_a_study_that_fails_for_good_is_named_with_its_cause_and_the_runs_are_whole(client, monkeypatch):
+    def spoil():
+        with contextlib.closing(sqlite3.connect("optuna.db", timeout=60)) as database:
+            database.execute("drop table trial_params")
+
+    at_trial(monkeypatch, 3, spoil)
+    result = fit(study="s")
+    (note,) = [note for note in result.notes if "could not be written to" in note]
+    assert re.search(r"to the study \(.*no such table", note)
+    assert [run.info.status for run in children(client, result.run_id)] == ["FINISHED"] * 6
+
+
+def test_a_tracking_store_that_hangs_keeps_no_trial_from_the_study(client, monkeypatch):
+    monkeypatch.setattr(recording, "_LINK_WAIT", 0.1)
+    monkeypatch.setattr(durable, "PATIENCE", 120)
+    open_trial, seen = SearchLog.open_trial, []
+
+    def hanging(log, trial):
+        if trial.number == 2 and not seen:
+            seen.append(False)
+            study = optuna.load_study(study_name="s", storage="sqlite:///optuna.db")
+            seen.append(until(lambda: len(study.trials) == 6, 60))
+        return open_trial(log, trial)
+
+    monkeypatch.setattr(SearchLog, "open_trial", hanging)
+    assert not [note for note in fit(study="s").notes if "could not" in note]
+    assert any(seen)
+    assert len(assert_in_step(client, "s")) == 6
+
+
 def test_a_write_that_lands_after_its_search_has_ended_stays_out_of_the_next_one(client, monkeypatch):
     """Optuna sleeps and tries again by itself, for longer than a search waits for a store that has failed."""
-    monkeypatch.setattr(durable, "PATIENCE", 0.5)
     create, calls = RDBStorage._create_new_trial, itertools.count()
     stuck, overtaken, landed = threading.Event(), threading.Event(), threading.Event()
 
@@ -85,6 +117,7 @@ def test_a_write_that_lands_after_its_search_has_ended_stays_out_of_the_next_one
 
     monkeypatch.setattr(RDBStorage, "_create_new_trial", late_for_trial_2)
     with monkeypatch.context() as patch:
+        give_up_on(patch, "the study")
         at_trial(patch, 3, lambda: stuck.wait(60))
         assert any("2 trials could not be written to the study" in note for note in fit(study="s", trials=4).notes)
     again = fit(study="s", trials=2)

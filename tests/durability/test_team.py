@@ -73,7 +73,7 @@ def test_a_server_that_drops_out_and_returns_misses_nothing(server, monkeypatch,
 
 def test_a_server_that_stays_away_leaves_the_model_on_disk_and_the_trials_in_the_study(server, monkeypatch, capfd):
     with monkeypatch.context() as patch:
-        patch.setattr(durable, "PATIENCE", 1)
+        patch.setattr(durable, "PATIENCE", 3)
         at_trial(patch, 2, server.kill)
         assert main([*FIT, "--study=gone", "--name=gone"]) == 1
     err = capfd.readouterr().err

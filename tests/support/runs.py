@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 import requests
 
-from tailwise.jobs.recording import Recorder
+from tailwise.jobs.recording import Recorder, _Store
 
 ROOT = Path(__file__).parents[2]
 
@@ -114,6 +114,16 @@ def at_trial(monkeypatch, number, action):
         finished(self, trial, stored)
 
     monkeypatch.setattr(Recorder, "finished", hooked)
+
+
+def give_up_on(monkeypatch, name):
+    """End a search's wait for one store at once. A shorter `PATIENCE` would also cut off the other, if that is slow."""
+    silence = _Store.silence
+
+    def longer(self, *since):
+        return silence(self, *since) * (1e6 if self.name == name else 1)
+
+    monkeypatch.setattr(_Store, "silence", longer)
 
 
 def spawn(*arguments, **settings):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from tailwise import durable
 from tailwise.data.notes import count
@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 _BACKLOG = 4  # a search that outruns its logging waits, so that the time limit covers the logging too
 _LONGEST_WAIT = 2.0  # but not for a store that is stuck
+_LINK_WAIT = 10.0  # seconds of MLflow's silence, after which the study takes a trial without the link to its run
 _REST = 1.0  # between tries of a store that has failed
-_TRACKING, _STUDY = "MLflow", "the study"
+_GLANCE = 0.1  # between looks at a store that is silent
+
+_Write = Callable[[], None]
 
 
 @dataclass(eq=False)
@@ -26,52 +29,76 @@ class _Entry:
     trial: Trial
     stored: bool
     logged: bool
+    closed: bool
     run_id: str | None = None
+
+
+@dataclass
+class _Store:
+    name: str
+    fault: Exception | None = None
+    asked: float | None = None  # when the write that it still owes was first tried
+
+    def silence(self, since: float = 0.0) -> float:
+        return 0.0 if self.asked is None else time.monotonic() - max(self.asked, since)
 
 
 class Recorder:
     """A trial's run is opened and filled, the trial is added to the study, and then the run is closed.
 
-    Wherever a kill comes, a finished run therefore has its trial. A store that fails is tried again later, and holds
-    up neither the other nor the search. The `thread` outlives the search for as long as one of its writes is stuck.
+    Wherever a kill comes, a finished run therefore has its trial. Each store has one of the `threads`, so one that
+    fails or hangs holds up neither the other nor the search. A thread outlives the search while its write is stuck.
     """
 
     def __init__(self, study: StoredStudy, log: "SearchLog | None") -> None:
         self.run_ids: dict[int, str] = {}
         self._study, self._log = study, log
         self._entries: list[_Entry] = []
-        self._faults: dict[str, tuple[Exception, float]] = {}
+        self._tracking, self._storage = _Store("MLflow"), _Store("the study")
         self._spoiled: list[Exception] = []
         self._changed = threading.Condition()
-        self._progressed = time.monotonic()
-        self._closed = self.had_faults = False
-        self.thread = threading.Thread(target=self._work, name="tailwise-recorder", daemon=True)
+        self._progressed, self._link_wait = time.monotonic(), _LINK_WAIT
+        self._study_is_over = self._is_over = self.had_faults = False
+        self.threads = [
+            threading.Thread(target=self._work, args=work, name="tailwise-recorder", daemon=True)
+            for work in ((self._tracking, self._next_for_tracking), (self._storage, self._next_for_study))
+        ]
 
     def __enter__(self) -> Self:
-        self.thread.start()
+        for thread in self.threads:
+            thread.start()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None or issubclass(kind, Exception):
-            self._wait(
-                0, durable.PATIENCE, lambda: all(durable.may_pass(error) for error, _ in list(self._faults.values()))
-            )
-        else:
-            self._wait(0, _REST, lambda: not self._faults)
+        hurried = kind is not None and not issubclass(kind, Exception)
+        began, patience = time.monotonic(), _REST if hurried else durable.PATIENCE
+
+        def is_lost(store: _Store) -> bool:
+            for_good = store.fault is not None and (hurried or not durable.may_pass(store.fault))
+            return for_good or store.silence(began) > patience
+
         with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-        for entry in list(self._entries):  # those that the study never took
-            if self._log is not None and entry.logged and not entry.stored:
-                self._attempt(_TRACKING, partial(self._log.close_trial, entry.trial, str(entry.run_id)))
+            try:
+                self._link_wait = min(self._link_wait, patience)
+                self._wait_until(lambda: self.has_study or is_lost(self._storage))
+                self._study_is_over = True
+                self._wait_until(lambda: all(entry.closed for entry in self._entries) or is_lost(self._tracking))
+            finally:
+                self._is_over = True
+                self._changed.notify_all()
 
     def finished(self, trial: Trial, stored: bool = False) -> None:
         """A trial of an earlier search may be `stored` already, and lack only its run."""
         with self._changed:
             self._progressed = self._progressed if self._entries else time.monotonic()
-            self._entries.append(_Entry(trial, stored, self._log is None))
-            self._changed.notify_all()
-        self._wait(_BACKLOG, _LONGEST_WAIT, lambda: not self._faults, self._progressed)
+            self._entries = [*self._entries, _Entry(trial, stored, logged=self._log is None, closed=self._log is None)]
+            self._wait_until(
+                lambda: (
+                    len(self._entries) <= _BACKLOG
+                    or any(store.fault is not None for store in (self._tracking, self._storage))
+                    or time.monotonic() > self._progressed + _LONGEST_WAIT
+                )
+            )
 
     def tick(self, stage: str) -> None:
         pass
@@ -83,59 +110,68 @@ class Recorder:
 
     @property
     def warnings(self) -> list[str]:
-        lacking = {
-            _STUDY: sum(not entry.stored for entry in self._entries),
-            _TRACKING: sum(entry.stored or not entry.logged for entry in self._entries) * (self._log is not None),
-        }
-        causes = {store: durable.cause(error) for store, (error, _) in list(self._faults.items())}
-        found = [
-            f"{count(number, 'trial')} could not be written to {store} ({causes.get(store, 'it did not answer')}). "
-            f"Once it works, run the same fit with --study {self._study.name} --trials 1 to bring the two in step."
-            for store, number in lacking.items()
-            if number
-        ]
+        with self._changed:
+            found = [
+                f"{count(lacking, 'trial')} could not be written to {store.name} "
+                f"({'it did not answer' if store.fault is None else durable.cause(store.fault)}). "
+                f"Once it works, run the same fit with --study {self._study.name} --trials 1 to bring the two in step."
+                for store, lacking in (
+                    (self._storage, sum(not entry.stored for entry in self._entries)),
+                    (self._tracking, sum(not entry.closed for entry in self._entries)),
+                )
+                if lacking
+            ]
         if self._spoiled:
             found.append(
                 f"The runs of {count(len(self._spoiled), 'trial')} are incomplete ({durable.cause(self._spoiled[0])})."
             )
         return found
 
-    def _wait(self, down_to: int, seconds: float, hopeful: Callable[[], bool], since: float | None = None) -> None:
-        """For as long as some trial has been written in the last `seconds`."""
-        since = time.monotonic() if since is None else since
+    def _wait_until(self, condition: Callable[[], bool]) -> None:
+        self._changed.notify_all()
+        while not condition():
+            self._changed.wait(_GLANCE)
+
+    def _work(self, store: _Store, next_write: Callable[[], _Write | None]) -> None:
+        while True:
+            with self._changed:
+                while not self._is_over and (write := next_write()) is None:
+                    self._changed.wait(_GLANCE if self._entries else None)
+                if self._is_over or write is None:
+                    return
+                store.asked = store.asked or time.monotonic()
+            try:
+                write()
+            except Exception as error:  # reported by `warnings` if it lasts
+                with self._changed:
+                    store.fault, self.had_faults = error, True
+                    self._changed.wait_for(lambda: self._is_over, _REST)
+            else:
+                self._note_success(store)
+
+    def _note_success(self, store: _Store) -> None:
         with self._changed:
-            while (
-                len(self._entries) > down_to and hopeful() and time.monotonic() < max(since, self._progressed) + seconds
-            ):
-                self._changed.wait(0.05)
+            store.fault = store.asked = None
+            left = [entry for entry in self._entries if not (entry.stored and entry.closed)]
+            if len(left) < len(self._entries):
+                self._entries, self._progressed = left, time.monotonic()
+            self._changed.notify_all()
 
-    def _work(self) -> None:
-        while not self._closed:
-            in_order = True
-            for entry in list(self._entries):
-                if not self._closed:
-                    self._write(entry, in_order)
-                    in_order = entry.stored and in_order
-            with self._changed:
-                if not self._closed and (self._faults or not self._entries):
-                    self._changed.wait(_REST / 4 if self._entries else None)
+    def _next_for_tracking(self) -> _Write | None:
+        for entry in self._entries:
+            if not entry.logged:
+                return partial(self._fill, entry)
+            if not entry.closed and (entry.stored or self._study_is_over):
+                return partial(self._close, entry)
+        return None
 
-    def _write(self, entry: _Entry, in_order: bool) -> None:
-        trial, log = entry.trial, self._log
-        entry.logged = entry.logged or self._attempt(_TRACKING, lambda: self._fill(entry))
-        if in_order and not entry.stored:
-            run_id = entry.run_id if entry.logged else None
-            link = log.run.url(run_id) if log and run_id else None
-            entry.stored = self._attempt(_STUDY, lambda: self._study.add(trial, run_id, link))
-        if (
-            entry.logged
-            and entry.stored
-            and (log is None or self._attempt(_TRACKING, lambda: log.close_trial(trial, str(entry.run_id))))
-        ):
-            with self._changed:
-                self._entries.remove(entry)
-                self._progressed = time.monotonic()
-                self._changed.notify_all()
+    def _next_for_study(self) -> _Write | None:
+        """Optuna numbers the trials as they come, so none may pass another."""
+        entry = next((entry for entry in self._entries if not entry.stored), None)
+        if entry is None or self._study_is_over:
+            return None
+        is_away = self._tracking.fault is not None or self._tracking.silence() > self._link_wait
+        return partial(self._add, entry) if entry.logged or is_away else None
 
     def _fill(self, entry: _Entry) -> None:
         assert self._log is not None
@@ -146,14 +182,14 @@ class Recorder:
             if durable.may_pass(error):
                 raise
             self._spoiled.append(error)
+        entry.logged = True
 
-    def _attempt(self, store: str, action: Callable[[], Any]) -> bool:
-        if store in self._faults and time.monotonic() < self._faults[store][1] + _REST:
-            return False
-        try:
-            action()
-        except Exception as error:  # reported by `warnings` if it lasts
-            self._faults[store], self.had_faults = (error, time.monotonic()), True
-            return False
-        self._faults.pop(store, None)
-        return True
+    def _add(self, entry: _Entry) -> None:
+        run_id = entry.run_id if entry.logged else None
+        self._study.add(entry.trial, run_id, self._log.run.url(run_id) if self._log and run_id else None)
+        entry.stored = True
+
+    def _close(self, entry: _Entry) -> None:
+        assert self._log is not None and entry.run_id is not None
+        self._log.close_trial(entry.trial, entry.run_id)
+        entry.closed = True

@@ -77,7 +77,7 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
         stop.budget = session.budget
         earlier = session.restore(runner, earlier, unlogged)
         with Recorder(study, log) as recorder:
-            writers.append(recorder.thread)
+            writers.extend(recorder.threads)
             for number in sorted(unlogged):
                 recorder.finished(earlier[number], stored=True)
             with contextlib.closing(Progress(session)) if verbose else contextlib.nullcontext() as progress:
