@@ -72,6 +72,15 @@ def test_duplicates_are_counted_unless_their_group_keeps_them_together(honest):
     assert not any("Duplicates" in note for note in warnings_about(doubled, group="shop"))
 
 
+@pytest.mark.parametrize(("value", "shown"), [(4.5e7, "45,000,000"), (-1e200, "-1e+200")])
+def test_one_row_that_decides_the_squared_error_is_named_unless_it_has_no_weight(honest, value, shown):
+    honest.loc[[2, 6], "y"] = [np.nan, value]
+    assert f"Row 7 has the target {shown}, which alone is 100% of its variance" in warnings_about(honest)[-1]
+    assert "variance" not in str(warnings_about(honest.assign(w=1.0 * (honest.index != 6)), weight="w"))
+    honest.loc[7:9, "y"] = value
+    assert "variance" not in str(warnings_about(honest))
+
+
 def test_the_result_is_json_and_has_the_notes_of_fit(houses, save):
     houses.loc[0, ["price", "city"]] = None
     path, options = save(houses.to_csv()), DataOptions(drop=("pool",), group="code")

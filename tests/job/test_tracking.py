@@ -1,4 +1,5 @@
 import json
+import re
 
 import mlflow
 import numpy as np
@@ -11,6 +12,8 @@ from tables import QUICK, QUICK_CLASSES, mixed, rare_class
 from troublesome import Raises
 
 import tailwise
+from tailwise.jobs.options import fit_options
+from tailwise.jobs.preparing import prepare
 
 
 def table():
@@ -115,6 +118,15 @@ def test_any_label_text_is_logged_and_class_trials_log_their_votes(client):
         np.testing.assert_allclose(sum(weight * meta[name] for name, weight in weights.items()), 1, atol=1e-5)
     answer = mlflow.pyfunc.load_model(result.model_uri).predict(X.rename(columns={"a": "price ($)"}))
     assert list(answer) == ["prediction", *(f"probability_{label}" for label in sorted(set(y)))]
+
+
+@pytest.mark.parametrize(("positives", "said"), [(0, "0 rows"), (1, "1 row"), (10, None)])
+def test_a_test_with_few_rows_of_the_positive_class_is_called_too_thin(positives, said):
+    X, y = rare_class()
+    frame = X.assign(y=y)
+    test = frame.drop(frame.index[y == "fraud"][positives:])
+    notes = prepare(frame, fit_options({"target": "y", "test": test}), 0, None).notes
+    assert re.findall(r"The test has (.*) of 'fraud', too few", "\n".join(notes)) == ([said] if said else [])
 
 
 def test_inside_an_active_run_fits_nest_and_leave_it_active(client):

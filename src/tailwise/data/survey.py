@@ -15,7 +15,7 @@ from tailwise.data.notes import Notes, count
 from tailwise.data.options import DataOptions
 from tailwise.data.reading import read_table
 from tailwise.data.roles import check_exposure, check_folds, find_roles, read_roles
-from tailwise.data.suspects import note_duplicates, note_missing_codes, note_subtotals
+from tailwise.data.suspects import note_duplicates, note_missing_codes, note_outsize_target, note_subtotals
 from tailwise.data.table import Request, Table
 from tailwise.data.target import Target, parse_target
 from tailwise.data.values import ValueReader
@@ -115,7 +115,7 @@ def assemble(
     )
     if exposure is not None:
         check_exposure(dataset)
-    for check in (note_leaks, note_duplicates, note_subtotals):
+    for check in (note_leaks, note_duplicates, note_subtotals, note_outsize_target):
         check(dataset, reader.notes)
     dataset.notes.extend(reader.notes.sentences())
     return dataset

@@ -1,4 +1,4 @@
-"""Signs of trouble that stop nothing: missing-value codes, duplicate rows and subtotals."""
+"""Signs of trouble that stop nothing: missing-value codes, duplicate rows, subtotals and one outsize target."""
 
 import re
 
@@ -17,6 +17,7 @@ _LOW_CODES = (
     + [-1.0, -9.0, -32768.0, -888.0, -777.0, -998.0]
     + [-digit * 10.0**power for digit in range(1, 10) for power in (2, 3, 4)]
 )
+_LEAST_ROWS = 100  # among fewer, any long tail has a row that outweighs the rest
 _TOTAL = re.compile(r"(?:sub-? ?|grand )totals?:?")
 
 
@@ -59,6 +60,20 @@ def note_subtotals(dataset: Dataset, notes: Notes) -> None:
     for column in dataset.schema.columns:
         if isinstance(column, Category) and any(_TOTAL.fullmatch(fold(level)) for level in column.levels[:1000]):
             notes.about(column.name, "Some rows are marked as subtotals in {}. Remove them if they are sums.")
+
+
+def note_outsize_target(dataset: Dataset, notes: Notes) -> None:
+    """Warn of one row that holds most of the target's variance."""
+    y, weight = dataset.y, np.ones(len(dataset)) if dataset.weight is None else dataset.weight
+    if dataset.classes is not None or np.count_nonzero(weight) < _LEAST_ROWS or not np.ptp(y[weight > 0]):
+        return
+    scaled = y / np.abs(y).max()
+    squares = weight * (scaled - np.average(scaled, weights=weight)) ** 2
+    if squares[at := squares.argmax()] > (total := squares.sum()) / 2:
+        notes.add(
+            f"Row {dataset.rows[at] + 1} has the target {y[at]:,.10g}, which alone is {squares[at] / total:.0%} of its "
+            "variance, so R², RMSE and SERA mostly measure that row. Check it; --metric mae depends less on it."
+        )
 
 
 def row_hashes(dataset: Dataset) -> Array:

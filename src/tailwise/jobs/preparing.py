@@ -11,6 +11,7 @@ from tailwise.data.drift import Drift, drift
 from tailwise.data.following import load_following
 from tailwise.data.loading import load_dataset, load_like
 from tailwise.data.notes import count
+from tailwise.ensembles.evolved.task import Classification
 from tailwise.jobs.options import FitOptions
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.foreign import Foreign
@@ -18,6 +19,7 @@ from tailwise.runtime.frames import listed, locate, suggest
 from tailwise.runtime.model import Model
 from tailwise.search.session import Session
 
+_FEW_POSITIVES = 10
 _DRIFT_NOTES = {
     "target": "the target's distribution",
     "missing": "the share of missing cells",
@@ -57,6 +59,7 @@ def prepare(data: Any, options: FitOptions, start: float, earlier: Model | None)
     for estimator in session.space.own_estimators():  # one that cannot be saved would cost the whole search
         Foreign(estimator, classifies=False).to_saved(options.serialization_format)
     notes = [*dataset.notes, *(f"Test file: {note}" for note in (test.notes if test else [])), *session.notes, *warned]
+    notes += _thin_test_notes(session)
     found = None
     if earlier is not None:
         notes += _begin_from(earlier, session)
@@ -79,6 +82,19 @@ def warnings_as_notes() -> Iterator[list[str]]:
             notes.append(str(warning.message))
         else:
             warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+
+
+def _thin_test_notes(session: Session) -> list[str]:
+    task, test = session.task, session.test
+    if test is None or not isinstance(task, Classification):
+        return []
+    if (rows := int((test.y == task.positive).sum())) >= _FEW_POSITIVES:
+        return []
+    label = task.classes.tolist()[task.positive]
+    return [
+        f"The test has {count(rows, 'row')} of {label!r}, too few to judge how well that class is found. "
+        "tailwise cross-validate tests on every row."
+    ]
 
 
 def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
