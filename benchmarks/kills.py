@@ -45,6 +45,13 @@ def finished(folder: str) -> set[tuple[int, float]]:
     return found
 
 
+def whole_run() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.monotonic()
+        subprocess.run([*FIT, *FIRST], cwd=folder, capture_output=True, check=True)
+        return time.monotonic() - start
+
+
 def kill_and_resume(moment: float) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")  # for the commands too
@@ -79,10 +86,7 @@ if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--kills", type=int, default=20)
     kills = arguments.parse_args().kills
-    with tempfile.TemporaryDirectory() as scratch:
-        start = time.monotonic()
-        subprocess.run([*FIT, *FIRST], cwd=scratch, capture_output=True, check=True)
-        whole = time.monotonic() - start
+    whole = min(whole_run() for _ in range(3))  # one slow run would put the last kills after the end
     moments = (np.arange(kills) + np.random.default_rng(0).random(kills)) / kills * 0.95 * whole
     table = pd.DataFrame({f"{moment:.1f} s": kill_and_resume(moment) for moment in moments}).T
     table.loc["total"] = table.sum()
