@@ -43,6 +43,10 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def exposures(self) -> Array | None:
+        return None if self.exposure is None else self.X[:, self.schema.sources.index(self.exposure)]
+
     def take(self, indices: Array) -> "Dataset":
         """The dataset of these rows."""
         arrays = {name: getattr(self, name) for name in _BY_ROW}

@@ -110,6 +110,7 @@ def _load_labelled(
     fields: dict[str, Any] = read_roles(reader, roles, rows)
     X, task = schema.matrix(features(reader, schema)), "regression" if classes is None else "classification"
     note_unexposed(X, schema, options.exposure, notes)
+    fields["exposure"] = options.exposure
     return Dataset(
         schema, X[rows], y, task, classes, target, rows, notes=notes.sentences(), source=table.source, **fields
     )
