@@ -29,6 +29,7 @@ class Metric:
     squared: Callable[[Relevance, Array], Array] | None = None
     power: float | None = None
     share: float | None = None
+    of_order: bool = False
 
 
 def _every_row(relevance: Relevance, y: Array) -> Array:
@@ -46,13 +47,13 @@ REGRESSION_METRICS: dict[str, Metric] = {
     "f1": Metric(utility.f1, True, needs_rare=True),
     "rare_rmse": Metric(formulas.rare_rmse, False, needs_rare=True, squared=Relevance.is_rare),
     "rare_mae": Metric(formulas.rare_mae, False, needs_rare=True),
-    "spearman": Metric(ranks.spearman, True),
-    "top_precision": Metric(ranks.top_precision, True, share=0.05),
-    "top_enrichment": Metric(ranks.top_enrichment, True, share=0.05),
+    "spearman": Metric(ranks.spearman, True, of_order=True),
+    "top_precision": Metric(ranks.top_precision, True, share=0.05, of_order=True),
+    "top_enrichment": Metric(ranks.top_enrichment, True, share=0.05, of_order=True),
     "poisson": Metric(formulas.clipped_deviance, False, power=1.0),
     "gamma": Metric(formulas.clipped_deviance, False, power=2.0),
     "tweedie": Metric(formulas.clipped_deviance, False, power=1.5),
-    "gini": Metric(ranks.gini, True),
+    "gini": Metric(ranks.gini, True, of_order=True),
 }
 
 
@@ -70,6 +71,8 @@ class Objective:
         Whether the metric is empty when the target has no rare region.
     power : float or None
         That of a Tweedie deviance.
+    of_order : bool
+        Whether the metric judges an order. Given an `exposure`, it then orders rates and counts exposure, not rows.
     """
 
     name: str
@@ -78,6 +81,7 @@ class Objective:
     needs_rare: bool = False
     squared: Callable[[Array], Array] | None = field(default=None, repr=False)
     power: float | None = None
+    of_order: bool = False
 
     def check(self, y: Any, weight: Any = None) -> None:
         """Raise InputError if these targets or weights cannot be scored by this metric."""
@@ -90,13 +94,13 @@ class Objective:
             backwards = np.sort(y)[::-1][np.argsort(np.argsort(y))]
             self.formula.check_direction(lambda answers: self.formula(y, answers, weight), y, backwards)
 
-    def score(self, y: Any, prediction: Any, weight: Any = None) -> float:
+    def score(self, y: Any, prediction: Any, weight: Any = None, exposure: Any = None) -> float:
         """Return the metric for one vector of predictions; NaN if any of them is not finite."""
-        return float(self._values(y, as_numbers(prediction, "prediction").reshape(1, -1), weight)[0])
+        return float(self._values(y, as_numbers(prediction, "prediction").reshape(1, -1), weight, exposure)[0])
 
-    def losses(self, y: Any, predictions: Any, weight: Any = None) -> Array:
+    def losses(self, y: Any, predictions: Any, weight: Any = None, exposure: Any = None) -> Array:
         """Return a loss for each row of candidates x rows: the score or its negative, or inf if invalid."""
-        values = self._values(y, np.atleast_2d(as_numbers(predictions, "predictions")), weight)
+        values = self._values(y, np.atleast_2d(as_numbers(predictions, "predictions")), weight, exposure)
         return np.where(np.isfinite(values), -values if self.greater_is_better else values, np.inf)
 
     def squared_weights(self, y: Any, weight: Any = None) -> Array | None:
@@ -106,12 +110,19 @@ class Objective:
         y = as_vector(y, "y")
         return as_weight(weight, len(y)) * self.squared(y)
 
-    def _values(self, y: Any, predictions: Array, weight: Any) -> Array:
+    def _values(self, y: Any, predictions: Array, weight: Any, exposure: Any) -> Array:
         y = as_vector(y, "y")
         weight = as_weight(weight, len(y))
         if predictions.shape[1:] != y.shape:
             raise InputError(f"Give one prediction for each of {len(y)} rows; got shape {predictions.shape}.")
+        if exposure is not None and self.of_order:
+            exposure = as_vector(exposure, "The exposure")
+            if exposure.shape != y.shape or exposure.min() < 0:
+                raise InputError(f"Give an exposure of 0 or more for each of {len(y)} rows.")
+            y, predictions, weight = ranks.rates(y, exposure), ranks.rates(predictions, exposure), weight * exposure
         values = np.full(len(predictions), np.nan)
+        if not weight.any():
+            return values
         valid = np.flatnonzero(np.isfinite(predictions).all(axis=1))
         step = max(_BLOCK // len(y), 8)
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
@@ -151,7 +162,7 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
     if entry.power is not None:
         formula = partial(formula, power=entry.power)
     squared = None if entry.squared is None else partial(entry.squared, relevance)
-    return Objective(name, entry.greater_is_better, formula, entry.needs_rare, squared, entry.power)
+    return Objective(name, entry.greater_is_better, formula, entry.needs_rare, squared, entry.power, entry.of_order)
 
 
 def look_up(metric: Any) -> tuple[str, Metric]:
@@ -173,7 +184,9 @@ def look_up(metric: Any) -> tuple[str, Metric]:
     )
 
 
-def regression_scores(y: Any, prediction: Any, relevance: Relevance, weight: Any = None) -> dict[str, float]:
+def regression_scores(
+    y: Any, prediction: Any, relevance: Relevance, weight: Any = None, exposure: Any = None
+) -> dict[str, float]:
     """Return r2, rmse, mae and sera, the scores that every run reports; NaN if a prediction is not finite."""
     names = ("r2", "rmse", "mae", "sera")
-    return {name: regression_objective(name, relevance).score(y, prediction, weight) for name in names}
+    return {name: regression_objective(name, relevance).score(y, prediction, weight, exposure) for name in names}

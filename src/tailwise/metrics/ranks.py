@@ -34,6 +34,12 @@ def top_enrichment(y: Array, predictions: Array, weight: Array, share: float, si
     return ratio(top_precision(y, predictions, weight, share, sign), chance)
 
 
+def rates(amounts: Array, exposure: Array) -> Array:
+    """Amounts per unit of exposure, rounded so that one rate times different exposures comes back as a tie."""
+    fraction, exponent = np.frexp(amounts / np.where(exposure > 0, exposure, 1.0))
+    return np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
+
+
 def _hits(y: Array, weight: Array, share: float) -> Array:
     """The true top with its ties, but never the lowest value: on mostly zeros, every row would be a hit."""
     return (_picked(y, weight, share) > 1e-9) & (y > y[weight > 0].min())
