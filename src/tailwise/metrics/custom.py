@@ -52,16 +52,36 @@ class CustomMetric:
         return function
 
     @property
+    def inner(self) -> Callable[..., Any]:
+        """The function beneath any `functools.partial`."""
+        function = self.function
+        while isinstance(function, partial):
+            function = function.func
+        return function
+
+    @property
+    def bound(self) -> dict[str, Any]:
+        """The keywords that `functools.partial` has set."""
+        function, keywords = self.function, dict[str, Any]()
+        while isinstance(function, partial):
+            function, keywords = function.func, function.keywords | keywords
+        return keywords
+
+    @property
+    def is_scikit_learns(self) -> bool:
+        return (getattr(self.inner, "__module__", None) or "").startswith("sklearn.metrics.")
+
+    @property
     def name(self) -> str:
         """The function's name, cut down to what MLflow accepts as a metric key."""
-        function = self._without_partial()
+        function = self.inner
         name = getattr(function, "__name__", type(function).__name__)
         return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-200:].replace("lambda", "custom") or "custom"
 
     @property
     def greater_is_better(self) -> bool:
         by_name = self.name != "sera" and not self.name.endswith(("_error", "_loss", "_deviance"))
-        inner = getattr(self._without_partial(), "greater_is_better", by_name)
+        inner = getattr(self.inner, "greater_is_better", by_name)
         return bool(getattr(self.function, "greater_is_better", inner))
 
     def check_direction(self, score: Callable[[Array], Any], right: Array, wrong: Array) -> None:
@@ -98,10 +118,6 @@ class CustomMetric:
             return np.array([float(result) for result in results])
         except (TypeError, ValueError):
             raise InputError(f"The metric {self.name} must return one number; got {results[0]!r}.") from None
-
-    def _without_partial(self) -> Callable[..., Any]:
-        function = self.function
-        return function.func if isinstance(function, partial) else function
 
     def _accepts(self, *args: Any, **kwargs: Any) -> bool:
         function = self.function
