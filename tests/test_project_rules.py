@@ -6,7 +6,7 @@ from runs import ROOT
 
 LAYERS = [
     {"runtime"},
-    {"checks", "declare", "describe", "durable", "escaping", "example", "places"},
+    {"checks", "declare", "describe", "durable", "escaping", "example", "places", "wording"},
     {"metrics"},
     {"data", "resampling"},
     {"components"},

@@ -1,0 +1,26 @@
+import pytest
+
+from tailwise.wording import figure, spoken
+
+
+@pytest.mark.parametrize(
+    ("value", "in_a_table", "in_a_sentence"),
+    [
+        (7_380_123_456, "7,380,123,456", "7.38 billion"),
+        (-999_999_999.9, "-1,000,000,000", "-1 billion"),
+        (12e6, "12,000,000", "12 million"),
+        (1e4, "10,000", "10,000"),
+        (999.7, "1,000", "1,000"),
+        (12.345, "12.3", "12.3"),
+        (-0.012, "-0.012", "-0.012"),
+        (3e-6, "0.000003", "0.000003"),
+        (-0.0, "0", "0"),
+        (2.5e-12, "2.5e-12", "2.5e-12"),
+    ],
+)
+def test_numbers_are_written_as_people_do(value, in_a_table, in_a_sentence):
+    assert (figure(value), spoken(value)) == (in_a_table, in_a_sentence)
+
+
+def test_more_digits_keep_the_separators():
+    assert (figure(1234.567, 5), spoken(1_234_567, 6)) == ("1,234.6", "1.23457 million")
