@@ -3,33 +3,123 @@
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote, urlsplit
 
 from tailwise.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
 
 STUDY_FILE = "optuna.db"
 CACHE_FOLDER = "tailwise-cache"
 HOST = "127.0.0.1"
 DASHBOARD_PORT = 8080
 MLFLOW_PORT = 5000
-_SQLITE = "sqlite:///"
+_ADDRESS_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "TAILWISE_STORAGE")
+_MASK = "***"
+_USER = r"(?!\[)[^/:\n]*"  # with any @ in it; a bracket begins an IPv6 host
+_SECRET_NAME = re.compile(
+    r"(?i)(pass(word|wd|phrase)?|pwd|secret|token|signature|credentials?|(api|access|account|secret).?key|odbc_connect)$"
+    r"|^(sig|key|auth|authorization)$"
+)
+# Parsers differ on where a password ends, and errors quote addresses that none can read. These mask the most.
+_PASSWORD_OF_ADDRESS = re.compile(rf"(?s)\A(\s*[\w+.:-]+://{_USER}:).*@")
+_PASSWORD_WITHOUT_SCHEME = re.compile(rf"\A({_USER}:)(?!/).+@(?=[\w.-]+:\d+(/|\Z))")
+_PASSWORD_IN_TEXT = re.compile(r"(://(?!\[)[^/:\s]*:)(?:\S*|(?!\d+\b)[^@\n]*)@")
+_TOKEN_AS_USER = re.compile(r"(?i)(https?://)[^/:?#\s]+@(?=[^/:@\s]*(:\d+)?([/?#\s]|\Z))")
 
 
-def redact(uri: str) -> str:
-    """The text without any password that a URL in it carries."""
-    return re.sub(r"(?i)(password=)[^&;\s]+", r"\1***", re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", uri))
+def redact(text: str) -> str:
+    """An address, or a text that quotes some, without their passwords and tokens."""
+    for address in filter(None, map(os.environ.get, _ADDRESS_VARIABLES)):
+        text = text.replace(address.rstrip("/"), _redact_address(address.rstrip("/")))
+    if re.match(r"[\w+.:-]+://", text) or not re.search(r"\s", text):
+        return _redact_address(text)
+    return _redact_fields(_PASSWORD_IN_TEXT.sub(rf"\1{_MASK}@", text), r"[^&\s]*")
+
+
+def _redact_address(address: str) -> str:
+    address = _redact_fields(address, r"[^&\n]*") if _has_query_first(address) else address
+    for pattern in (_PASSWORD_OF_ADDRESS, _PASSWORD_WITHOUT_SCHEME, _PASSWORD_IN_TEXT):
+        address = pattern.sub(rf"\1{_MASK}@", address)
+    return _redact_fields(address, r"[^&\n]*")
+
+
+def _has_query_first(address: str) -> bool:
+    """Whether its last @ lies in the query, where it must not be taken for the end of the password."""
+    return re.match(r"[\w+.-]+://([^/?]*@)?[^/?@:]*(:\d+)?(/[^?@]*)?\?[^@]*=", address) is not None
+
+
+def _redact_fields(text: str, value: str) -> str:
+    for field in reversed(list(re.finditer(r"(?<=[?&;#])[\w%.-]+=|(?i:password|pwd)=", text))):
+        if _SECRET_NAME.search(unquote(field[0][:-1])):
+            text = text[: field.end()] + re.sub(value, _MASK, text[field.end() :], count=1)
+    return _TOKEN_AS_USER.sub(rf"\1{_MASK}@", text)
+
+
+def check_address(address: str, setting: str) -> None:
+    """Refuse one whose client would misread the password, and so look part of it up, and show it, as a host or path."""
+    if not _PASSWORD_OF_ADDRESS.match(address):
+        return
+    try:
+        if re.match(r"(?i)(sqlite|postgres|mysql|mariadb|mssql|oracle)", address):
+            url = _database_url(address)
+            is_sound = url is not None and "@" not in f"{url.host}{url.database}"
+            rest = address.partition("://")[2].partition(":")[2].partition("@")[2]
+        else:
+            parts = urlsplit("//" + address.partition("://")[2])
+            is_sound, rest = "\\" not in parts.netloc and parts.port != 0, address.partition(parts.netloc)[2]
+        is_sound &= "@" not in re.sub(r"\?[^@]*=.*", "", rest)
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise InputError(
+            f"The address {redact(address)} of {setting} cannot be read. In a user name or password, write @ as %40, "
+            "/ as %2F, ? as %3F, # as %23 and other signs likewise."
+        )
+
+
+def _database_url(uri: str) -> "URL | None":
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        return make_url(uri)
+    except (ArgumentError, ValueError):
+        return None
 
 
 def sqlite_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE).partition("?")[0]) if uri.startswith(_SQLITE) else None
+    """The file that SQLAlchemy opens. None for any other database, and for one in memory."""
+    if (url := _database_url(uri)) is None or url.get_backend_name() != "sqlite":
+        return None
+    name = url.database or ""
+    if _names_a_uri(url):
+        name = "" if url.query.get("mode") == "memory" else unquote(urlsplit(name).path)
+    return None if name in ("", ":memory:") else Path(name)
+
+
+def _names_a_uri(url: "URL") -> bool:
+    return "uri" in url.query and str(url.database).startswith("file:")
+
+
+def sqlite_url(file: Path) -> str:
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=file.as_posix()).render_as_string()
 
 
 def absolute(uri: str) -> str:
     """A SQLite URL that means the same file from any folder. Other URLs are left as they are."""
-    return _SQLITE + Path(uri.removeprefix(_SQLITE)).resolve().as_posix() if uri.startswith(_SQLITE) else uri
+    if (file := sqlite_file(uri)) is None or (url := _database_url(uri)) is None:
+        return uri
+    path = file.resolve().as_posix()
+    return url.set(database=f"file:{quote(path)}" if _names_a_uri(url) else path).render_as_string(hide_password=False)
 
 
 def study_storage(given: str | None) -> str:
-    return absolute(given or os.environ.get("TAILWISE_STORAGE") or _SQLITE + STUDY_FILE)
+    return absolute(given or os.environ.get("TAILWISE_STORAGE") or f"sqlite:///{STUDY_FILE}")
 
 
 def as_name(text: str) -> str:

@@ -89,7 +89,7 @@ def test_a_server_that_stays_away_leaves_the_model_on_disk_and_the_trials_in_the
 
 
 def test_a_server_that_is_not_there_is_named_without_its_password(server, monkeypatch, capfd):
-    monkeypatch.setattr("tailwise.tracking.stores._FIRST_PATIENCE", 0)
+    monkeypatch.setattr("tailwise.durable.FIRST_PATIENCE", 0)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:{PASSWORD}@127.0.0.1:{free_port()}")
     for command in (FIT, ["predict", "models:/m/1", "train.csv"], ["promote", "m"]):
         assert main(command) == 2

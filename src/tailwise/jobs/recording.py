@@ -141,7 +141,7 @@ class Recorder:
                     return
                 store.asked = store.asked or time.monotonic()
             try:
-                write()
+                durable.patiently(write, 0)  # once, since the search must hear of a fault
             except Exception as error:  # reported by `warnings` if it lasts
                 with self._changed:
                     store.fault, self.had_faults = error, True

@@ -2,48 +2,115 @@
 
 import os
 import re
+from collections.abc import Callable
 
 import mlflow
+import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.store.db.db_types import DATABASE_ENGINES
+from mlflow.store.db.utils import create_sqlalchemy_engine
 
-from tailwise.durable import create_whole, patiently
-from tailwise.places import absolute, redact
-from tailwise.runtime.errors import InputError
+from tailwise.durable import cause, create_whole, is_refusal, may_pass, patient, patiently
+from tailwise.places import absolute, check_address, redact, sqlite_file
+from tailwise.runtime.errors import InputError, StoreError
+from tailwise.tracking.client_settings import client_settings
 
 DEFAULT_EXPERIMENT = "tailwise"
-_FIRST_PATIENCE = 5.0
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens with its views for language models
+_REACHED: set[str] = set()  # addresses that have answered this process, and so are not wrong
+
+
+@patient
+class _Client(MlflowClient):
+    pass
 
 
 def check_apart(storage: str) -> None:
-    if absolute(storage) == absolute(mlflow.get_tracking_uri()):
+    def place(uri: str) -> object:
+        return file.resolve() if (file := sqlite_file(uri)) else uri
+
+    if place(storage) in (place(mlflow.get_tracking_uri()), place(mlflow.get_registry_uri())):
         raise InputError(
             f"MLflow and Optuna cannot share the database {redact(storage)}. Give --storage one of its own."
         )
 
 
 def connect() -> MlflowClient:
+    """A client whose every call outlasts a short outage."""
     uri = mlflow.get_tracking_uri()
+    check_address(uri, "MLFLOW_TRACKING_URI")
+    check_address(mlflow.get_registry_uri(), "MLFLOW_REGISTRY_URI")
+    _reach(uri, "MLFLOW_TRACKING_URI", lambda at: MlflowClient(at, at).search_experiments(max_results=1))
+    return _Client()
+
+
+def check_registry() -> None:
+    """For a registry that is apart from the tracking store."""
+    if (uri := mlflow.get_registry_uri()) != mlflow.get_tracking_uri() and not uri.startswith("databricks"):
+        _reach(uri, "MLFLOW_REGISTRY_URI", lambda at: MlflowClient(None, at).search_registered_models(max_results=1))
+
+
+def _reach(uri: str, setting: str, ask: Callable[[str], object]) -> None:
+    def attempt() -> None:
+        if re.split("[+:]", uri)[0] in DATABASE_ENGINES:
+            _knock(uri)
+        ask(uri)
+
     try:
-        create_whole(uri, lambda new: _opened(MlflowClient(new, new)))
-        return patiently(lambda: _opened(MlflowClient()), _FIRST_PATIENCE)
+        if (file := sqlite_file(uri)) is not None:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        create_whole(uri, ask)
+        patiently(attempt, is_first=absolute(uri) not in _REACHED)
     except Exception as error:  # database drivers and HTTP clients have no error type in common
-        cause = redact(str(error))
-        if re.search("out-of-date database schema|locate revision", cause):
+        if re.search("out-of-date database schema|locate revision", str(error)):
             raise InputError(
                 f"The tracking database {redact(uri)} belongs to another version of MLflow than "
                 f"{mlflow.__version__}. Use one version throughout (under mlflow run, --env-manager local does "
                 "that), or back the database up and run: mlflow db upgrade URI"
             ) from None
-        raise InputError(
-            f"Cannot open the MLflow store {redact(uri)}: {cause[:400]} Check MLFLOW_TRACKING_URI."
-        ) from None
+        kind = StoreError if absolute(uri) in _REACHED else InputError
+        raise kind(f"Cannot open the MLflow store {redact(uri)} ({cause(error)}). Check {setting}.") from None
+    _REACHED.add(absolute(uri))
 
 
-def _opened(client: MlflowClient) -> MlflowClient:
-    client.search_experiments(max_results=1)
-    return client
+def _knock(uri: str) -> None:
+    """MLflow would try a database for 100 s, even one that has refused the password."""
+    engine = create_sqlalchemy_engine(uri)
+    try:
+        sqlalchemy.inspect(engine)
+    finally:
+        engine.dispose()
+
+
+@client_settings()
+def download(uri: str, folder: str) -> str:
+    """Where in `folder` the artifacts are put. A store that is away or refuses raises StoreError.
+
+    Any other error is MLflow's own, and is about the artifacts or their address.
+    """
+    check_address(uri, "the model")
+    scheme = uri.partition(":")[0]
+    if scheme in ("models", "runs", "mlflow-artifacts"):
+        connect()
+    if scheme == "models":
+        check_registry()
+
+    def fetch() -> str:
+        try:
+            return mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+        except MlflowException:
+            if scheme != "runs":
+                raise
+        mlflow.artifacts.list_artifacts(uri)  # of a run, MLflow reports an outage as a wrong path. This does not.
+        return mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+
+    try:
+        return patiently(fetch, is_first=scheme in ("http", "https"))
+    except Exception as error:  # each kind of artifact store has its own errors
+        if may_pass(error) or is_refusal(error):
+            raise StoreError(f"Cannot fetch {redact(uri)} ({cause(error)}). Try again once the store works.") from None
+        raise
 
 
 def experiment_id(client: MlflowClient, name: str | None) -> str:
