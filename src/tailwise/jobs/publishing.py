@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 
 from tailwise.data.notes import print_notes
 from tailwise.durable import cause, patiently
+from tailwise.jobs.goal import with_goal
 from tailwise.jobs.preparing import Job
 from tailwise.jobs.promotion import contest
 from tailwise.jobs.rescue import rescue
@@ -25,6 +26,7 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
     name, study, storage = options.name, options.study, options.storage
     assert name and study and storage
     late, interrupted = [*run.notes, *outcome.notes, *outcome.warnings], session.budget.is_stopped
+    outcome = replace(outcome, model=with_goal(outcome.model, options))
     packing = flavor.Packing(options.serialization_format, options.signature)
     description = registry.description(session.dataset, outcome)
     try:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.drift import profile
+from tailwise.data.fingerprints import fingerprints
 from tailwise.ensembles.columns import Column, Ensemble, Refit, fold_mean, refit
 from tailwise.ensembles.domain import fit_domain
 from tailwise.parts.problem import SEARCHED, WHOLE
@@ -78,7 +79,8 @@ class Finisher:
         runner.request(next(refit(runner, winner.ensemble.needs, SEARCHED if twice or not held_out else WHOLE)))
         assembly = self.task.assemble(self.dataset, winner.ensemble, offered)
         singles, wanted = self._baselines(columns), assembly.columns
-        domain, about = fit_domain(problem), {"profile": profile(self.dataset), "designs": _designs(winner)}
+        domain = fit_domain(problem)
+        about = {"profile": profile(self.dataset), "designs": _designs(winner), "learned": fingerprints(self.dataset)}
         beside = {f"plain {name}": single.columns["plain"] for name, single in singles.items()} if self.test else {}
 
         if held_out and not twice:
