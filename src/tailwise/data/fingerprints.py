@@ -16,7 +16,7 @@ _SPARE_BITS = 20  # so one new row in a million is taken for a known one
 _RAREST = 3
 _UNLIKELY = 1e-3  # expected twins of a row, below which a twin is a copy
 _FEW = 0.05
-_STRAY = 0.01
+_STRAY = 0.005  # the share of new rows that may pass for copies, where columns depend on each other
 _SIGMAS = 4
 
 
@@ -61,12 +61,11 @@ def unseen(record: dict[str, Any], rows: Dataset) -> Array:
     size, chance = max(int(covered.sum()), 1), record["chance"]
     noise = np.sqrt(chance * (1 - chance) * (1 / size + 2 / record["rows"]))
     margin = _SIGMAS * noise + _FEW * min(chance, 1 - chance) + _SIGMAS / min(size, record["rows"])
-    too_many = twins.sum() / size > chance + margin
+    if twins.sum() / size <= chance + margin and copies.sum() <= _STRAY * size:
+        return ~copies
     if chance > _FEW:  # leaving out all that are equal would leave the rows with unusual targets
-        return np.zeros(len(rows), bool) if too_many or copies.sum() > _STRAY * size else ~copies
-    if too_many or copies.any():
-        return covered & ~copies & ~twins
-    return np.ones(len(rows), bool)
+        return np.zeros(len(rows), bool)
+    return covered & ~copies & ~twins
 
 
 def _grid(dataset: Dataset) -> dict[str, Any]:
