@@ -9,16 +9,6 @@ def encode(view, X, cardinalities, y, units=None):
     return fit_encoding(VIEWS[view], np.asarray(X, float), np.array(cardinalities), y, 0, None, units, 0)
 
 
-@pytest.mark.parametrize("view", VIEWS)
-def test_a_level_that_training_lacks_reads_as_missing(view):
-    rng = np.random.default_rng(0)
-    X = np.column_stack([rng.integers(3, size=400), rng.integers(80, size=400)]).astype(float)
-    X[:20] = np.nan
-    encoding = encode(view, X, [4, 81], rng.normal(size=400)).encoding
-    unseen, missing = encoding.compute(np.array([[3, 80], [np.nan, np.nan]]))
-    np.testing.assert_array_equal(unseen, missing)
-
-
 def test_a_rows_target_mean_never_comes_from_its_own_unit():
     units = np.repeat(np.arange(100), 4)
     y = np.random.default_rng(0).normal(size=100)[units]

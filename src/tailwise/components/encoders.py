@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
+from tailwise.components.gaps import Gaps, find_gaps
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.encoding import Encoding, Levels
+from tailwise.runtime.encoding import SHARED, Encoding, Levels
 
 _INNER_FOLDS = 5
 _PRIOR_ROWS = 10.0  # a level's target mean is pulled towards the overall mean as by this many rows
 _MOST_TARGET_CLASSES = 8
 _FLOAT32_SAFE = 1e30
+_ROWS_OF_OTHER_LEVELS = 20  # from this many rows of rare levels, a booster learns what a level without a code means
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class View:
 
     Categories with up to `few` levels become indicators. Larger ones become cross-fitted target means, with
     indicators for their `frequent` commonest levels. With `codes`, the learner also splits on levels itself.
+
+    A level that training lacks has the target mean of all the rows that name a level. A learner that `blends`
+    gets each indicator's share of those rows. Any other gets the level that is most like them as a whole.
     """
 
     missing: str  # "keep", "below" (under the least value) or "median"
@@ -27,6 +32,10 @@ class View:
     few: int
     frequent: int
     codes: bool = False
+
+    @property
+    def blends(self) -> bool:
+        return self.scaling in ("standard", "squashed")
 
 
 VIEWS = {
@@ -47,6 +56,7 @@ class Encoded:
     Z: Array
     categorical: Array
     codes: Array
+    gaps: Gaps | None
 
 
 def fit_encoding(
@@ -62,7 +72,7 @@ def fit_encoding(
     """`units` tie rows together: no row's target mean comes from its own unit."""
     numbers = np.flatnonzero(cardinalities == 0)
     numbers, centre, scale, low, high, fill, gaps = _fit_numbers(view, X[:, numbers], numbers)
-    flagged = numbers[gaps] if view.scaling in ("standard", "squashed") else numbers[:0]
+    flagged = numbers[gaps] if view.blends else numbers[:0]
 
     means = _TargetMeans(y, classes, np.ones(len(y)) if weight is None else weight, units, seed)
     fitted = [
@@ -83,12 +93,11 @@ def fit_encoding(
             categorical[at : at + cross_fitted.shape[1]] = False
         codes[at + level.width - 1] = view.codes
         at += level.width
-    return Encoded(encoding, Z, categorical, codes)
+    marked = gaps if view.missing != "median" or view.blends else np.zeros_like(gaps)
+    return Encoded(encoding, Z, categorical, codes, find_gaps(encoding, X, numbers[marked], codes))
 
 
-def _fit_numbers(
-    view: View, block: Array, numbers: Array
-) -> tuple[Array, Array, Array, Array, Array, Array | None, Array]:
+def _fit_numbers(view: View, block: Array, numbers: Array) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
     ordered = np.sort(block, axis=0)
     present = (~np.isnan(block)).sum(axis=0)
     columns = np.arange(block.shape[1])
@@ -98,7 +107,7 @@ def _fit_numbers(
 
     least, median, most = quantile(0), quantile(0.5), quantile(1)
     span = np.where(most > least, most - least, 1.0)
-    fill = {"keep": None, "below": least - span, "median": median}[view.missing]
+    fill = median
     gaps = present < len(block)
     if view.scaling == "none":
         unbounded = np.full(len(numbers), np.inf)
@@ -109,9 +118,8 @@ def _fit_numbers(
         scale = np.where(spread > 0, spread, span)
         low = np.maximum(least, median - _FLOAT32_SAFE * scale)
         high = np.minimum(most, median + _FLOAT32_SAFE * scale)
-        if fill is not None:
-            # A gap in a column that had none in training is most safely read as a typical value.
-            fill = np.where(gaps, low - scale, median)
+        # A gap in a column that had none in training is most safely read as a typical value.
+        fill = np.where(gaps, np.nan if view.missing == "keep" else low - scale, median)
         return numbers, median, scale, low, high, fill, gaps
     # Linear models may follow a trend some way past the training range, but no stray value may carry them off.
     low, high = least - 0.5 * (most - least), most + 0.5 * (most - least)
@@ -131,7 +139,7 @@ class _TargetMeans:
     """Smoothed means of the target by level, scaled as the target is."""
 
     def __init__(self, y: Array, classes: int, weight: Array, units: Array, seed: int) -> None:
-        self._y, self._classes, self._weight = y, classes, weight
+        self._y, self._classes, self.weight = y, classes, weight
         self._folds = np.random.default_rng(seed).permutation(units.max() + 1)[units] % _INNER_FOLDS
         self._targets: Array | None = None
 
@@ -143,45 +151,69 @@ class _TargetMeans:
                 targets = (self._y[:, None] == chosen).astype(float)
             else:
                 targets = np.column_stack([self._y, rankdata(self._y)])
-            targets = targets - np.average(targets, axis=0, weights=self._weight)
+            targets = targets - np.average(targets, axis=0, weights=self.weight)
             deviation = targets.std(axis=0)
             self._targets = (targets / np.where(deviation > 0, deviation, 1)).astype(np.float32)
         return self._targets
 
+    def _sums(self, codes: Array, size: int, weight: Array) -> tuple[Array, Array]:
+        """Each level's sums of the targets less their mean where a level is named, and its weight."""
+        sums = np.stack([np.bincount(codes, weight * target, size) for target in self._standard_targets().T], axis=1)
+        mass = np.bincount(codes, weight, size)[:, None]
+        if mass[-1] and mass[:-1].any():
+            sums = sums - mass * sums[:-1].sum(axis=0) / mass[:-1].sum()
+        return sums, mass
+
     def _table(self, codes: Array, size: int, weight: Array) -> Array:
-        sums = [np.bincount(codes, weight * target, size) for target in self._standard_targets().T]
-        return np.stack(sums, axis=1) / (np.bincount(codes, weight, size) + _PRIOR_ROWS)[:, None]
+        sums, mass = self._sums(codes, size, weight)
+        return sums / (mass + _PRIOR_ROWS)
 
     def fit(self, codes: Array, size: int) -> tuple[Array, Array]:
         """The table for new rows, and each training row's value from the other inner folds."""
-        table = self._table(codes, size, self._weight)
+        table = self._table(codes, size, self.weight)
         cross_fitted = np.empty((len(codes), table.shape[1]))
         for fold in range(_INNER_FOLDS):
             inside = self._folds == fold
-            cross_fitted[inside] = self._table(codes, size, self._weight * ~inside)[codes[inside]]
+            cross_fitted[inside] = self._table(codes, size, self.weight * ~inside)[codes[inside]]
         return table, cross_fitted
+
+    def most_typical(self, codes: Array, size: int, among: Array) -> int:
+        """The level whose mean is most surely near that of all the rows that name a level."""
+        sums, mass = self._sums(codes, size, self.weight)
+        mass = np.maximum(mass[among], 1e-9)
+        distances = ((sums[among] / mass) ** 2 + 1 / mass).mean(axis=1)
+        return int(among[distances.round(6).argmin()])  # rounded, so that the target's unit breaks no tie
 
 
 def _fit_levels(
     view: View, column: int, cells: Array, cardinality: int, means: _TargetMeans
 ) -> tuple[Levels, Array | None]:
-    size = cardinality + 1
-    codes = np.nan_to_num(cells, nan=cardinality).astype(np.intp)
+    size = cardinality + 2  # the levels, a new one, and a gap
+    codes = np.nan_to_num(cells, nan=size - 1).astype(np.intp)
     counts = np.bincount(codes, minlength=size)
-    seen = np.flatnonzero(counts)
+    seen, absent = np.flatnonzero(counts), counts == 0
     few = len(seen) <= max(view.few, 2)
     values, cross_fitted = (np.zeros((size, 0)), None) if few else means.fit(codes, size)
 
-    slots = np.full(size, -1, np.int32)
+    slots, shares = np.full(size, -1, np.int32), None
     common = np.argsort(-counts, kind="stable")[: len(seen)]
+    common = common[counts[common] >= 3]
+    shown = common[:64] if view.codes else seen if few else common[: view.frequent]
+    named = shown[shown < size - 1]
+    others = counts[:-1].sum() - counts[named].sum()
+    stands_in = len(named) > 0 and others < _ROWS_OF_OTHER_LEVELS
     if view.codes:
         own = np.full((size, 1), np.nan)
-        kept = common[counts[common] >= 3][:64]
-        own[kept, 0] = np.arange(len(kept))
+        own[shown, 0] = np.arange(len(shown))
+        if stands_in:
+            own[absent] = own[means.most_typical(codes, size, named)]
         values = np.hstack([values, own])
     else:
-        shown = seen if few else common[counts[common] >= 3][: view.frequent]
         slots[shown] = np.arange(len(shown))
-    # A level that these training rows lack counts as missing.
-    slots[counts == 0], values[counts == 0] = slots[-1], values[-1]
-    return Levels(column, values.astype(np.float32), slots, int(slots.max()) + 1), cross_fitted
+        if stands_in and view.blends:
+            mass = np.bincount(codes, means.weight, size)
+            mass[-1] = 0
+            slots[absent], shares = SHARED, (mass[shown] / (mass.sum() or 1.0)).astype(np.float32)
+        elif stands_in:
+            slots[absent] = slots[means.most_typical(codes, size, named)]
+    return Levels(column, values.astype(np.float32), slots, 0 if view.codes else len(shown), shares), cross_fitted

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.components.gaps import Gaps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.members import Member
 
@@ -28,6 +29,7 @@ class Training:
     codes: Array
     seed: int
     rounds: int | None = None  # given, a booster trains this long on all rows and holds none back
+    gaps: Gaps | None = None
 
     @property
     def weights(self) -> Array:
@@ -119,4 +121,9 @@ class Learner:
         return replace(self, name=name, settings={**self.settings, **settings})
 
     def train(self, training: Training) -> Trained:
-        return self.fit(training, **self.settings)
+        trained = self.fit(training, **self.settings)
+        filled = None if training.gaps is None else training.gaps.filling(trained.member, training.Z)
+        if filled is None:
+            return trained
+        predict = trained.predict or trained.member.predict
+        return Trained(filled, lambda Z: predict(filled.fill(Z)), trained.rounds)

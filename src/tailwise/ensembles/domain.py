@@ -33,7 +33,8 @@ def fit_domain(problem: Problem) -> Domain:
     width = encoded.Z.shape[1]
     order, signs = rng.permutation(width).astype(np.int32), rng.choice(np.array([-1, 1], np.int8), width)
     complete = np.flatnonzero(~np.isnan(X.min(axis=0)) & (problem.cardinalities >= 0)).astype(np.int32)
-    domain = Domain(encoding, order, signs, complete, np.empty(0), 1.0)
+    new_codes = np.where(problem.cardinalities > 0, problem.cardinalities, np.inf)
+    domain = Domain(encoding, order, signs, complete, np.empty(0), 1.0, new_codes)
     domain = replace(domain, points=domain.sketch(X[rows]).astype(np.float16))
     own = domain.distances(domain.points.astype(np.float32), skip=1)
     return replace(domain, limit=max(float(np.quantile(own, _FAMILIAR_SHARE)), _LEAST_LIMIT))

@@ -60,7 +60,7 @@ class Fitter:
         encoded = fit_encoding(
             VIEWS[view], problem.X[rows], problem.cardinalities, y, problem.classes, weight, units, seed
         )
-        training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed)
+        training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed, gaps=encoded.gaps)
         return encoded.encoding, training, encoded.encoding.compute(problem.X[problem.valid(fold)])
 
     def _resample(self, fold: int, view: str, resampler: Resampler) -> Training:

@@ -35,6 +35,10 @@ class Column(ABC):
     def encode(self, values: Any) -> Array:
         """The float matrix (rows x width) for `Cells`, or for a NumPy or pandas array."""
 
+    def read(self, values: Any) -> Array:
+        """`encode`, for rows that may hold what the training rows did not."""
+        return self.encode(values)
+
     @abstractmethod
     def example(self, row: int) -> Any:
         """A made-up cell."""
@@ -90,7 +94,7 @@ class Number(Column):
 
 @dataclass(frozen=True)
 class Category(Column):
-    """Levels, coded by position. An unseen level counts as missing.
+    """Levels, coded by position. Any level that is new has the code after the last.
 
     `null_level` is a level such as "NA" that pandas turns into a null on its way here.
     """
@@ -100,10 +104,17 @@ class Category(Column):
     kind = "category"
 
     def encode(self, values: Any) -> Array:
+        """Only the known levels get a code."""
+        return self._coded(values, self.code)
+
+    def read(self, values: Any) -> Array:
+        return self._coded(values, self._code_or_new)
+
+    def _coded(self, values: Any, code: Callable[[Any], float]) -> Array:
         if len(values) == 1 and not isinstance(values, Cells) and type(values[0]) is str:  # a served row
-            return np.array([[self.code(values[0])]], dtype=np.float64)
+            return np.array([[code(values[0])]], dtype=np.float64)
         cells = distinct(values)
-        out = cells.spread([self.code(cell) for cell in cells.values])
+        out = cells.spread([code(cell) for cell in cells.values])
         if self.null_level is not None:
             out[cells.codes < 0] = self.code(self.null_level)
         return out[:, None]
@@ -117,6 +128,22 @@ class Category(Column):
         if code is None and fold(text) not in self.missing:
             code = self._numeric.get(_as_number(text))
         return np.nan if code is None else code
+
+    def is_new(self, cell: Any) -> bool:
+        """Whether the cell is neither a known level nor a marker of a missing one."""
+        if not np.isnan(self.code(cell)):
+            return False
+        text = fold(spell(cell))
+        # pandas turns "None" into a null, so it is missing by every route.
+        return not (text in MISSING or text == "none" or text in self.missing or _as_number(text) in self._gap_numbers)
+
+    def _code_or_new(self, cell: Any) -> float:
+        code = self.code(cell)
+        return len(self.levels) if code != code and self.levels and self.is_new(cell) else code
+
+    @cached_property
+    def _gap_numbers(self) -> set[float]:
+        return {number for number in map(_as_number, self.missing) if number is not None} | {np.inf, -np.inf}
 
     def example(self, row: int) -> str:
         return self.levels[row % len(self.levels)] if self.levels else "example"
@@ -149,10 +176,23 @@ class Date(Column):
 
     def parse(self, values: Any) -> Array:
         """Seconds since 1970, or since midnight for a time of day."""
+        seconds = self._parse_seconds(values)
+        if self.missing_instants:
+            seconds[np.isin(seconds.round(3), self.missing_instants)] = np.nan
+        return seconds
+
+    @cached_property
+    def missing_instants(self) -> tuple[float, ...]:
+        """The ISO dates among the markers, such as 9999-12-31, in seconds. They are missing in any spelling."""
+        instants = (parse_iso([marker.upper()]) for marker in self.missing if self.order != "time")
+        return tuple(round(float(instant[0]), 3) for instant in instants if instant is not None)
+
+    def _parse_seconds(self, values: Any) -> Array:
         if values.dtype.kind == "M":
             return to_seconds(values) % DAY if self.order == "time" else to_seconds(values)
         cells = distinct(values)
-        if not self.missing and self.order != "time" and (seconds := parse_iso(cells.values)) is not None:
+        by_instant = len(self.missing) == len(self.missing_instants)
+        if by_instant and self.order != "time" and (seconds := parse_iso(cells.values)) is not None:
             return cells.spread(seconds)
         return self._parse(cells, self._seconds, f"Write it like {self.example(0)}")
 
@@ -167,9 +207,15 @@ class Date(Column):
             count = parse_number(cell)
             return parse_date(cell) if count is None else from_count(count, self.order)
         # pandas writes datetimes to JSON as milliseconds. Smaller numbers could as well be seconds.
-        if isinstance(cell, int | float) and 1e10 < abs(cell) < 1e13:
+        if isinstance(cell, int | float) and (1e10 < abs(cell) < 1e13 or cell / 1000 in self.missing_instants):
             return cell / 1000
         return parse_date(cell, self.order)
+
+
+class LiteralDate(Date):
+    """A date whose markers are missing only as they are spelled."""
+
+    missing_instants = ()
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,10 @@ NEIGHBOURS = 5
 class Domain:
     """Novelty is a row's mean distance to its nearest `points`, over `limit`. Above 1, the row is unfamiliar.
 
-    So is one with a number beyond the encoding's bounds, or with a gap or a new level in a `complete` column. A wide
+    So is one with a number beyond the encoding's bounds, with a new level, or with a gap in a `complete` column. A wide
     row is first folded to `SKETCH_WIDTH` sums, by `order` and `signs`, which roughly keeps distances.
+
+    `new_codes` holds for each column the code from which levels are new.
     """
 
     encoding: Encoding
@@ -30,6 +32,7 @@ class Domain:
     complete: Array
     points: Array
     limit: float
+    new_codes: Array | None = None
 
     def sketch(self, X: Array) -> Array:
         Z = self.encoding.compute(X)
@@ -53,4 +56,6 @@ class Domain:
         novelty = np.concatenate([self.distances(self.sketch(rows)) for rows in chunks]) / self.limit
         numbers, encoding = X[:, self.encoding.numbers], self.encoding
         strange = ((numbers < encoding.low) | (numbers > encoding.high)).any(axis=1)
+        if self.new_codes is not None:
+            strange |= (self.new_codes <= X).any(axis=1)
         return np.where(strange | np.isnan(X[:, self.complete]).any(axis=1), np.maximum(novelty, 2.0), novelty)

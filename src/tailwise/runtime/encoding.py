@@ -11,17 +11,19 @@ from .graph import Node
 from .storage import stored
 
 _CELLS_IN_CACHE = 50_000
+SHARED = -2
 
 
 @stored
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """One categorical column. Both tables have a row per level, and a last one for missing or unseen."""
+    """One categorical column. Both tables have a row per code, and a last one for a missing cell."""
 
     column: int
     values: Array  # numbers that stand for the level
-    slots: Array  # the level's indicator column, or -1
+    slots: Array  # the level's indicator column, or -1 for none, or `SHARED`
     indicators: int
+    shares: Array | None = None  # what a `SHARED` level has in each indicator column
 
     @property
     def width(self) -> int:
@@ -37,7 +39,10 @@ class _Lookup:
         self._columns, self._last = np.array([level.column for level in levels]), sizes - 1.0
         self._first_slot = np.cumsum(sizes) - sizes
         places = zip(levels, starts[:-1] + counts, strict=True)
-        self._slots = np.concatenate([np.where(level.slots < 0, -1, level.slots + at) for level, at in places])
+        self._slots = np.concatenate([np.where(level.slots < 0, level.slots, level.slots + at) for level, at in places])
+        self._shares = [
+            (end - level.indicators, end, level.shares) for level, end in zip(levels, starts[1:], strict=True)
+        ]
         self._source = np.repeat(np.arange(len(levels)), counts)
         within = np.concatenate([np.arange(count) for count in counts])
         self._values = np.concatenate([level.values.T.ravel() for level in levels])
@@ -51,6 +56,10 @@ class _Lookup:
         slots = self._slots[codes + self._first_slot]
         rows, columns = np.nonzero(slots >= 0)
         out[rows, slots[rows, columns]] = 1
+        if len(rows) < slots.size and (shared := slots == SHARED).any():
+            for at in np.flatnonzero(shared.any(axis=0)):
+                start, end, shares = self._shares[at]
+                out[shared[:, at], start:end] = shares
 
 
 @stored

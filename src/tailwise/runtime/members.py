@@ -121,6 +121,37 @@ class Ramped:
         return self.member.predict(self.widen(Z))
 
 
+def marked(Z: Array, marks: Array, signs: Array) -> Array:
+    """Rows x marks: whether each of these features holds its sign, which may be NaN."""
+    cells = Z[:, marks]
+    return (cells == signs) | (np.isnan(cells) & np.isnan(signs))
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Filled:
+    """A member that reads `typical` values in place of the gaps that its own rows never had.
+
+    A gap shows as one of `signs` in one of the features `marks`. `owners` holds the mark of each of `features`.
+    """
+
+    member: Member
+    marks: Array
+    signs: Array
+    features: Array
+    owners: Array
+    typical: Array
+
+    def fill(self, Z: Array) -> Array:
+        if (gaps := marked(Z, self.marks, self.signs)).any():
+            Z = Z.copy()
+            Z[:, self.features] = np.where(gaps[:, self.owners], self.typical, Z[:, self.features])
+        return Z
+
+    def predict(self, Z: Array) -> Array:
+        return self.member.predict(self.fill(Z))
+
+
 @stored
 @dataclass(frozen=True, eq=False)
 class Exponential:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array
-from .columns import KINDS, Category, Column, Number
+from .columns import KINDS, Category, Column, Date, LiteralDate, Number
 from .errors import InputError
 from .frames import Frame, listed, locate, suggest
 
@@ -19,6 +19,9 @@ class Schema:
     `layout` names all columns of the training table in order, features or not, and `named` says
     whether those names were the user's. Data with no names may hold just the features, the whole
     layout, or the layout without `target`.
+
+    A `literal` schema is one that was saved before new levels had a code. Its model takes them for missing, and
+    knows a date's markers only as they are spelled.
     """
 
     def __init__(
@@ -28,9 +31,12 @@ class Schema:
         named: bool = True,
         layout: Sequence[str] | None = None,
         target: str | None = None,
+        literal: bool = False,
     ) -> None:
         self.columns = tuple(columns)
         self.named = named
+        self.literal = literal
+        self._readers = [_literally(column).encode if literal else column.read for column in self.columns]
         self.names = [column.name for column in self.columns]
         self.layout = list(self.names if layout is None else layout)
         self.target = target
@@ -59,7 +65,7 @@ class Schema:
             out[:, self.starts[done]] = block
             for at in np.delete(np.arange(len(self.columns)), done):
                 cells = frame.column(positions[at])
-                out[:, self.starts[at] : self.starts[at + 1]] = self.columns[at].encode(cells)
+                out[:, self.starts[at] : self.starts[at + 1]] = self._readers[at](cells)
         out[np.isinf(out)] = np.nan
         for codes, places in self._missing_codes.items():
             out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])
@@ -104,14 +110,23 @@ class Schema:
         columns = [_to_dict(column) for column in self.columns]
         return {"columns": columns, "named": self.named, "layout": self.layout, "target": self.target}
 
+    def to_saved(self, serialization_format: str) -> dict[str, Any]:
+        """`literal` makes no difference to training rows, so it is no part of their digest."""
+        return self.to_dict() | {"literal": self.literal}
+
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> "Schema":
-        """The schema that `to_dict` described."""
+        """The schema that `to_saved` described."""
         columns = [_from_dict(column) for column in state["columns"]]
-        return cls(columns, named=state["named"], layout=state["layout"], target=state["target"])
+        literal = state.get("literal", True)
+        return cls(columns, named=state["named"], layout=state["layout"], target=state["target"], literal=literal)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_dict() == other.to_dict()
+
+
+def _literally(column: Column) -> Column:
+    return LiteralDate(column.name, column.missing, column.order, column.parts) if isinstance(column, Date) else column
 
 
 def _to_dict(column: Column) -> dict[str, Any]:
