@@ -1,10 +1,11 @@
 """The user's own metric function, fitted to the conventions of `formulas`."""
 
 import inspect
+import math
 import pkgutil
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -84,13 +85,18 @@ class CustomMetric:
         inner = getattr(self.inner, "greater_is_better", by_name)
         return bool(getattr(self.function, "greater_is_better", inner))
 
-    def check_direction(self, score: Callable[[Array], Any], right: Array, wrong: Array) -> None:
-        """Refuse a function that would be optimised backwards, as one named `rmse` would be."""
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                gain = float(score(right[None])[0] - score(wrong[None])[0])
-        except Exception:  # such extreme answers may be outside its domain; real ones are tried in the search
-            return
+    def check_direction(self, score: Callable[[Array], Any], right: Array, *wrong: Array) -> None:
+        """Refuse a function that would be optimised backwards, as one named `rmse` would be.
+
+        The first of the `wrong` answers that it can tell from the `right` ones decides.
+        """
+        gain = _gain(score, right, wrong)
+        if not gain and right.ndim == 1 and right.dtype.kind == "f":
+            # A deviance may be undefined at an answer of 0, and a total is blind to the order of the answers.
+            right, *milder = (0.9 * answers + 0.1 * right.mean() for answers in (right, *wrong))
+            gain = _gain(score, right, milder)
+            if not gain and (over := _gain(score, right, [2 * right])) * _gain(score, right, [right / 2]) > 0:
+                gain = over
         if gain < 0 if self.greater_is_better else gain > 0:
             way = "maximised" if self.greater_is_better else "minimised"
             raise InputError(
@@ -111,8 +117,8 @@ class CustomMetric:
             "Give the function a sample_weight parameter."
         )
 
-    def __call__(self, y: Array, predictions: Array, weight: Array) -> Array:
-        function, keywords = self.function, self.keywords(weight)
+    def __call__(self, y: Array, predictions: Array, weight: Array, **more: Any) -> Array:
+        function, keywords = self.function, self.keywords(weight) | more
         results = [function(y.copy(), prediction.copy(), **keywords) for prediction in predictions]
         try:
             return np.array([float(result) for result in results])
@@ -128,3 +134,17 @@ class CustomMetric:
         except ValueError:  # Compiled functions may have no signature; calling them will tell.
             return True
         return True
+
+
+def _gain(score: Callable[[Array], Any], right: Array, wrong: Sequence[Array]) -> float:
+    """How much higher the right answers score than the first wrong ones that score otherwise; 0 if none do."""
+    for answers in wrong:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                best, other = (float(score(at[None])[0]) for at in (right, answers))
+        except Exception:  # such extreme answers may be outside its domain; real ones are tried in the search
+            continue
+        rounding = 1e-12 * float(np.abs(right).sum())
+        if not math.isnan(best - other) and not math.isclose(best, other, abs_tol=min(rounding, 1e-6)):
+            return best - other
+    return 0.0

@@ -115,7 +115,7 @@ def class_objective(
             f"them; got {n_classes} classes, {len(labels)} labels and the positive code {positive}."
         )
     if callable(metric) or (isinstance(metric, str) and ":" in metric):
-        name, entry = _from_function(metric, labels)
+        name, entry = _from_function(metric, labels, positive)
     elif isinstance(metric, list | tuple) or hasattr(metric, "__array__"):
         name, entry = "cost", _from_costs(metric, labels)
     else:
@@ -150,9 +150,9 @@ def _from_costs(matrix: Any, labels: Array) -> ClassMetric:
     return ClassMetric(False, of_confusion=partial(formulas.mean_cost, costs=costs), costs=costs)
 
 
-def _from_function(function: Any, labels: Array) -> tuple[str, ClassMetric]:
+def _from_function(function: Any, labels: Array, positive: int) -> tuple[str, ClassMetric]:
     custom = CustomMetric.of(function)
-    user = UserFitness(custom, labels)
+    user = UserFitness(custom, labels, positive)
     taken = custom.name in (*CLASS_METRICS, "precision", "recall")
     name = f"custom_{custom.name}" if taken else custom.name
     if user.needs_proba:

@@ -37,7 +37,7 @@ def kept_metric(about: Mapping[str, Any]) -> Any:
     if "metric_source" not in about:
         name = about.get("metric") or ("f1" if classifies else "r2")
         try:
-            return class_objective(name, 2, 1).name if classifies else look_up(name)[0]
+            return class_objective(name, 2, 1).name if classifies and ":" not in name else look_up(name)[0]
         except InputError:
             return None
     source = about["metric_source"]
@@ -45,7 +45,7 @@ def kept_metric(about: Mapping[str, Any]) -> Any:
         return source["costs"]
     if (function := _of_scikit_learn(source.get("function"))) is None:
         return None
-    return partial(function, **source["keywords"])
+    return partial(function, **source["keywords"]) if source["keywords"] else function
 
 
 def _source(custom: CustomMetric) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from tailwise.metrics.curve import ROUNDING, interpolate, regions_above, user_po
 from tailwise.metrics.density import SMALLEST_WEIGHT, density_points
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.wording import spoken
 
 METHODS = ("boxplot", "adjusted", "density")
 TAILS = ("both", "high", "low")
@@ -182,5 +183,5 @@ def check_relevance(relevance: Any) -> None:
 
 def _in_words(low: float, high: float) -> str:
     if low == -np.inf:
-        return "everywhere" if high == np.inf else f"at or below {high:.6g}"
-    return f"at or above {low:.6g}" if high == np.inf else f"from {low:.6g} to {high:.6g}"
+        return "everywhere" if high == np.inf else f"at or below {spoken(high, 6)}"
+    return f"at or above {spoken(low, 6)}" if high == np.inf else f"from {spoken(low, 6)} to {spoken(high, 6)}"

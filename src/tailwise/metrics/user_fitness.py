@@ -1,18 +1,16 @@
 """The user's own metric of classes, made fit to score many candidates."""
 
-import inspect
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from tailwise.metrics.custom import CustomMetric
+from tailwise.metrics.inputs import Inputs, needs_proba
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
-PROBABILITY_NAMES = ("y_score", "y_prob", "y_proba")
 MOST_REBUILT_ROWS = 20_000
 MOST_REMEMBERED = 50_000
 
@@ -20,22 +18,25 @@ MOST_REMEMBERED = 50_000
 class UserFitness:
     """Calls the user's function with their own labels.
 
-    As in scikit-learn, a function of probabilities gets those of the second class when there are two,
-    and rows x classes otherwise.
+    As in scikit-learn, a function of probabilities gets those of one class when there are two, its `pos_label` or
+    else the second, and rows x classes otherwise.
     """
 
-    def __init__(self, custom: CustomMetric, classes: Array) -> None:
+    def __init__(self, custom: CustomMetric, classes: Array, positive: int) -> None:
         self.custom = custom
         self.classes = classes
-        self.needs_proba = _needs_proba(custom.function)
+        self.inputs = Inputs.of(custom, classes, positive)
+        y = np.arange(3 * len(classes)) % len(classes)
+        wrong = (y + 1) % len(classes)
+        labels = np.array([y, np.where(np.arange(len(y)) < len(classes), wrong, y), wrong])
+        shares = (8 * np.eye(len(classes))[labels] + 1) / (len(classes) + 8)
+        self.needs_proba = needs_proba(
+            custom, lambda: self.of_labels(y, labels[:2], None), lambda: self.of_probabilities(y, shares[:2], None)
+        )
         self.honours_weights = self._try_out()
         self._remembered: dict[bytes, float] = {}
-        y = np.arange(2 * len(classes)) % len(classes)
-        answers: list[Array] = [y, (y + 1) % len(classes)]
-        score = self.of_probabilities if self.needs_proba else self.of_labels
-        if self.needs_proba:
-            answers = [(8 * np.eye(len(classes))[labels] + 1) / (len(classes) + 8) for labels in answers]
-        custom.check_direction(lambda given: score(y, given, None), *answers)
+        score, answers = (self.of_probabilities, shares) if self.needs_proba else (self.of_labels, labels)
+        custom.check_direction(lambda given: score(y, given, None), answers[0], answers[2], answers[1])
 
     def of_labels(self, y: Array, predicted: Array, weight: Array | None) -> Array:
         """A value for each of candidates x rows."""
@@ -43,7 +44,7 @@ class UserFitness:
 
     def of_probabilities(self, y: Array, probabilities: Array, weight: Array | None) -> Array:
         """A value for each of candidates x rows x classes."""
-        return self._call(y, probabilities[..., 1] if len(self.classes) == 2 else probabilities, weight)
+        return self._call(y, self.inputs.scores(probabilities), weight)
 
     def of_confusion(self, matrices: Array) -> Array:
         """A value for each confusion matrix, from rows that are rebuilt to give it.
@@ -78,7 +79,7 @@ class UserFitness:
 
     def _call(self, y: Array, answers: Array, weight: Array | None) -> Array:
         weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)
-        return self.custom(self.classes[y], answers, weight)
+        return self.custom(self.classes[y], answers, weight, **self.inputs.keywords)
 
     def _try_out(self) -> bool:
         """Call the function on made-up rows, and say whether weighting them equals repeating them.
@@ -107,13 +108,3 @@ class UserFitness:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_remembered": {}}
-
-
-def _needs_proba(function: Callable[..., Any]) -> bool:
-    try:
-        second = list(inspect.signature(function).parameters)[1:2]
-    except ValueError:  # Compiled functions may have no signature.
-        second = []
-    by_name = any(name in PROBABILITY_NAMES for name in second)
-    inside_partial = getattr(getattr(function, "func", function), "needs_proba", by_name)
-    return bool(getattr(function, "needs_proba", inside_partial))
