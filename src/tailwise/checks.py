@@ -1,10 +1,13 @@
-"""Check one setting: a choice, a number, a switch or a size. Each check returns the value to use."""
+"""Check one setting: a choice, a number, a switch, a size or a place to write. A check returns any value to use."""
 
 import difflib
 import math
+import os
 import re
+import tempfile
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 from tailwise.runtime.errors import InputError
@@ -65,3 +68,27 @@ def size_in_bytes(value: Any, what: str) -> int:
     if found is None or (not found[2] and float(found[1]) > 256):
         raise InputError(f"{what} must be a size with its unit, such as 500MB or 8GB; got {value!r}.")
     return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2] or "g") + 1))
+
+
+def why_unwritable(path: Path, *, is_folder: bool = False) -> str | None:
+    """Found by trying, which leaves nothing behind. A folder that is missing must be one that can be made."""
+    try:
+        if path.is_char_device() and not is_folder:
+            with path.open("wb", buffering=0) as device:
+                device.write(b"")
+        elif is_folder:
+            _try_writing_in(next(at for at in (path, *path.absolute().parents) if os.path.lexists(at)))
+        elif path.is_dir():
+            return "it is a folder"
+        elif path.exists() and not os.access(path, os.W_OK):
+            return "it is read-only"
+        elif path.is_file() or not path.exists():
+            _try_writing_in(path.resolve().parent)
+    except (OSError, RuntimeError) as error:  # a loop of links is the second, before Python 3.13
+        return getattr(error, "strerror", None) or str(error)
+    return None
+
+
+def _try_writing_in(folder: Path) -> None:
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        file.write(b"0")

@@ -35,7 +35,7 @@ _REFUSAL = (
 )
 _LASTING = (
     rf"{_REFUSAL}|does.not.exist|invalid_parameter_value|certificate.verify|wrong.version.number|no space left"
-    r"|disk is full|disk i/o|read-?only|unable to open database|no such (table|column)"
+    r"|disk is full|disk i/o|read-?only|unable to open database|no such |already.exists"
 )
 _UNKNOWN_HOST = r"resolve|translate host name|name or service not known"
 _OF_STORES = ("mlflow", "optuna", "sqlalchemy", "alembic", "sqlite3", "psycopg", "psycopg2", "botocore")
@@ -139,7 +139,7 @@ def patiently(call: Callable[[], _T], seconds: float | None = None, *, is_first:
 
 
 def patient(kind: type[_T]) -> type[_T]:
-    """Have each public method of a store's client outlast an outage.
+    """Have each public method of a store's client, and those in its `also_patient`, outlast an outage.
 
     Once one has given up, the others try only once until the store is back, or each step of a job would wait again.
     """
@@ -160,7 +160,7 @@ def patient(kind: type[_T]) -> type[_T]:
         return call
 
     for name, method in inspect.getmembers_static(kind, inspect.isfunction):
-        if not name.startswith("_"):
+        if not name.startswith("_") or name in getattr(kind, "also_patient", ()):
             setattr(kind, name, retrying(method))
     return kind
 
@@ -179,7 +179,7 @@ def before_the_work() -> Iterator[None]:
         raise
     except Exception as error:  # drivers and HTTP clients have no error type in common
         raise StoreError(
-            f"A store failed before the search began ({cause(error)}). Mend it and run this again."
+            f"A store failed before the work began ({cause(error)}). Mend it and run this again."
         ) from None
 
 

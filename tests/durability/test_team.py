@@ -1,20 +1,26 @@
 """A tracking server with proxied artifacts, and the study in PostgreSQL."""
 
+import contextlib
 import json
+import re
 import shlex
 import shutil
 import threading
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
 from runs import all_runs, assert_in_step, at_trial, children, free_port
-from servers import PASSWORD, postgres, tracking_server
+from servers import PASSWORD, postgres, proxy, tracking_server
 from tables import QUICK, labelled
 
 import tailwise
 from tailwise import durable
 from tailwise.cli import main
+from tailwise.jobs import recording
+from tailwise.tracking import runs, stores
+from tailwise.tracking.client_settings import client_settings
 
 pytestmark = pytest.mark.reports
 
@@ -95,3 +101,64 @@ def test_a_server_that_is_not_there_is_named_without_its_password(server, monkey
         assert main(command) == 2
         err = capfd.readouterr().err
         assert "ann:***@" in err and PASSWORD not in err
+
+
+@pytest.fixture
+def behind(server, monkeypatch):
+    """Puts a proxy with a fault before the server."""
+    monkeypatch.setattr(durable, "_PAUSE", 0)
+    monkeypatch.setattr(recording, "_REST", 0)
+    with contextlib.ExitStack() as stack:
+
+        def enter(fault):
+            port = stack.enter_context(proxy(server.port, fault))
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann@corp:{PASSWORD}@127.0.0.1:{port}")
+
+        yield enter
+
+
+def test_every_request_of_every_command_outlasts_an_outage(behind, monkeypatch, capfd):
+    monkeypatch.setattr("tailwise.jobs.publishing._report", lambda *_: None)
+    tries, brief = Counter(), ["--trials=1", *FIT[4:]]
+
+    def more_often_than_mlflow_tries(path, body):
+        tries[request := (path, re.sub(rb"\d{13}", b"", body))] += 1
+        return 503 if tries[request] <= 2 else None
+
+    def succeeds(*command):
+        tries.clear()
+        assert main(command) == 0
+        out, err = capfd.readouterr()
+        assert not re.search(f"could not|Traceback|{PASSWORD}", out + err)
+        return out
+
+    behind(more_often_than_mlflow_tries)
+    result = json.loads(succeeds(*FIT[:3], *brief, "--study=shaky", "--name=shaky"))
+    succeeds("register", "--study=shaky", "--trial=0")
+    assert "is the champion" in succeeds("promote", "shaky")
+    succeeds("predict", "models:/shaky@champion", "train.csv")
+    succeeds("explain", f"runs:/{result['run_id']}/model", "train.csv")
+    succeeds("cross-validate", *FIT[1:3], *brief, "--outer-cv=2", "--repeats=1")
+    with client_settings():
+        assert len(assert_in_step(stores.connect(), "shaky")) == 1
+        assert stores.connect().get_run(result["run_id"]).info.status == "FINISHED"
+
+
+def test_a_run_whose_answer_was_lost_is_not_made_twice(behind):
+    faults = iter(["lost"])
+    behind(lambda path, _: next(faults, None) if path.endswith("runs/create") else None)
+    with client_settings(), runs.Run(stores.connect(), "once", "lost answers") as run:
+        assert [at.info.run_id for at in run.client.search_runs([run.experiment_id])] == [run.id]
+    assert next(faults, "used") == "used"
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_refusal_is_not_tried_again(status, behind, capfd):
+    asked = []
+    behind(lambda path, _: asked.append(path) or status)
+    for command in (FIT, ["predict", "models:/m/1", "train.csv"], ["promote", "m"]):
+        asked.clear()
+        assert main(command) != 0
+        err = capfd.readouterr().err
+        assert str(status) in err and "ann@corp:***@" in err and PASSWORD not in err
+        assert len(asked) == len(set(asked))

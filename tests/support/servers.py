@@ -1,12 +1,15 @@
 """Real servers on loopback: PostgreSQL, MLflow's tracking server and Dask."""
 
 import contextlib
+import http.client
+import http.server
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -49,6 +52,37 @@ def tracking_server(folder):
     )
     place = ["--host", "127.0.0.1", "--port", port, "--workers", 1, "--uvicorn-opts", "--log-level error"]
     return Server("mlflow", "server", *stores, *place, port=port)
+
+
+@contextlib.contextmanager
+def proxy(port, fault):
+    """Gives its own port. `fault(path, body)` is a status to answer, "lost" to lose the true answer, or None."""
+
+    class Relay(http.server.BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+            status, answer = (chosen := fault(self.path, body)), b"No."
+            if chosen in (None, "lost"):
+                with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as behind:
+                    behind.request(self.command, self.path, body, {"Content-Type": self.headers["Content-Type"] or ""})
+                    reply = behind.getresponse()
+                    status, answer = (502, answer) if chosen else (reply.status, reply.read())
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(answer)))
+            self.end_headers()
+            self.wfile.write(answer)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """The command line. Each command imports its own machinery, so that `--help` and bad flags answer at once."""
 
 import argparse
-import os
 import sys
 import time
 from collections.abc import Iterable, Sequence
@@ -9,8 +8,10 @@ from importlib import import_module
 from typing import Any
 
 from tailwise import __version__
+from tailwise.cli.streams import kept_stdout, lasting_stderr, streamed_stdout
 from tailwise.data.options import DataOptions, ReadOptions, flag
 from tailwise.declare import declarations
+from tailwise.durable import cause, is_store_fault
 from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
 from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT, redact
@@ -19,6 +20,7 @@ from tailwise.search.options import SearchOptions
 from tailwise.tracking.client_settings import client_settings
 
 FAILED, BAD_INPUT = 1, 2
+_STREAMING = ("predict", "dashboard")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -105,7 +107,8 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--report", metavar="FILE", help="write the scores and figures as an HTML page")
     rarity = ["tail", "relevance", "relevance_points", "positive"]
     evaluate.add_argument("--target", metavar="COL", help="the column of true values (default: the model's)")
-    _add_options(evaluate, "the target, where not as the model was trained", ["task", "weight", *rarity])
+    _add_options(evaluate, "the target, where not as the model was trained", ["task", "weight", "group", *rarity])
+    evaluate.add_argument("--metric", help="the metric to lead with, as for fit (default: the model's own)")
 
     explain = command("explain", "show why a model gives one row its answer", json=True, model=True)
     explain.add_argument("--row", type=int, default=0, metavar="N", help="the row's position, from 0 (default: 0)")
@@ -148,16 +151,23 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None, spent: float = 0.0) -> int:
     """`spent` is how many seconds of a time limit have gone before this call."""
     started = time.monotonic() - spent
-    arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
-    try:
-        with client_settings():
-            return import_module(f"{__name__}.{arguments.command.replace('-', '_')}").run(arguments) or 0
-    except (InputError, StoreError) as error:
-        print(f"tailwise {arguments.command}: {redact(str(error))}", file=sys.stderr)
-        return BAD_INPUT if isinstance(error, InputError) else FAILED
-    except KeyboardInterrupt as error:
-        print(f"Interrupted. {error}".strip(), file=sys.stderr)
-        return INTERRUPTED
-    except BrokenPipeError:  # a reader such as `head` has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    with lasting_stderr(), client_settings():
+        name = "tailwise"
+        try:
+            with kept_stdout():
+                arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
+            name += f" {arguments.command}"
+            with streamed_stdout() if arguments.command in _STREAMING else kept_stdout():
+                return import_module(f"{__name__}.{arguments.command.replace('-', '_')}").run(arguments) or 0
+        except (InputError, StoreError) as error:
+            print(f"{name}: {redact(str(error))}", file=sys.stderr)
+            return BAD_INPUT if isinstance(error, InputError) else FAILED
+        except KeyboardInterrupt as error:
+            print(f"Interrupted. {error}".strip(), file=sys.stderr)
+            return INTERRUPTED
+        except Exception as error:
+            if not is_store_fault(error):
+                raise
+            print(f"{name}: A disk or a store failed ({cause(error)}). Mend it and run this again.", file=sys.stderr)
+            return FAILED
+    return 0  # the reader of a stream, such as `head`, has seen enough

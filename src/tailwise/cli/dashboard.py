@@ -18,7 +18,7 @@ from optuna.storages import BaseStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
 from tailwise.cli.study_server import serving_study
-from tailwise.places import DASHBOARD_PORT, HOST, redact, study_storage
+from tailwise.places import DASHBOARD_PORT, HOST, check_address, redact, study_storage
 from tailwise.runtime.errors import InputError
 from tailwise.search.storage import artifact_folder, open_storage
 from tailwise.tracking import links
@@ -29,6 +29,7 @@ from tailwise.tracking.stores import connect
 def run(arguments: argparse.Namespace) -> None:
     if arguments.run and arguments.storage:
         raise InputError("Give --run or --storage, not both: each says where the study is.")
+    check_address(mlflow.get_tracking_uri(), "MLFLOW_TRACKING_URI")
     remote, tracking = links.remote_mlflow(), mlflow.get_tracking_uri()
     hosted = remote is not None or tracking.startswith("databricks")
     if not hosted and arguments.port == arguments.mlflow_port:
@@ -44,6 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         _check_free(arguments.port, "--port")
         if not hosted:
             _check_free(arguments.mlflow_port, "--mlflow-port")
+            connect()  # MLflow's server would make a new database in place, and show a password in its errors
             address = f"http://{HOST}:{arguments.mlflow_port}/"
             process = stack.enter_context(_serving_mlflow(tracking, arguments.mlflow_port))
         stack.enter_context(serving_study(storage, artifacts, arguments.port, address))

@@ -11,6 +11,7 @@ from tailwise.data.streaming import read_blocks
 from tailwise.ensembles.explanation import explain
 from tailwise.runtime.errors import InputError
 from tailwise.tracking.flavor import load_model
+from tailwise.wording import figure
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -39,18 +40,22 @@ def _lines(explanation: dict[str, Any]) -> list[str]:
         lines += [f"The probability of {positive!r} is {explanation[f'probability_{positive}']:.3g}{cut}."]
         lines += ["", "The members' votes for it, before calibration:"]
     else:
-        lines = [f"Prediction: {explanation['prediction']:.5g}"]
+        lines = [f"Prediction: {figure(explanation['prediction'], 5)}"]
         lines += ["", "Where the target is likely to lie:"] if "bins" in explanation else []
         lines += [f"  {_chance(bin_)}" for bin_ in explanation.get("bins", ())]
-        lines += ["", f"What the members said, for a weighted mean of {explanation['mean']:.5g}:"]
+        lines += ["", f"What the members said, for a weighted mean of {figure(explanation['mean'], 5)}:"]
     for member in explanation["members"]:
-        lines.append(f"  {member['weight']:5.0%} x {member['answer']:<11.5g} {member['member']}")
-        lines += [f"{'':10}{_chance(at):<40} its expert says {at['expert']:.5g}" for at in member.get("bins", ())]
+        lines.append(f"  {member['weight']:5.0%} x {figure(member['answer'], 5):<11} {member['member']}")
+        lines += [
+            f"{'':10}{_chance(at):<40} its expert says {figure(at['expert'], 5)}" for at in member.get("bins", ())
+        ]
     return lines
 
 
 def _chance(bin_: dict[str, Any]) -> str:
     bounds = [
-        f"{words} {bin_[key]:.5g}" for key, words in (("above", "above"), ("up_to", "up to")) if bin_[key] is not None
+        f"{words} {figure(bin_[key], 5)}"
+        for key, words in (("above", "above"), ("up_to", "up to"))
+        if bin_[key] is not None
     ]
     return f"{bin_['probability']:6.1%}  {', '.join(bounds)}"

@@ -14,6 +14,7 @@ from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.stopping import INTERRUPTED, Stop
 from tailwise.places import redact, study_storage
 from tailwise.runtime.errors import InputError
+from tailwise.wording import figure
 
 if TYPE_CHECKING:
     from tailwise.jobs.results import FitResult, FitResults
@@ -54,19 +55,21 @@ def _show_several(found: "FitResults", as_json: bool) -> None:
     if as_json:
         print_json(asdict(found) | {"summary": records(found.summary)})
         return
-    print(found.summary[: len(found.results)].to_string(index=False, float_format="{:.4g}".format, na_rep=""))
+    print(found.summary[: len(found.results)].to_string(index=False, float_format=lambda at: figure(at, 4), na_rep=""))
     for target, why in found.failures.items():
         print(f"{target!r} has no model: {why}")
     print(f"\nThe run {found.run_id} keeps this as summary.csv. --study {shlex.quote(found.study_name)} resumes.")
 
 
 def summary(result: "FitResult") -> str:
+    from tailwise.report.pairing import paired
+
     plain = result.plain or ""
     scores = {
         "validation": result.validation,
         "test": result.test,
-        f"{plain} validation": result.plain_validation,
-        f"{plain} test": result.plain_test,
+        f"{plain} validation": paired(result.validation, result.plain_validation),
+        f"{plain} test": paired(result.test, result.plain_test),
     }
     beside = f", beside the best single learner, {plain}" if plain else ""
     uri = shlex.quote(f"models:/{result.model_name}@{result.aliases[0]}")
@@ -78,7 +81,7 @@ def summary(result: "FitResult") -> str:
         "",
         f"Registered as {result.model_uri} ({', '.join(result.aliases)}), from run {result.run_id}.",
         *([result.promotion.reason] if result.promotion else []),
-        f"The model takes {result.latency_ms:.2g} ms over one row. The run's report.html shows where it fails.",
+        f"The model takes {figure(result.latency_ms, 2)} ms over one row. The run's report.html shows where it fails.",
         "",
         f"  serve    mlflow models serve -m {uri} --env-manager local -p 5001",
         f"  predict  tailwise predict {uri} NEW_DATA --output predictions.csv",

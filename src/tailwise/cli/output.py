@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tailwise.declare import declarations
+from tailwise.wording import figure
 
 
 def given(arguments: argparse.Namespace, options: type) -> dict[str, Any]:
@@ -51,7 +52,7 @@ def score_table(columns: Mapping[str, Mapping[str, float]]) -> str:
     columns = {title: scores for title, scores in columns.items() if scores}
     metrics = list(dict.fromkeys(name for scores in columns.values() for name in scores))
     rows = [["", *columns]]
-    rows += [[name, *(f"{of[name]:.5g}" if name in of else "" for of in columns.values())] for name in metrics]
+    rows += [[name, *(figure(of[name], 5) if name in of else "" for of in columns.values())] for name in metrics]
     first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
     return "\n".join(
         f"  {name:<{first}}" + "".join(f"   {cell:>{width}}" for cell, width in zip(cells, widths, strict=True))

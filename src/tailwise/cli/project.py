@@ -1,6 +1,7 @@
 """From the parameters of `mlflow run` to `tailwise fit`."""
 
 import os
+import sys
 from collections.abc import Sequence
 
 import yaml
@@ -9,6 +10,7 @@ from tailwise import cli
 from tailwise.data.options import flag
 from tailwise.declare import declarations
 from tailwise.jobs.options import FitOptions
+from tailwise.places import redact
 
 _SWITCHES = ("json", "example", *(name for name, at in declarations(FitOptions).items() if at.kind is bool))
 _LAUNCH_SECONDS = 3.0  # the least that `mlflow run` takes to get here; building an environment is not charged
@@ -42,5 +44,13 @@ def main(argv: Sequence[str]) -> int:
     """`argv` is pairs of `--name value`. The job runs in the caller's folder, as the command would."""
     names = [name.lstrip("-").replace("-", "_") for name in argv[::2]]
     parameters = dict(zip(names, argv[1::2], strict=True))
+    if leaked := [name for name, value in parameters.items() if redact(value) != value]:
+        print(
+            f"tailwise fit: -P {leaked[0]} holds a password, and mlflow run has already logged it, as a param that "
+            f"cannot be changed, in the run {os.environ.get('MLFLOW_RUN_ID')}. Change the password, and give the "
+            "address through TAILWISE_STORAGE or a config file.",
+            file=sys.stderr,
+        )
+        return cli.BAD_INPUT
     os.chdir(parameters.pop("folder"))
     return cli.main(fit_arguments(parameters), _LAUNCH_SECONDS)

@@ -14,6 +14,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tailwise.checks import why_unwritable
 from tailwise.data.notes import print_notes
 from tailwise.escaping import inert
 from tailwise.runtime.errors import InputError
@@ -23,8 +24,8 @@ _OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".arff", ".zip", ".feather
 
 
 def check_output(output: Path, data: Path, option: str = "--output") -> None:
-    if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"Cannot write {output}. Give {option} a file in a folder that exists.")
+    if why := why_unwritable(output):
+        raise InputError(f"Cannot write {output}: {why}. Give {option} a file in a folder that exists and has room.")
     if output.exists() and data.exists() and output.samefile(data):
         raise InputError(f"{option} would overwrite the data, {data}. Name another file.")
     if option == "--output" and output.suffix.lower() in _OTHER_FORMATS:
@@ -34,6 +35,8 @@ def check_output(output: Path, data: Path, option: str = "--output") -> None:
 def write_tables(tables: Iterable[pa.Table], output: Path | None) -> None:
     """With no `output`, CSV goes to standard output."""
     if output is None:
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Name a file with --output.")
         _write_csv(tables, sys.stdout)
         return
     suffix = output.suffix.lower()
@@ -48,18 +51,20 @@ def write_tables(tables: Iterable[pa.Table], output: Path | None) -> None:
 @contextlib.contextmanager
 def _replacing(output: Path) -> Iterator[Path]:
     """A fault far down the input leaves neither half an answer nor a lost earlier one."""
-    if output.exists() and not output.is_file():  # a pipe or a device
-        yield output
-        return
-    output = output.resolve()
-    partial = output.with_name(f".{output.name}.{secrets.token_hex(4)}.part")
+    is_stream = output.exists() and not output.is_file()  # a pipe or a device
+    output = output if is_stream else output.resolve()
+    partial = output.with_name(f".{output.name[:50]}.{secrets.token_hex(4)}.part")
     try:
-        yield partial
-        partial.replace(output)
+        yield output if is_stream else partial
+        if not is_stream:
+            partial.replace(output)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror or error}. Give another --output.") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:

@@ -1,6 +1,10 @@
 """Repeated outer cross-validation of the whole search, paired with the best single learner."""
 
+import contextlib
+import shutil
+import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +15,7 @@ import pandas as pd
 import yaml
 
 from tailwise import __version__
+from tailwise.checks import why_unwritable
 from tailwise.data.dataset import Dataset
 from tailwise.data.features import positions
 from tailwise.data.loading import load_dataset
@@ -19,14 +24,17 @@ from tailwise.data.patterns import find_targets, for_target
 from tailwise.data.splits import Fold, make_folds
 from tailwise.data.survey import read_source
 from tailwise.data.table import Table, as_array
+from tailwise.durable import before_the_work, cause
 from tailwise.escaping import inert
+from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import CrossOptions, cross_options, storable
 from tailwise.jobs.preparing import warnings_as_notes
 from tailwise.jobs.results import CrossValidation
 from tailwise.jobs.stopping import Stop
 from tailwise.metrics.bootstrap import fold_interval
 from tailwise.metrics.objectives import regression_objective
-from tailwise.runtime.errors import InputError
+from tailwise.report.pairing import paired
+from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.frames import listed
 from tailwise.search.finishing import Scored
 from tailwise.search.session import Session
@@ -34,6 +42,7 @@ from tailwise.tracking import runs, stores
 from tailwise.tracking.client_settings import client_settings
 
 _OF_RANKING = ("spearman", "top_enrichment")
+_TABLES, _CONFIG = ("summary", "scores", "predictions"), "config.yaml"
 _PAIRED = ("model", "plain", "difference")
 _OWN_COLUMNS = ("target", "repeat", "fold", "row", "actual", "prediction", "plain_prediction")
 
@@ -52,7 +61,15 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
     **options
         Any option of `tailwise cross-validate`, such as `outer_cv=5`, `repeats=2`, `trials=12` and `id=["compound"]`.
     """
-    given = cross_options({"data": data, "target": target, **options})
+    found, faults = run_folds(cross_options({"data": data, "target": target, **options}), verbose)
+    for fault in faults:
+        warnings.warn(fault, TailwiseWarning, stacklevel=2)
+    return found
+
+
+@client_settings()
+def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list[str]]:
+    """The results, and what of them could not be written."""
     table = read_source(given.data, given.targets, given)
     targets, ids = find_targets(table, given.target, given), _ids(table, given)
     output = None if given.output is None else _folder(Path(given.output))
@@ -61,13 +78,16 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
         splits = [list(_splits(dataset, given)) for dataset in datasets]
         _session(datasets[0], splits[0][0][2], given)
     notes = list(dict.fromkeys([*(note for dataset in datasets for note in dataset.notes), *notes]))
+    notes += folder_notes(given)
     said = len(notes)
     if verbose:
         print_notes(notes)
 
-    with Stop(), client_settings(), runs.Run(stores.connect(), "cross-validation", given.experiment) as run:
+    with Stop(), runs.Run(stores.connect(), "cross-validation", given.experiment) as run:
         config = _config(given, table, datasets, notes)
-        run.log(params=runs.prefixed("config.", yaml.safe_load(config)))
+        with before_the_work():
+            run.log(params=runs.prefixed("config.", yaml.safe_load(config)))
+            run.client.log_text(run.id, config, _CONFIG)
         scores, predictions = [], []
         for dataset, folds in zip(datasets, splits, strict=True):
             for number, (repeat, fold, rows) in enumerate(folds, start=1):
@@ -83,19 +103,49 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
         found = CrossValidation(
             run.id, _summary(by_fold), by_fold, pd.concat(predictions, ignore_index=True), list(dict.fromkeys(notes))
         )
-        if output is not None:
-            _write(found, config, output)
-        with run.folder() as folder:
-            _write(found, config, folder)
-        if len(targets) == 1:
-            means = found.summary.set_index("metric")
-            run.log(
-                metrics=runs.prefixed("cv_", means["model"].to_dict())
-                | runs.prefixed("plain_cv_", means["plain"].to_dict())
-            )
+        faults = _keep(found, config, run, output)
     if verbose:
         print_notes(found.notes[said:])
-    return found
+    found.notes.extend(faults)
+    return found, faults
+
+
+def _keep(found: CrossValidation, config: str, run: runs.Run, output: Path | None) -> list[str]:
+    """Write to `output` and the run, and elsewhere if neither takes it. Returns what failed, and where they are."""
+    faults, kept = [], None
+    if output is not None:
+        try:
+            _write(found, config, output)
+            kept = str(output)
+        except OSError as error:
+            faults.append(f"Cannot write to {output} ({cause(error)}).")
+    try:
+        with run.folder() as folder:
+            _write(found, config, folder)
+        kept = kept or f"the run {run.id}"
+        if found.summary["target"].nunique() == 1:
+            means = found.summary.set_index("metric")
+            own, plain = (means[name].to_dict() for name in ("model", "plain"))
+            run.log(metrics=runs.prefixed("cv_", own) | runs.prefixed("plain_cv_", plain))
+    except Exception as error:  # the folds are paid for, whatever has failed
+        faults.append(f"Cannot write to the run {run.id} ({cause(error)}).")
+    if not faults:
+        return []
+    kept = kept or _set_aside(found, config)
+    return [" ".join([*faults, f"The tables are in {kept}." if kept else "No other folder took the tables."])]
+
+
+def _set_aside(found: CrossValidation, config: str) -> str | None:
+    """In the working folder, or else the temporary one."""
+    for parent in (".", None):
+        with contextlib.suppress(OSError):
+            folder = Path(tempfile.mkdtemp(prefix="cross-validation-", dir=parent)).resolve()
+            try:
+                _write(found, config, folder)
+                return str(folder)
+            except OSError:
+                shutil.rmtree(folder)
+    return None
 
 
 def _ids(table: Table, options: CrossOptions) -> dict[str, Any]:
@@ -108,6 +158,9 @@ def _folder(path: Path) -> Path:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {path}: {error.strerror}. Give another --output.") from error
+    for file in (path / name for name in (*(f"{table}.csv" for table in _TABLES), _CONFIG)):
+        if why := why_unwritable(file):
+            raise InputError(f"Cannot write {file}: {why}. Give another --output.")
     return path
 
 
@@ -146,13 +199,14 @@ def _one_fold(
 
     own = answers(outcome.scores, bool(outcome.model.defaults().get("focus")))
     plain = answers(outcome.plain_scores, False)
-    pairs = {name: (value, outcome.plain_scores.test.get(name, np.nan)) for name, value in outcome.scores.test.items()}
+    like = paired(outcome.scores.test, outcome.plain_scores.test)
+    pairs = {name: (value, like.get(name, np.nan)) for name, value in outcome.scores.test.items()}
     columns = {"actual": test.y if classes is None else classes[test.y], "prediction": own, "plain_prediction": plain}
     if classes is None:
         for objective in (regression_objective(name, session.problem.relevance) for name in _OF_RANKING):
             pairs[objective.name] = (
-                objective.score(test.y, own, test.weight),
-                objective.score(test.y, plain, test.weight),
+                objective.score(test.y, answers(outcome.scores, False), test.weight, test.exposures),
+                objective.score(test.y, plain, test.weight, test.exposures),
             )
     else:
         shares = outcome.scores.answers.probabilities
@@ -190,6 +244,6 @@ def _config(options: CrossOptions, table: Table, datasets: list[Dataset], notes:
 
 
 def _write(found: CrossValidation, config: str, folder: Path) -> None:
-    for name in ("summary", "scores", "predictions"):
+    for name in _TABLES:
         inert(getattr(found, name))[0].to_csv(folder / f"{name}.csv", index=False)
-    (folder / "config.yaml").write_text(config, encoding="utf-8")
+    (folder / _CONFIG).write_text(config, encoding="utf-8")

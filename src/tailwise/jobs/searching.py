@@ -8,7 +8,8 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from tailwise.data.notes import count, print_notes
-from tailwise.durable import cause
+from tailwise.durable import before_the_work, patiently
+from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import storable
 from tailwise.jobs.preparing import Job
 from tailwise.jobs.progress import Progress
@@ -16,7 +17,6 @@ from tailwise.jobs.recording import Recorder
 from tailwise.jobs.results import FitResult, fit_result
 from tailwise.jobs.stopping import Stop
 from tailwise.places import model_name, redact, study_storage
-from tailwise.runtime.errors import InputError, StoreError
 from tailwise.search.finishing import Outcome
 from tailwise.search.storage import artifact_folder, claimed, open_storage
 from tailwise.search.study import StoredStudy
@@ -42,6 +42,7 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
     session.budget.publishing_seconds = _PUBLISHING_SECONDS + _SECONDS_A_COLUMN * len(session.dataset.schema.columns)
     name = model_name(options.name, session.dataset.source, options.target)
     url, study_name = study_storage(options.storage), options.study or new_study_name(name)
+    job.notes.extend(folder_notes(options, artifact_folder(url)))
     if verbose:
         print_notes(job.notes)
 
@@ -52,7 +53,8 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
 
         stores.check_apart(url)
         client = stores.connect()  # before the study is made, so that a store that cannot be used leaves none behind
-        try:
+        stores.check_registry()
+        with before_the_work():
             study = StoredStudy(open_storage(url), study_name, session, artifact_folder(url))
             writers = stack.enter_context(claimed(study.study))
             study.adopt()
@@ -64,12 +66,6 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
             tags = {search_log.STUDY_ID: study.job["id"], "optuna.storage": redact(url)}
             log = search_log.SearchLog(run, session, study_name, tags, features=options.log == "all")
             earlier, unlogged = _take_up(job, study, log)
-        except InputError:
-            raise
-        except Exception as error:  # drivers and HTTP clients have no error type in common
-            raise StoreError(
-                f"A store failed before the search began ({cause(error)}). Mend it and run this again."
-            ) from None
         if verbose and earlier:
             print_notes([f"Continuing the study {study_name} after {count(len(earlier), 'trial')}."])
         elif verbose and under is None:
@@ -85,7 +81,8 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
         _close_records(job, study, log, recorder, outcome)
         result = publishing.publish(job, log, runner, outcome, verbose)
         with publishing.optional("study's record of the result", result.notes):
-            study.remember(result=None if result.interrupted else asdict(result))
+            record = None if result.interrupted else asdict(result)
+            patiently(lambda: study.remember(result=record), None if recorder.has_study else 0)
         return result
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from tailwise.data.notes import print_notes
 from tailwise.data.patterns import find_targets, for_target
 from tailwise.data.table import Table
+from tailwise.durable import before_the_work
 from tailwise.escaping import inert
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.preparing import prepare
@@ -16,7 +17,7 @@ from tailwise.jobs.results import FitResult, FitResults
 from tailwise.jobs.searching import new_study_name, search
 from tailwise.jobs.stopping import Stop
 from tailwise.places import as_name, checked_name, source_name
-from tailwise.runtime.errors import InputError
+from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.frames import listed
 from tailwise.tracking import runs, stores
 
@@ -33,7 +34,8 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
     if verbose:
         print_notes([f"The targets are {listed(targets, 20)}. To resume, add --study {shlex.quote(study)}"])
     with runs.Run(stores.connect(), study, options.experiment) as run:
-        run.log(params={"config.target": targets, "config.study": study})
+        with before_the_work():
+            run.log(params={"config.target": targets, "config.study": study})
         for number, target in enumerate(targets, start=1):
             if stop.is_asked:
                 failures[target] = _NOT_BEGUN
@@ -46,6 +48,11 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
                 results[target] = search(prepare(table, own, start, None), stop, verbose, under=run)
             except InputError as error:
                 failures[target] = str(error)
+            except StoreError as error:
+                if not results:
+                    raise
+                failures |= {target: str(error)} | dict.fromkeys(targets[number:], "not begun, because a store failed")
+                break
             except KeyboardInterrupt:
                 if stop.is_repeated or not results:
                     raise

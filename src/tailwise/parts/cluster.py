@@ -79,6 +79,8 @@ class Cluster:
     """`memory` is the most bytes that the fits on one Dask worker may hold between them."""
 
     def __init__(self, problem: Problem, address: str, memory: int | None) -> None:
+        if redact(address) != address:
+            raise InputError(f"Dask takes no password in its address; got {redact(address)}. Give tcp://HOST:PORT.")
         self._name = f"tailwise-{uuid.uuid4().hex}"
         self._futures: dict[Part, Future] = {}
         self._finished: queue.SimpleQueue[tuple[Part, Future | None, Any]] = queue.SimpleQueue()
@@ -86,7 +88,7 @@ class Cluster:
             self._client = Client(address, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"Cannot reach a Dask scheduler at {redact(address)} ({redact(str(error))}). Give --cluster the "
+                f"Cannot reach a Dask scheduler at {address} ({error}). Give --cluster the "
                 "address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from error
         try:
@@ -96,7 +98,7 @@ class Cluster:
         except Exception as error:  # whatever the scheduler or a worker raised
             self._client.close()
             raise InputError(
-                f"The cluster at {redact(address)} cannot be used ({str(error).rstrip('.')}). It needs a running "
+                f"The cluster at {address} cannot be used ({str(error).rstrip('.')}). It needs a running "
                 "`dask worker`, and the same versions of tailwise and its learners throughout."
             ) from error
         self._threads, self._looked, self._staffed = 1, -_LOOK_EVERY, time.monotonic()

@@ -11,8 +11,9 @@ from pathlib import Path
 import optuna
 from optuna.storages import BaseStorage, RDBStorage
 
-from tailwise.durable import cause, create_whole, is_alive, this_process
-from tailwise.places import sqlite_file
+from tailwise.checks import why_unwritable
+from tailwise.durable import cause, create_whole, is_alive, may_pass, patient, patiently, this_process
+from tailwise.places import check_address, redact, sqlite_file
 from tailwise.runtime.errors import InputError
 
 _OWNER = "tailwise:owner:"
@@ -30,23 +31,41 @@ def artifact_folder(url: str) -> Path:
     return (Path.cwd() if file is None else file.parent) / "optuna-artifacts"
 
 
+@patient
+class _Storage(RDBStorage):
+    also_patient = ("_get_trials", "_get_best_trial_id")  # Optuna's cache reads by these
+
+
 def open_storage(url: str, *, create: bool = True) -> BaseStorage:
+    """A storage whose every call outlasts a short outage."""
+    check_address(url, "--storage")
     file = sqlite_file(url)
     if not create and file is not None and not file.is_file():
-        raise InputError(f"There is no study at {url}. Run this where you ran the fit, or give --storage.")
+        raise InputError(f"There is no study at {redact(url)}. Run this where you ran the fit, or give --storage.")
+    if create and file is not None and (why := why_unwritable(file)):
+        raise InputError(
+            f"Cannot write the study storage {file}: {why}. Give --storage a place that can be written, such as "
+            "sqlite:////data/optuna.db."
+        )
     scheme, _, rest = url.partition("://")
     if scheme in ("postgres", "postgresql"):
         if not (driver := next((name for name in ("psycopg", "psycopg2") if find_spec(name)), None)):
             raise InputError('PostgreSQL needs a driver. In the clone of tailwise, run: pip install ".[postgres]"')
         url = f"postgresql+{driver}://{rest}"
     settings = {"connect_args": {"timeout": _LOCK_SECONDS}} if file else {"pool_pre_ping": True}
+
+    def opened() -> BaseStorage:
+        try:
+            return _Storage(url, dict(settings))
+        except Exception as error:  # another fit may have been making the same tables
+            if may_pass(error):
+                raise
+            time.sleep(1)
+            return _Storage(url, dict(settings))
+
     try:
         create_whole(url, lambda new: RDBStorage(new).engine.dispose())
-        try:
-            return RDBStorage(url, dict(settings))
-        except Exception:  # another fit may have been making the same tables
-            time.sleep(1)
-            return RDBStorage(url, dict(settings))
+        return patiently(opened, is_first=True)
     except Exception as error:  # the drivers have no error type in common, and their texts may hold the password
         raise InputError(
             f"Cannot open the study storage ({cause(error)}). "
@@ -76,7 +95,7 @@ def claimed(study: optuna.Study) -> Iterator[list[threading.Thread]]:
     def beat() -> None:
         while not done.wait(_HEARTBEAT):
             with contextlib.suppress(Exception):  # the writing of trials reports an outage
-                hide(study, key, [me, time.time()])
+                patiently(lambda: hide(study, key, [me, time.time()]), 0)
         for writer in writers:
             writer.join()
         with contextlib.suppress(Exception):

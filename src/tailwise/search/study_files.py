@@ -61,7 +61,7 @@ def copy_study(source: optuna.Study, artifacts: Path, folder: Path) -> None:
         hide(copy, _renumbered(key, ids), value)
     for kind, _, name in (key.partition(":") for trial in trials for key in trial.system_attrs):
         if kind == "artifacts":
-            with contextlib.suppress(FileNotFoundError):  # the study began in another folder
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # the study began in another folder
                 shutil.copyfile(artifacts / name, folder / "artifacts" / name)
 
 

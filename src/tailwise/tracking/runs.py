@@ -5,6 +5,7 @@ Everything goes through a client, never MLflow's fluent API: its active run is g
 
 import contextlib
 import getpass
+import itertools
 import json
 import math
 import os
@@ -22,9 +23,9 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from tailwise import __version__
-from tailwise.durable import cause, patiently, this_process
+from tailwise.durable import before_the_work, cause, is_refusal, may_pass, patiently, this_process
 from tailwise.places import redact
-from tailwise.runtime.errors import InputError
+from tailwise.runtime.errors import InputError, StoreError
 from tailwise.tracking import links
 from tailwise.tracking.stores import experiment_id
 
@@ -37,6 +38,7 @@ _LONGEST_VALUE = 4000  # MLflow cuts values at 6000 characters; the whole of eac
 class Run:
     """The run that `mlflow run` made, or else a new one, nested `under` another or the caller's active run."""
 
+    @before_the_work()
     def __init__(
         self, client: MlflowClient, name: str, experiment: str | None = None, under: "Run | None" = None
     ) -> None:
@@ -56,18 +58,33 @@ class Run:
                     "with mlflow run --experiment-name, or before starting the run."
                 )
         if self._ours:
-            outer = self.client.create_run(self.experiment_id, tags=self.tags | nesting, run_name=name)
+            outer = self._create(name, self.tags | nesting)
         assert outer is not None
         self.id: str = outer.info.run_id
         if not self._ours:
-            self.log(tags=self.tags)
+            unmasked = {name: value for name, value in outer.data.tags.items() if redact(value) != value}
+            self.log(tags=self.tags | unmasked)  # such as the address of the project's repository
+
+    def _create(self, name: str, tags: dict[str, str]) -> Any:
+        started, attempts = int(time.time() * 1000), itertools.count()
+
+        def create() -> Any:
+            if next(attempts):  # the last one may have got through, and only its answer been lost
+                for made in self.client.search_runs([self.experiment_id], f"attributes.start_time = {started}"):
+                    if made.info.run_name == name and made.data.tags.get(PROCESS) == tags[PROCESS]:
+                        return made
+            return self.client.create_run(self.experiment_id, started, tags, name)
+
+        return patiently(create)
 
     def _launching_run(self) -> Any:
         if not (run_id := os.environ.get("MLFLOW_RUN_ID")):
             return None
         try:
             return self.client.get_run(run_id)
-        except MlflowException:
+        except MlflowException as error:
+            if may_pass(error) or is_refusal(error):
+                raise
             raise InputError(
                 f"The run {run_id} is not in {redact(mlflow.get_tracking_uri())}. Under mlflow run, give "
                 "MLFLOW_TRACKING_URI as an absolute path, such as sqlite:////data/mlflow.db."
@@ -80,12 +97,19 @@ class Run:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         status = "FINISHED" if error is None else "FAILED" if isinstance(error, Exception) else "KILLED"
-        # If the store is out of reach the next fit closes this run, and the job's own outcome matters more.
-        with contextlib.suppress(Exception):
+
+        def close() -> None:
             if self._ours:
-                patiently(lambda: self.client.set_terminated(self.id, status), None if error is None else 0)
+                self.client.set_terminated(self.id, status)
             if error is not None:
                 self.log(tags={"tailwise.error": cause(error)})
+
+        # If the store is out of reach the next fit closes this run, and the job's own outcome matters more.
+        with contextlib.suppress(Exception):
+            if status == "KILLED" or isinstance(error, StoreError):
+                patiently(close, 0)
+            else:
+                close()
 
     def url(self, run_id: str | None = None) -> str:
         return links.run_url(self.experiment_id, run_id or self.id)
@@ -138,6 +162,8 @@ def write_json(path: Path, content: Any) -> None:
 def _without_passwords(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_passwords(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_passwords(item) for item in value]
     return redact(value) if isinstance(value, str) else value
 
 

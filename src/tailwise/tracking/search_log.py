@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tailwise.durable import before_the_work
 from tailwise.parts.runner import Runner
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import RowWeights
@@ -31,6 +32,7 @@ class SearchLog:
         self.run, self._session, self._study, self._features = run, session, study, features
         self._tags = {"optuna.study": study, **tags}
 
+    @before_the_work()
     def log_settings(self, settings: Mapping[str, Any]) -> None:
         """Settings go under `config.`, since `mlflow run` has logged their plain names in its own spelling."""
         session, dataset = self._session, self._session.dataset
