@@ -36,9 +36,12 @@ def test_the_amount_is_in_proportion_to_the_exposure(priced):
         "tweedie",
         pytest.approx(tweedie_deviance(test["cost"], answers)),
     )
-    for years in (1.0, np.nan):
-        np.testing.assert_allclose(model.predict(test.assign(years=years))["prediction"] * test["years"], answers)
-    assert (model.predict(test.assign(years=0))["prediction"] == 0).all()
+    np.testing.assert_allclose(model.predict(test.assign(years=1.0))["prediction"] * test["years"], answers)
+    asked = {"focus": 1.0, "quantiles": [0.999], "exceed": [0], "decompose": True}
+    assert (model.predict(test[:50].assign(years=0), params=asked) == 0).all(axis=None)
+    with pytest.raises(MlflowException, match="'years' is empty") as refused:
+        model.predict(test[:50].assign(years=[1.0] * 49 + [np.nan]))
+    assert refused.value.get_http_status_code() == 400
     with pytest.raises(MlflowException, match="'years' holds -1, and cannot be negative"):
         model.predict(test.assign(years=-1))
     assert tweedie_deviance(test["cost"], answers) < tweedie_deviance(
@@ -47,13 +50,13 @@ def test_the_amount_is_in_proportion_to_the_exposure(priced):
 
 
 @pytest.mark.parametrize("command", ["predict", "evaluate", "explain"])
-def test_an_empty_exposure_in_a_file_is_noted(priced, command, tmp_path, enter_store, monkeypatch, capsys):
+def test_an_empty_exposure_in_a_file_is_refused(priced, command, tmp_path, enter_store, monkeypatch, capsys):
     result, _, test, folder = priced
     enter_store(next(at for at in folder.parents if (at / "mlflow.db").exists()), monkeypatch)
-    rows = test[:200].assign(years=test["years"].mask(test.index.isin([4, 9])))
+    rows = test[:200].assign(years=test["years"].mask(test.index.isin([0, 9])))
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    assert main([command, result.model_uri, str(tmp_path / "rows.csv")]) == 0
-    assert "'years' is empty in 2 rows, first in row 5, and counts as 1" in capsys.readouterr().err
+    assert main([command, result.model_uri, str(tmp_path / "rows.csv")]) == 2
+    assert "'years' is empty in a row, which then has no amount" in capsys.readouterr().err
 
 
 def test_chance_and_size_are_told_apart_and_multiply_to_the_prediction(priced):
@@ -108,7 +111,9 @@ def test_a_learner_that_misses_the_total_is_corrected_out_of_fold():
 
 def test_a_rate_is_the_total_over_the_exposure(client):
     rows = pd.DataFrame({"kind": ["a", "b"] * 100, "years": [0.1, 0.1, 1, 1] * 50, "cost": [1, 3, 2, 6] * 50})
-    result = tailwise.fit(rows, trials=1, holdout=0, space={"regressor": ["ridge"]}, metric="r2", **JOB)
+    result = tailwise.fit(
+        rows, trials=1, holdout=0, space={"regressor": ["ridge"]}, metric="r2", exposure_power=1, **JOB
+    )
     model = tailwise.mlflow.load_model(result.model_uri)
     assert model.predict(rows[:2].assign(years=1)) == pytest.approx([3 / 1.1, 9 / 1.1], rel=0.05)
 
@@ -122,6 +127,9 @@ def test_a_rate_is_the_total_over_the_exposure(client):
         ({"cost": lambda rows: rows["cost"] > 0}, {}, "for a numeric target"),
         ({}, {"weight": "years", "keep": "use", "drop": "years"}, "cannot be dropped"),
         ({}, {"exposure": "cost"}, "another role"),
+        ({}, {"exposure_power": -1}, "exposure_power must be a number"),
+        ({}, {"exposure": None, "exposure_power": 1}, "the power of --exposure"),
+        ({}, {"test": synthetic_policies(9).assign(years=[1] * 8 + [None])}, "empty or negative in row 9 of the test"),
         ({}, {"segment": "aera"}, "Did you mean 'area'"),
     ],
 )

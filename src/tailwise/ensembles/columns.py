@@ -123,13 +123,20 @@ class OutOfFold:
     folds: Array
     y: Array
     weight: Array | None
+    exposure: Array | None = None
 
     @classmethod
     def of(cls, problem: Problem) -> "OutOfFold":
         valid = [valid for _, valid in problem.folds]
         rows = np.concatenate(valid)
         folds = np.repeat(np.arange(len(valid)), [len(part) for part in valid])
-        return cls(rows, folds, problem.y[rows], None if problem.weight is None else problem.weight[rows])
+        return cls(
+            rows,
+            folds,
+            problem.y[rows],
+            None if problem.weight is None else problem.weight[rows],
+            problem.exposures(rows),
+        )
 
     @property
     def weights(self) -> Array:
@@ -137,6 +144,9 @@ class OutOfFold:
 
     def weight_at(self, at: Array) -> Array | None:
         return None if self.weight is None else self.weight[at]
+
+    def exposure_at(self, at: Array) -> Array | None:
+        return None if self.exposure is None else self.exposure[at]
 
     @property
     def blocks(self) -> Array:
@@ -170,14 +180,16 @@ def build_columns(runner: Runner, recipes: Sequence[Recipe]) -> Steps[list[Colum
         planned.append(plans)
     yield [part for plans in planned for plan in plans for part in leaves(plan)]
 
-    def predicted(fold: int, plan: Plan) -> Array:
-        values, problem = out_of_fold(runner, plan), runner.problem
-        return values if problem.exposure is None else values * problem.X[problem.valid(fold), problem.exposure, None]
-
     return [
-        Column(recipe, plans, np.concatenate([predicted(*pair) for pair in enumerate(plans)]))
+        Column(recipe, plans, np.concatenate([amounts(runner, *pair) for pair in enumerate(plans)]))
         for recipe, plans in zip(recipes, planned, strict=True)
     ]
+
+
+def amounts(runner: Runner, fold: int, plan: Plan) -> Array:
+    """`out_of_fold`, times any exposure."""
+    values, exposure = out_of_fold(runner, plan), runner.problem.exposures(runner.problem.valid(fold))
+    return values if exposure is None else values * exposure[:, None]
 
 
 def out_of_fold(runner: Runner, plan: Plan) -> Array:

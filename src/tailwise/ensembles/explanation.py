@@ -27,8 +27,9 @@ def explain(model: Model, X: Array) -> dict[str, Any]:
     assert isinstance(model, RegressionModel)
     result["mean"] = float(evaluate(model.root, X, known)[0, 0])
     if model.dial is not None and "edges" in model.about:
-        place, edges = evaluate(model.dial.place, X, known), model.about["edges"]
-        above = [1.0, *(float(model.dial.spread.exceed(place, edge)[0]) for edge in edges), 0.0]
+        edges = model.about["edges"]
+        chances = model.answer(X, exceed=edges)
+        above = [1.0, *(float(chances[f"exceed_{edge:.15g}"][0]) for edge in edges), 0.0]
         result["bins"] = _between(edges, -np.diff(above))
     return result
 

@@ -13,6 +13,7 @@ from tailwise.data.splits import Fold
 from tailwise.describe import describe
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.layers import powered
 
 # Beside the numbered folds, two that predict nothing: every row the search may see, and every row there is.
 SEARCHED = -1
@@ -23,7 +24,8 @@ WHOLE = -2
 class Problem:
     """`classes` is 0 for a numeric target. All row indices are positions in `X`.
 
-    `exposure` is the column of `X` that holds each row's exposure. Learners see no column of negative cardinality.
+    `exposure` is the column of `X` that holds each row's exposure, to whose `exposure_power` the target is in
+    proportion. Learners see no column of negative cardinality.
     """
 
     X: Array
@@ -37,6 +39,7 @@ class Problem:
     seed: int
     relevance: Relevance  # unfitted
     exposure: int | None = None
+    exposure_power: float = 1.0
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -65,11 +68,15 @@ class Problem:
             None if dataset.exposure is None else dataset.schema.sources.index(dataset.exposure),
         )
 
+    def exposures(self, rows: Array | slice) -> Array | None:
+        """What the targets of these rows are in proportion to."""
+        return None if self.exposure is None else powered(self.X[rows, self.exposure], self.exposure_power)
+
     def as_rates(self) -> "Problem":
         """What the parts are fitted to: under an exposure, the target per unit of it, and with it as a weight."""
-        if self.exposure is None:
+        if (exposure := self.exposures(slice(None))) is None:
             return self
-        exposure, cardinalities = self.X[:, self.exposure], self.cardinalities.copy()
+        cardinalities = self.cardinalities.copy()
         cardinalities[self.exposure] = -1
         weight = exposure * (1 if self.weight is None else self.weight)
         rates = self.y / np.where(exposure > 0, exposure, 1)

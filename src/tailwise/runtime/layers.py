@@ -106,16 +106,30 @@ class Product(Node):
 @stored
 @dataclass(frozen=True, eq=False)
 class Exposure(Node):
-    """The feature `at`, which comes from the column `name`. A row without one is taken to have a single unit."""
+    """The feature `at`, which comes from the column `name`, to a `power`. No exposure gives 0 under any power.
+
+    Unless it is `required`, a row without one is taken to have a single unit.
+    """
 
     at: int
     name: str
+    power: float = 1.0
+    required: bool = False
 
     def compute(self, *values: Array) -> Array:
         exposure = values[0][:, [self.at]]
         if (exposure < 0).any():
             raise InputError(f"The exposure {self.name!r} holds {np.nanmin(exposure):g}, and cannot be negative.")
-        return np.nan_to_num(exposure, nan=1.0)
+        if self.required and np.isnan(exposure).any():
+            raise InputError(
+                f"The exposure {self.name!r} is empty in a row, which then has no amount. Fill it in: 1 gives the "
+                "amount for one unit."
+            )
+        return powered(np.nan_to_num(exposure, nan=1.0), self.power)
+
+
+def powered(exposure: Array, power: float) -> Array:
+    return np.where(exposure > 0, exposure**power, 0.0)
 
 
 @stored

@@ -14,6 +14,7 @@ from .decision import Decision
 from .domain import Domain
 from .errors import InputError
 from .graph import Node, evaluate
+from .layers import Exposure
 from .members import in_chunks
 from .schema import Schema
 from .spread import Spread
@@ -47,6 +48,13 @@ class Model:
             known: dict[Any, Array] = {}
             found.append([evaluate(node, chunk, known) for node in nodes])
         return [np.concatenate(chunks)[: len(X)] for chunks in zip(*found, strict=True)]
+
+    def exposures(self, X: Array) -> Array | None:
+        """What the model takes each row's amount to be in proportion to, which is what metrics of order need."""
+        if (name := self.about.get("exposure")) is None:
+            return None
+        at, power = self.schema.sources.index(name), self.about.get("exposure_power", 1.0)
+        return Exposure((), at, name, power, "exposure_power" in self.about).compute(X)[:, 0]
 
     def predict(self, data: Any, **params: Any) -> pd.DataFrame:
         """A frame with `prediction` and any other outputs, on the index of `data` if it has one."""
@@ -124,6 +132,9 @@ class RegressionModel(Model):
         if decompose:
             chance = np.maximum(dial.spread.exceed(place, 0.0), _LEAST_CHANCE)
             answer |= {"chance": chance, "size": mean / chance}
+        if "exposure_power" in self.about and np.any(unexposed := self.exposures(X) == 0):
+            certain = {f"exceed_{limit:.15g}": float(limit < 0) for limit in limits}
+            answer = {name: np.where(unexposed, certain.get(name, 0.0), values) for name, values in answer.items()}
         return answer
 
 

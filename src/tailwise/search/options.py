@@ -50,6 +50,12 @@ class SearchOptions:
         "boxplot", "how rare targets are found: boxplot, adjusted or density", kind=object, metavar="METHOD"
     )
     relevance_points: Any = option(None, "your own relevance, such as 1000:0,5000:1", kind=object, metavar="Y:PHI,...")
+    exposure_power: float | None = option(
+        None,
+        "the target is in proportion to this power of --exposure (default: 1, unless the data rejects it)",
+        kind=float,
+        metavar="P",
+    )
     positive: Any = option(None, "the class that matters (default: the rarest)", kind=object, metavar="LABEL")
     preset: str = option("default", "the search space to start from", choices=("default", "paper"))
     space: Any = option(None, "choices that replace the preset's, as YAML", kind=object, metavar="YAML")
@@ -84,6 +90,8 @@ class SearchOptions:
         for name, unit in (("time", "seconds"), ("max_fit_time", "seconds"), ("max_latency", "milliseconds")):
             if (value := getattr(self, name)) is not None:
                 real_number(value, f"{name}, in {unit},", 0, above=True)
+        if self.exposure_power is not None:
+            real_number(self.exposure_power, "exposure_power", 0, 2)
         whole_number(self.trials, "trials", 1, optional=True)
         whole_number(self.seed, "seed", 0)
         if self.memory is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import make_folds, split_holdout
+from tailwise.ensembles.binned.exposure import decide_power
 from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.evolved.task import Classification
 from tailwise.parts.part import PartError
@@ -59,7 +60,9 @@ class Session:
             searched, held = split_holdout(dataset, holdout, options.seed)
             self.test = dataset.take(held)
         folds = make_folds(dataset.take(searched) if holdout else dataset, options.folds(len(searched)), options.seed)
-        self.problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
+        _check_exposure(dataset, test, options)
+        problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
+        self.problem, decided = _with_power(problem, dataset, options.exposure_power)
         self.task = _task(self.problem, dataset, options)
         self.budget = Budget(options.seconds, start, len(self.test) if self.test else 0)
         resources = Resources(options.jobs, options.memory_bytes, options.cluster, _patience(options))
@@ -70,7 +73,7 @@ class Session:
         for choices in self.space.samples():
             self.task.design(choices)
         isolated = math.isfinite(resources.patience.seconds) or bool(self.space.own_estimators())
-        self._resources, self.notes = replace(resources, isolated=isolated), [*self.task.notes, *cramped]
+        self._resources, self.notes = replace(resources, isolated=isolated), [*decided, *self.task.notes, *cramped]
 
     def workers(self, cache: Path | None = None, cap: int = 0) -> contextlib.AbstractContextManager[Runner]:
         """Workers take a moment to start, which a caller can spend on its own set-up."""
@@ -120,6 +123,32 @@ def _patience(options: SearchOptions) -> Patience:
     if options.seconds is None:
         return Patience()
     return Patience(max(_FIT_SHARE * options.seconds, _LEAST_FIT_SECONDS), strict=False)
+
+
+def _check_exposure(dataset: Dataset, test: Dataset | None, options: SearchOptions) -> None:
+    if dataset.exposure is None and options.exposure_power is not None:
+        raise InputError("--exposure-power is the power of --exposure. Give that too, or leave both out.")
+    if test is not None and test.exposures is not None and not (usable := test.exposures >= 0).all():
+        raise InputError(
+            f"The exposure {dataset.exposure!r} is empty or negative in row {test.rows[usable.argmin()] + 1} of the "
+            "test rows. Correct or remove such rows."
+        )
+
+
+def _with_power(problem: Problem, dataset: Dataset, given: float | None) -> tuple[Problem, list[str]]:
+    """The problem with the power of its exposure, and a note on what was decided."""
+    if problem.exposure is None:
+        return problem, []
+    if given is not None:
+        return replace(problem, exposure_power=float(given)), []
+    if (power := decide_power(problem)) == 1:
+        return problem, [
+            f"{dataset.target!r} is taken to be in proportion to {dataset.exposure!r}, as the data allows."
+        ]
+    return replace(problem, exposure_power=power), [
+        f"{dataset.target!r} is clearly not in proportion to {dataset.exposure!r}, but to its power {power:g}: half "
+        f"the exposure gives {0.5**power:.0%} of the amount. --exposure-power 1 keeps it in proportion."
+    ]
 
 
 def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tailwise.metrics.bootstrap import resampled
 from tailwise.search.trial import Task, Trial
+from tailwise.wording import spoken
 
 _TRIALS_PER_CONTENDER = 6  # most trials are far behind, or nearly repeat another
 _DRAWS = 40
@@ -33,6 +34,6 @@ def choose(ranked: Sequence[Trial], tried: int, task: Task, seed: int) -> tuple[
     if len(leads) < 2 or abs(best.value - blend.value) > math.sqrt(2 * math.log(contenders)) * leads.std():
         return best, []
     return blend, [
-        f"The model is the blend, trial {blend.number}. Trial {best.number} scored {best.value:.4g} against its "
-        f"{blend.value:.4g}, a lead that the best of {tried} trials gets by luck."
+        f"The model is the blend, trial {blend.number}. Trial {best.number} scored {spoken(best.value, 4)} against its "
+        f"{spoken(blend.value, 4)}, a lead that the best of {tried} trials gets by luck."
     ]

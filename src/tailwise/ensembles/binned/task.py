@@ -20,6 +20,7 @@ from tailwise.ensembles.binned.weighting import (
     least_squares,
 )
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
+from tailwise.metrics.kept import metric_record
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
@@ -27,6 +28,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Exposure, Product, Weights
 from tailwise.runtime.model import Model, RegressionModel
+from tailwise.wording import spoken
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 _RIVALS = 3
@@ -53,7 +55,9 @@ class Regression:
             self.objective = regression_objective("r2", self.relevance)
         self.objective.check(problem.y, problem.weight)
         self._problem = problem
-        self._loss = Loss(self.objective, self.rows.y, self.rows.weight, problem.seed_for("weights"))
+        self._loss = Loss(
+            self.objective, self.rows.y, self.rows.weight, problem.seed_for("weights"), self.rows.exposure
+        )
         self._cutter = Cutter()
         self._calibrated: dict[tuple[str, ...], Calibrated] = {}
 
@@ -83,7 +87,7 @@ class Regression:
                 return Grown(columns, curve, "the target makes no more bins")
             columns[f"layer_{count}"] = built[0]
             blended = cross_fit(least_squares, stack(columns)[:, :, 0], self._loss, self.rows.blocks)
-            curve.append(self.objective.score(self.rows.y, blended, self.rows.weight))
+            curve.append(self.objective.score(self.rows.y, blended, self.rows.weight, self.rows.exposure))
             error = self._error(blended)
             least, idle = (error, 0) if error < least - _LEAST_GAIN * abs(error) else (least, idle + 1)
             if idle == design.patience and count < design.max_bins:
@@ -109,12 +113,14 @@ class Regression:
         values, rows = stack(columns)[:, :, 0], self.rows
         weights = weighting(values, loss)
         blended = cross_fit(weighting, values, loss, rows.blocks)
-        fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight)
+        fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight, rows.exposure)
         facts = {f"fitted_{self.objective.name}": fitted}
-        return Ensemble(columns, weights, self._scores(rows.y, blended, rows.weight), Estimates(blended), facts=facts)
+        scores = self._scores(rows.y, blended, rows.weight, rows.exposure)
+        return Ensemble(columns, weights, scores, Estimates(blended), facts=facts)
 
     def rescore(self, answers: Estimates, at: Array) -> float:
-        return self.objective.score(self.rows.y[at], answers.mean[at], self.rows.weight_at(at))
+        rows = self.rows
+        return self.objective.score(rows.y[at], answers.mean[at], rows.weight_at(at), rows.exposure_at(at))
 
     def _loss_of(self, metric: str) -> Loss:
         return replace(self._loss, objective=regression_objective(metric, self.relevance))
@@ -183,7 +189,7 @@ class Regression:
             at_0, at_1 = np.average(np.array([unseen.mean, winner.answers.mean]), 1, self.rows.weight)
             about["focus"] = (
                 f"This model answers at focus 1 by default, which is no expected value: its mean prediction is "
-                f"{at_1:.4g}, against {at_0:.4g} at focus 0. Ask for focus 0 where totals matter."
+                f"{spoken(at_1, 4)}, against {spoken(at_0, 4)} at focus 0. Ask for focus 0 where totals matter."
             )
             notes.append(about["focus"])
 
@@ -194,12 +200,14 @@ class Regression:
         return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, unseen, notes)
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]:
-        """The single learners among `columns`, by the learner's name."""
+        """The single learners among `columns`, by name. Weighted ones count where the model's blend may use them."""
+        weighted = self.objective.needs_rare and self.objective.name != "sera"
         layers = ((column.recipe, column) for column in columns.values())
         return {
-            layer.design.regressor.name: column
+            f"weighted {layer.design.regressor.name}" if layer.design.focus else layer.design.regressor.name: column
             for layer, column in layers
-            if isinstance(layer, Layer) and layer.count == 1 and not (layer.design.resampler or layer.design.focus)
+            if isinstance(layer, Layer) and layer.count == 1 and not layer.design.resampler
+            if weighted or not layer.design.focus
         }
 
     def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]:
@@ -209,15 +217,16 @@ class Regression:
     def _about(self, dataset: Dataset) -> dict[str, Any]:
         y = self._problem.sorted_targets(SEARCHED)
         edges = np.unique(np.quantile(y, _EXPLAINED_EDGES, method="lower"))
-        about = {"task": dataset.task, "target": dataset.target, "metric": self.objective.name}
-        about |= {} if dataset.exposure is None else {"exposure": dataset.exposure}
+        about = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
+        if dataset.exposure is not None:
+            about |= {"exposure": dataset.exposure, "exposure_power": self._problem.exposure_power}
         return about | {"relevance": self.relevance.to_dict(), "edges": edges[edges < y[-1]].tolist()}
 
     def _amounts(self, dataset: Dataset, nodes: Mapping[str, Node]) -> Mapping[str, Node]:
         """Under an exposure, the fitted columns give rates."""
         if self._problem.exposure is None:
             return nodes
-        exposure = Exposure((), self._problem.exposure, str(dataset.exposure))
+        exposure = Exposure((), self._problem.exposure, str(dataset.exposure), self._problem.exposure_power, True)
         return {name: Product([node, exposure]) for name, node in nodes.items()}
 
     def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model:
@@ -228,11 +237,17 @@ class Regression:
         if (dial := model.dial) is None:
             return Estimates(model.values(X, model.root)[0][:, 0])
         place, *focused = model.values(X, *(node for node in (dial.place, dial.rare, dial.pull) if node))
-        return Estimates(place[:, 0], place, *(values[:, 0] for values in focused))
+        answers = Estimates(place[:, 0], place, *(values[:, 0] for values in focused))
+        if answers.rare is None or (exposure := model.exposures(X)) is None:
+            return answers
+        return answers._replace(rare=np.where(exposure > 0, answers.rare, 0.0))
 
     def test(self, model: Model, rows: Dataset, answers: Estimates) -> dict[str, float]:
         assert isinstance(model, RegressionModel)
-        ends = [self._scores(rows.y, at, rows.weight) for at in (answers.mean, answers.rare) if at is not None]
+        exposure = model.exposures(rows.X)
+        ends = [
+            self._scores(rows.y, at, rows.weight, exposure) for at in (answers.mean, answers.rare) if at is not None
+        ]
         if (dial := model.dial) is None or answers.place is None:
             return ends[0]
         low, high = (dial.spread.quantile(answers.place, level) for level in INTERVAL)
@@ -240,9 +255,9 @@ class Regression:
         scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
         return scores | (_other_end(ends[0], dial.default) if ends else {})
 
-    def _scores(self, y: Array, predictions: Array, weight: Array | None) -> dict[str, float]:
-        own = {self.objective.name: self.objective.score(y, predictions, weight)}
-        return regression_scores(y, predictions, self.relevance, weight) | own
+    def _scores(self, y: Array, predictions: Array, weight: Array | None, exposure: Array | None) -> dict[str, float]:
+        own = {self.objective.name: self.objective.score(y, predictions, weight, exposure)}
+        return regression_scores(y, predictions, self.relevance, weight, exposure) | own
 
 
 def _is_focused(column: Column) -> bool:

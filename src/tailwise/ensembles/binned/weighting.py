@@ -29,12 +29,14 @@ class Loss:
     y: Array
     weight: Array | None
     seed: int
+    exposure: Array | None = None
 
     def take(self, rows: Array) -> "Loss":
-        return Loss(self.objective, self.y[rows], None if self.weight is None else self.weight[rows], self.seed)
+        weight, exposure = (None if at is None else at[rows] for at in (self.weight, self.exposure))
+        return Loss(self.objective, self.y[rows], weight, self.seed, exposure)
 
     def __call__(self, predictions: Array) -> Array:
-        return self.objective.losses(self.y, predictions, self.weight)
+        return self.objective.losses(self.y, predictions, self.weight, self.exposure)
 
     @property
     def is_squared(self) -> bool:

@@ -14,6 +14,7 @@ from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
 from tailwise.ensembles.evolved.weightings import Voting
 from tailwise.metrics.classes import class_scores, rarest
 from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.kept import metric_record
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
@@ -132,7 +133,7 @@ class Classification:
 
     def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> ClassModel:
         assert ensemble.decision is not None
-        about = {"task": dataset.task, "target": dataset.target, "metric": self.objective.name}
+        about = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
         return ClassModel(dataset.schema, ensemble.root(nodes), about, self.classes.tolist(), ensemble.decision)
 
     def answers(self, model: Model, X: Array) -> Verdicts:
