@@ -8,7 +8,7 @@ from typing import Any
 from .arrays import Array
 from .boosters import as_outputs
 from .errors import InputError
-from .storage import stored
+from .storage import ForbiddenError, stored
 
 SERIALIZATION_FORMATS = ("skops", "pickle")
 
@@ -46,12 +46,17 @@ class Foreign:
             ) from error
         return {"file": file, "types": types, "classifies": self.classifies}
 
+    @staticmethod
+    def runs_code(fields: dict[str, Any]) -> bool:
+        """All do but one that skops rebuilds from the types that it trusts by itself."""
+        return fields["types"] != []
+
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Foreign":
         """`types` are those that skops must trust, or None for a pickle."""
         pickled = fields["types"] is None
         if pickled and os.environ.get("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "").lower() in ("false", "0"):
-            raise InputError(
+            raise ForbiddenError(
                 "This model holds a pickled estimator, which MLFLOW_ALLOW_PICKLE_DESERIALIZATION forbids. "
                 "Unset it if you trust the model, or save the model with skops."
             )

@@ -9,6 +9,7 @@ import dataclasses
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,10 @@ FORMAT_VERSION = 1
 
 _T = TypeVar("_T", bound=type)
 _TYPES: dict[str, Any] = {}
+
+
+class ForbiddenError(InputError):
+    """A setting forbids opening the model, which says nothing about whether it is sound."""
 
 
 def stored(cls: _T) -> _T:
@@ -106,8 +111,8 @@ def save(root: Any, path: str | Path, serialization_format: str = "skops") -> No
         _add(archive, "manifest.json", json.dumps(manifest).encode())
 
 
-def load(path: str | Path) -> Any:
-    """Read what `save` wrote."""
+def load(path: str | Path, before_code: Callable[[], None] | None = None) -> Any:
+    """Read what `save` wrote. `before_code` may raise, to keep a part from running code that the file names."""
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read("manifest.json"))
@@ -121,6 +126,8 @@ def load(path: str | Path) -> Any:
                 if entry["type"] not in _TYPES:
                     raise InputError(f"The model in {path} has a part that this tailwise lacks. Upgrade tailwise.")
                 cls, fields = _TYPES[entry["type"]], _read(entry["fields"], archive, objects)
+                if before_code is not None and hasattr(cls, "runs_code") and cls.runs_code(fields):
+                    before_code()
                 objects.append(cls.from_dict(fields) if hasattr(cls, "from_dict") else cls(**fields))
             return objects[-1]
     except (InputError, MemoryError):

@@ -1,7 +1,9 @@
 """A model as an MLflow folder that carries its own runtime, and so serves where tailwise is not installed."""
 
 import contextlib
+import errno
 import hashlib
+import os
 import shutil
 import sys
 import tempfile
@@ -11,19 +13,23 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
+import yaml
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 from mlflow.models import ModelSignature
 from mlflow.models.utils import _save_example
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.utils.model_utils import _is_model_code_loading_allowed
 
 from tailwise import __version__, runtime
 from tailwise.checks import one_of
 from tailwise.places import redact
 from tailwise.runtime import storage
-from tailwise.runtime.errors import InputError
+from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
+from tailwise.runtime.storage import ForbiddenError
+from tailwise.tracking import stores
 from tailwise.tracking.environment import (
     environment_of,
     given_environment,
@@ -33,6 +39,7 @@ from tailwise.tracking.environment import (
 )
 
 FLAVOR = "tailwise"
+PENDING = "registration.json"  # in the folder of a model that could not be registered
 _FILE = "model.zip"
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 
@@ -92,40 +99,108 @@ def _conda_environment(model: Model, packing: Packing) -> dict[str, Any]:
 
 def load_any(uri: str) -> Any:
     """A tailwise model, run by the installed runtime rather than the bundled one; any other as a pyfunc."""
-    with _downloaded(uri, None) as (local, flavor):
-        if flavor is not None:
-            return _open(local, flavor)
-    try:
-        return mlflow.pyfunc.load_model(uri)
-    except Exception as error:  # another flavor's loader can fail in any way
-        raise InputError(f"Cannot load {redact(uri)} ({type(error).__name__}: {redact(str(error))}).") from None
+    with contextlib.ExitStack() as stack:
+        scratch = tempfile.mkdtemp()
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        saved = _fetch(uri, scratch)
+        if FLAVOR in saved.mlmodel.flavors:
+            return saved.open()
+        _check_code_may_run(uri)
+        try:
+            model = mlflow.pyfunc.load_model(str(saved.folder))
+        except Exception as error:  # another flavor's loader can fail in any way
+            raise InputError(f"Cannot load {redact(uri)} ({type(error).__name__}: {redact(str(error))}).") from None
+        if any(Path(scratch).iterdir()):  # it may read its files later
+            stack.pop_all()
+        return model
 
 
 def load_model(uri: str, keep_in: str | None = None) -> Model:
-    with _downloaded(uri, keep_in) as (local, flavor):
-        if flavor is None:
-            raise InputError(f"{redact(uri)} is not a tailwise model. Use mlflow models predict for it.")
-        return _open(local, flavor)
+    with fetched(uri, keep_in) as saved:
+        return saved.open()
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A model's folder on this machine."""
+
+    uri: str
+    folder: Path
+    mlmodel: MLmodel
+
+    @property
+    def declares_inputs(self) -> bool:
+        return self.mlmodel.get_input_schema() is not None
+
+    def open(self) -> Model:
+        if (flavor := self.mlmodel.flavors.get(FLAVOR)) is None:
+            raise InputError(f"{redact(self.uri)} is not a tailwise model. Use mlflow models predict for it.")
+        if flavor["own_code"]:
+            _check_code_may_run(self.uri)
+        with _importable(self.folder / "code") if flavor["own_code"] else contextlib.nullcontext():
+            return storage.load(self.folder / flavor["data"], lambda: _check_code_may_run(self.uri))
+
+    def serve(self, rows: Any) -> Any:
+        """The answer that a server would give: through pyfunc, on the runtime that the model carries."""
+        path, modules = list(sys.path), set(sys.modules)
+        try:
+            served = mlflow.pyfunc.load_model(str(self.folder))
+            # Made-up rows need not have the types that a signature of the user's demands.
+            return (served.get_raw_model() if self.declares_inputs else served).predict(rows)
+        finally:  # the folder is about to go, and a later model must not find its modules
+            sys.path[:] = path
+            for name in sys.modules.keys() - modules:
+                if Path(getattr(sys.modules[name], "__file__", None) or "").is_relative_to(self.folder):
+                    del sys.modules[name]
 
 
 @contextlib.contextmanager
-def _downloaded(uri: str, keep_in: str | None) -> Iterator[tuple[Path, dict[str, Any] | None]]:
-    """The model's folder, and its tailwise flavor if it has one."""
+def fetched(uri: str, keep_in: str | None = None) -> Iterator[Saved]:
+    """A model that is not there raises InputError, and a store that fails StoreError."""
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            local = uri if Path(uri).is_dir() else mlflow.artifacts.download_artifacts(uri, dst_path=keep_in or scratch)
-            flavor = MLmodel.load(local).flavors.get(FLAVOR)
-        except (MlflowException, OSError) as error:
-            raise InputError(
-                f"Cannot load the model {redact(uri)}: {redact(str(error)).rstrip('.')}. A model URI looks like "
-                f"models:/NAME@champion, and is looked up in {redact(mlflow.get_tracking_uri())}."
-            ) from None
-        yield Path(local), flavor
+        yield _fetch(uri, keep_in or scratch)
 
 
-def _open(folder: Path, flavor: dict[str, Any]) -> Model:
-    with _importable(folder / "code") if flavor["own_code"] else contextlib.nullcontext():
-        return storage.load(folder / flavor["data"])
+def _fetch(uri: str, folder: str) -> Saved:
+    try:
+        local = uri if Path(uri).is_dir() else stores.download(uri, folder)
+        return Saved(uri, Path(local).absolute(), MLmodel.load(local))
+    except (MlflowException, OSError, yaml.YAMLError) as error:
+        if os.strerror(errno.ENOSPC) in str(error):
+            raise StoreError(f"There is no room in {folder} for {redact(uri)}. Free some, or set TMPDIR.") from None
+        raise InputError(
+            f"Cannot load the model {redact(uri)}: {redact(str(error)).rstrip('.')}. A model URI looks like "
+            f"models:/NAME@champion, and is looked up in {redact(mlflow.get_tracking_uri())}."
+        ) from None
+
+
+def code_may_run() -> bool:
+    """MLflow's own reading of MLFLOW_ALLOW_MODEL_CODE_EXECUTION."""
+    try:
+        return _is_model_code_loading_allowed()
+    except ValueError as error:
+        raise ForbiddenError(f"{error}.") from None
+
+
+def _check_code_may_run(uri: str) -> None:
+    if not code_may_run():
+        raise ForbiddenError(
+            f"Opening {redact(uri)} would run code that the model carries or names, which "
+            "MLFLOW_ALLOW_MODEL_CODE_EXECUTION forbids. Set it to true if you trust the model."
+        )
+
+
+def copy_model(source: Path, path: Path, logged: MLmodel) -> None:
+    """Every file as it is, but for where the MLmodel says that the model is logged."""
+    traces = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(source, path, ignore=traces, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    for folder, _, _ in os.walk(path):
+        Path(folder).chmod(0o755)  # the source may be read-only
+    for name in (PENDING, "registered_model_meta"):
+        (path / name).unlink(missing_ok=True)
+    place = {name: getattr(logged, name) for name in ("artifact_path", "run_id", "model_id", "model_uuid")}
+    described = yaml.safe_load((path / "MLmodel").read_text("utf-8"))
+    (path / "MLmodel").write_text(yaml.safe_dump(described | place), "utf-8")
 
 
 @contextlib.contextmanager
