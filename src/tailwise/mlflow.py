@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mlflow import register_model
 from mlflow.models import Model, ModelSignature
 from mlflow.models.model import ModelInfo
 
+from tailwise.durable import patiently
 from tailwise.estimators.saved import as_estimator, as_model
 from tailwise.runtime.errors import InputError
-from tailwise.tracking import flavor
+from tailwise.tracking import flavor, registry, stores
+from tailwise.tracking.client_settings import client_settings
 
 __all__ = ["FLAVOR_NAME", "load_model", "log_model", "save_model"]
 
@@ -72,6 +75,7 @@ def save_model(
     flavor.save_model(as_model(model), folder, mlflow_model, packing)
 
 
+@client_settings()
 def log_model(model: Any, artifact_path: str | None = None, *, name: str | None = None, **options: Any) -> ModelInfo:
     """Log a fitted estimator, in the active run if there is one.
 
@@ -80,7 +84,14 @@ def log_model(model: Any, artifact_path: str | None = None, *, name: str | None 
     """
     as_model(model)  # a refusal then leaves no failed model in the store
     name = "model" if name is None and artifact_path is None else name
-    return Model.log(artifact_path, sys.modules[__name__], name=name, model=model, **options)
+    client, registered = stores.connect(), options.pop("registered_model_name", None)
+    info = patiently(lambda: Model.log(artifact_path, sys.modules[__name__], name=name, model=model, **options))
+    if registered is not None:  # apart from the logging, so that a second try makes no second version
+        shared = {key: options[key] for key in ("await_registration_for", "tags") if key in options}
+        info.registered_model_version = registry.one_version(
+            client, registered, info.model_id, lambda: register_model(f"models:/{info.model_id}", registered, **shared)
+        )
+    return info
 
 
 def load_model(model_uri: str | os.PathLike[str], dst_path: str | None = None) -> Any:

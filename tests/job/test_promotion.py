@@ -11,7 +11,7 @@ from tables import QUICK_CLASSES, labelled, rare_class
 import tailwise
 from tailwise.cli import main
 from tailwise.data.options import DataOptions
-from tailwise.jobs import promotion
+from tailwise.jobs.comparing import Comparison
 from tailwise.runtime.graph import Node
 
 WEAK, STRONG = ({"regressor": [name], "max_bins": [1], "focus": [0]} for name in ("ridge", "ridge_log"))
@@ -84,15 +84,6 @@ def test_classifiers_are_compared_by_their_own_metric_by_hand(client, capsys):
     assert mlflow.active_run() is None
 
 
-def test_a_metric_that_a_model_cannot_keep_is_asked_for_again(client):
-    (X, y), costs = rare_class(), [[0, 5], [1, 0]]
-    for pool in ("stump", "logistic"):
-        fit(QUICK_CLASSES | {"pool": [pool]}, X.assign(y=y), test=None, promote=False, metric=costs)
-    with pytest.raises(tailwise.InputError, match=r"fitted for 'cost'.*with --metric"):
-        tailwise.promote("m", test=X.assign(y=y))
-    assert tailwise.promote("m", test=X.assign(y=y), metric=costs).figures["metric"] == "cost"
-
-
 def test_of_two_equally_good_models_one_seldom_wins_by_chance():
     class Noisy(Node):
         def compute(self, X):
@@ -101,6 +92,7 @@ def test_of_two_equally_good_models_one_seldom_wins_by_chance():
     model = tailwise.BinnedRegressor(max_bins=1, cv=2).fit(labelled()[["a", "c"]], labelled()["y"]).model_
     pair = [replace(model, root=type("Seeded", (Noisy,), {"seed": seed})(())) for seed in (0, 5000)]
     tests = [labelled(100, seed).assign(y=lambda rows: rows["a"]) for seed in range(30)]
-    figures = [promotion._compared(*pair, test, DataOptions(), "mse") for test in tests]
+    compared = [Comparison.of(*pair, test, DataOptions()) for test in tests]
+    figures = [both.figures(both.new.objective("mse")) for both in compared]
     assert sum(at["gain"] > 0 for at in figures) >= 8
     assert sum(at["low"] > 0 for at in figures) <= 3

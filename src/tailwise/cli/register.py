@@ -1,7 +1,6 @@
 """`tailwise register`."""
 
 import argparse
-from pathlib import Path
 
 from tailwise.cli.fit import show_result
 from tailwise.cli.output import job_setting, print_json
@@ -19,7 +18,7 @@ def run(arguments: argparse.Namespace) -> None:
         show_result(result, arguments.json)
     elif arguments.model is not None and {*of_a_study, *moved.values()} == {None}:
         with job_setting():
-            version = register_saved(Path(arguments.model), arguments.name)
+            version = register_saved(arguments.model, arguments.name)
         if arguments.json:
             place = {"model_uri": version.uri, "model_name": version.name, "model_version": version.number}
             print_json(place | {"aliases": version.aliases})

@@ -1,46 +1,53 @@
 """Move the alias `champion`: to a version that has earned it, by hand, or back."""
 
+import contextlib
 import json
-import math
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import mlflow
 import numpy as np
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
 from tailwise.checks import whole_number
-from tailwise.data.dataset import Dataset
-from tailwise.data.loading import MIN_ROWS, load_for
+from tailwise.data.loading import MIN_ROWS
+from tailwise.data.notes import count
 from tailwise.data.options import DataOptions
-from tailwise.durable import cause, patiently
+from tailwise.durable import cause, is_store_fault
+from tailwise.jobs import goal
+from tailwise.jobs.comparing import Comparison
 from tailwise.jobs.options import PromoteOptions, checked_options
 from tailwise.jobs.results import Promotion
-from tailwise.metrics.bootstrap import resampled
-from tailwise.metrics.fitness import class_objective
-from tailwise.metrics.objectives import regression_objective
-from tailwise.metrics.relevance import Relevance
-from tailwise.places import redact
-from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
+from tailwise.metrics.kept import kept_metric
+from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.frames import listed, locate
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.runtime.storage import ForbiddenError
 from tailwise.search.budget import Budget
-from tailwise.tracking import flavor, stores
+from tailwise.tracking import flavor, registry, stores
+from tailwise.tracking.aliases import CHALLENGER, CHAMPION, PREVIOUS, aliases_of, locked, move_alias
 from tailwise.tracking.client_settings import client_settings
-from tailwise.tracking.registry import CHALLENGER, CHAMPION, PREVIOUS, aliases_of, move_alias
+from tailwise.wording import spoken
 
-_DRAWS = (200, 1000)
-_DRAWN_ROWS = 20_000_000
 _ROUNDING = 1e-9
+_SAME_SCALE = 0.1  # the share by which another goal may move the mean answer
+_FORCE = "--force overrides this"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """With `settles_goal`, the user has chosen `metric` for this very comparison, over the champion's own."""
+
+    test: Any
+    options: DataOptions
+    metric: Any
+    settles_goal: bool
 
 
 def promote(
     name: str, version: int | None = None, *, rollback: bool = False, force: bool = False, **options: Any
 ) -> Promotion:
-    """Make a version the champion, if it loads, predicts, takes the champion's inputs and, given `test`, beats it.
+    """Make a version the champion, if it can stand in for the present one and, given `test`, beats it.
 
     The old champion becomes `previous`.
 
@@ -55,7 +62,7 @@ def promote(
     force : bool
         Promote with no checks.
     **options
-        `test`, the rows to compare the two on; `metric`, by default the version's own; `weight` and `group`; and the
+        `test`, the rows to compare the two on; `metric`, `weight` and `group`, by default the version's own; and the
         options for reading a file.
     """
     given = checked_options(PromoteOptions, options)
@@ -64,49 +71,63 @@ def promote(
         raise InputError("--rollback takes no --version, and neither it nor --force takes --test. Leave one out.")
     with client_settings():
         client = stores.connect()
-        try:
+        stores.check_registry()
+        with registry.looking_up("Nothing is promoted"):
             aliases = aliases_of(client, name)
             if version is not None:
                 client.get_model_version(name, str(version))
-        except MlflowException as error:
-            where = redact(mlflow.get_tracking_uri())
-            raise InputError(
-                f"{redact(error.message).rstrip('.')} in {where}. Check the name and the version."
-            ) from None
         alias = PREVIOUS if rollback else CHALLENGER
         if (number := version or aliases.get(alias)) is None:
             raise InputError(f"{name!r} has no alias {alias!r}. Name a version with --version.")
-        if rollback or force:
+        if not (rollback or force):
+            rules = Rules(given.test, given.for_data(), given.metric, given.metric is not None)
+            return contest(client, name, number, rules, None)
+        with _if_the_store_fails("Nothing is promoted"), locked(client, name) as held:
+            if rollback and held.get(CHAMPION) != aliases.get(CHAMPION):
+                raise InputError("The champion changed just now, so nothing is rolled back. Look, and try again.")
             reason = f"Version {number} is the champion, by {'a rollback' if rollback else 'force'}."
-            return _enact(client, Promotion(name, number, aliases.get(CHAMPION), True, reason))
-        return contest(client, name, number, given.test, given.for_data(), given.metric, None)
+            return _enact(client, Promotion(name, number, held.get(CHAMPION), True, reason))
 
 
-def contest(
-    client: MlflowClient, name: str, number: int, test: Any, options: DataOptions, metric: Any, budget: Budget | None
-) -> Promotion:
+def contest(client: MlflowClient, name: str, number: int, rules: Rules, budget: Budget | None) -> Promotion:
     """Decide, move the aliases, and note the decision on the version. `budget` is that of the version's search."""
-    champion = patiently(lambda: aliases_of(client, name)).get(CHAMPION)
+    with _if_the_store_fails("Nothing is promoted"):
+        champion = aliases_of(client, name).get(CHAMPION)
     decision = Promotion(name, number, champion, False, "")
     if budget is None or not budget.is_stopped:
-        decision = _judged(decision, test, options, metric)
+        decision = _judged(decision, rules)
     if budget is not None and budget.is_stopped:
         decision = _refused(decision, "its search was interrupted")
-    elif decision.promoted and patiently(lambda: aliases_of(client, name)).get(CHAMPION) != champion:
-        decision = _refused(decision, "the champion changed during the comparison")
-    return _enact(client, decision)
+    with _if_the_store_fails("Nothing is promoted"), locked(client, name) as held:
+        if decision.promoted and held.get(CHAMPION) == number:
+            decision = replace(decision, champion=number)
+        elif decision.promoted and held.get(CHAMPION) != champion:
+            decision = _refused(decision, "the champion changed during the comparison")
+        return _enact(client, decision)
 
 
 def _enact(client: MlflowClient, decision: Promotion) -> Promotion:
-    name, number = decision.model_name, decision.model_version
-    patiently(
-        lambda: client.set_model_version_tag(name, str(number), "tailwise.promotion", json.dumps(asdict(decision)))
-    )
+    """`champion` moves first, so that nothing tells of a promotion that an outage has prevented."""
+    name, number, state = decision.model_name, decision.model_version, decision.reason.rstrip(".")
     if decision.promoted and decision.champion != number:
+        with _if_the_store_fails(f"The move of `champion` to version {number} is not confirmed"):
+            move_alias(client, name, CHAMPION, number)
         if decision.champion is not None:
-            move_alias(client, name, PREVIOUS, decision.champion)
-        move_alias(client, name, CHAMPION, number)
+            with _if_the_store_fails(f"{state}. But `previous` has not moved to version {decision.champion}"):
+                move_alias(client, name, PREVIOUS, decision.champion)
+    with _if_the_store_fails(f"{state}. But the version's tag does not say so"):
+        client.set_model_version_tag(name, str(number), "tailwise.promotion", json.dumps(asdict(decision)))
     return decision
+
+
+@contextlib.contextmanager
+def _if_the_store_fails(state: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_store_fault(error):
+            raise
+        raise StoreError(f"{state}, as the registry failed ({cause(error)}).") from None
 
 
 def _refused(decision: Promotion, why: str) -> Promotion:
@@ -117,47 +138,105 @@ def _granted(decision: Promotion, why: str) -> Promotion:
     return replace(decision, promoted=True, reason=f"Version {decision.model_version} is the champion: {why}.")
 
 
-def _judged(decision: Promotion, test: Any, options: DataOptions, metric: Any) -> Promotion:
+def _judged(decision: Promotion, rules: Rules) -> Promotion:
+    """A store that fails, or a setting that forbids opening a model, is no verdict on it, and raises."""
     uri, champion = f"models:/{decision.model_name}/", decision.champion
     if champion == decision.model_version:
         return _granted(decision, "it was so already")
     try:
-        new = flavor.load_model(f"{uri}{decision.model_version}")
-        _serve(f"{uri}{decision.model_version}", new)
+        new = _tried(f"{uri}{decision.model_version}")
+    except (StoreError, ForbiddenError, MemoryError):
+        raise
     except Exception as error:  # a model can fail to load in any way
         return _refused(decision, f"it does not load and predict ({cause(error)})")
     if champion is None:
         return _granted(decision, "there was none")
     try:
         old = flavor.load_model(f"{uri}{champion}")
+    except ForbiddenError:
+        raise
     except InputError as error:
-        return _refused(
-            decision, f"it cannot be compared with version {champion} ({cause(error)}); --force overrides this"
-        )
+        return _refused(decision, f"it cannot be compared with version {champion} ({cause(error)}); {_FORCE}")
     if mismatch := _mismatch(new, old):
-        return _refused(decision, f"{mismatch}, so requests for version {champion} would break; --force overrides this")
-    if test is None:
-        return _granted(
-            decision, f"it loads, predicts and takes the inputs of version {champion}. No scores were compared"
-        )
-    figures = _compared(new, old, test, options, metric)
-    decision = replace(decision, figures=figures)
-    words = "{metric} is {score:.4g} against {champion_score:.4g} on {rows:,} rows, a gain of {low:.3g} to {high:.3g}"
-    words = words.format(**figures)
-    if figures["rows"] < MIN_ROWS:
-        return _refused(decision, f"a comparison needs at least {MIN_ROWS} test rows")
-    if figures["low"] > _ROUNDING * abs(figures["score"]):
-        return _granted(decision, f"it beats version {champion}. Its {words}")
-    return _refused(
-        decision, f"it {'loses to' if figures['high'] < 0 else 'is within noise of'} version {champion}. Its {words}"
+        return _refused(decision, f"{mismatch}, so requests for version {champion} would break; {_FORCE}")
+    if change := goal.other_meaning(new, old):
+        return _refused(decision, f"{change}, so its answers would not mean what version {champion}'s do; {_FORCE}")
+    if rules.test is not None:
+        return _scored(decision, Comparison.of(new, old, rules.test, rules.options), rules)
+    if (change := goal.other_goal(new, old)) and not goal.both_give_the_mean(new, old):
+        return _refused(decision, f"{change}, unlike version {champion}. Compare the two with --test, or give --force")
+    although = f", though {change}" if change else ""
+    return _granted(
+        decision, f"it loads, predicts and takes the inputs of version {champion}{although}. No scores were compared"
     )
 
 
-def _serve(uri: str, model: Model) -> None:
-    """As a server would: through pyfunc, on the runtime that the model carries."""
-    answer = mlflow.pyfunc.load_model(uri).predict(model.schema.example())
+def _tried(uri: str) -> Model:
+    """Where MLflow may not run the runtime that the model carries, the installed one answers."""
+    with flavor.fetched(uri) as saved:
+        model = saved.open()
+        answer = (saved.serve if flavor.code_may_run() else model.predict)(model.schema.example())
     if not np.isfinite(answer.select_dtypes("number").to_numpy(float)).all():
         raise ValueError("its answers are not finite")
+    return model
+
+
+def _scored(decision: Promotion, both: Comparison, rules: Rules) -> Promotion:
+    champion, rows, new = decision.champion, len(both.new.rows), both.new.model
+    if (metric := kept_metric(new.about) if rules.metric is None else rules.metric) is None:
+        raise InputError(
+            f"The version was fitted for {goal.metric_name(new)!r}, which it does not keep. Give that function or "
+            "cost matrix again, or another metric, with --metric."
+        )
+    figures = {"metric": goal.metric_name(new), "rows": rows, "left_out": both.left_out}
+    seen = f"{count(both.left_out, 'test row')} that either model may have learned from"
+    if rows < MIN_ROWS:
+        why = f"a comparison needs at least {MIN_ROWS} test rows"
+        why += f", and leaving out {seen} leaves {rows}. Give --test newer rows" if both.left_out else ""
+        return _refused(replace(decision, figures=figures), why)
+    objective = both.new.objective(metric)
+    figures |= {"metric": objective.name, **both.figures(objective)}
+    decision = replace(decision, figures=figures)
+    weighted = "" if both.new.rows.weight is None else " weighted"
+    words = f"Its {objective.name} is {_against(figures)} on {rows:,}{weighted} rows, a gain of "
+    words += f"{spoken(figures['low'])} to {spoken(figures['high'])}"
+    words += f", leaving out {seen}" if both.left_out else ""
+    if not figures["low"] > _ROUNDING * abs(figures["score"]):
+        verdict = "loses to" if figures["high"] < 0 else "is within noise of"
+        return _refused(decision, f"it {verdict} version {champion}. {words}")
+    decision, objection = _by_the_champions_goal(decision, both, rules)
+    if objection:
+        return _refused(decision, f"{objection}. {words}")
+    if "own_score" in decision.figures:
+        name = goal.metric_name(both.old.model)
+        words += f". In the champion's own {name} it has {_against(decision.figures, 'own_')}"
+    return _granted(decision, f"it beats version {champion}. {words}")
+
+
+def _by_the_champions_goal(decision: Promotion, both: Comparison, rules: Rules) -> tuple[Promotion, str | None]:
+    """A win in another metric must not cost the champion's callers what they have. Gives any objection."""
+    new, old = both.new.model, both.old.model
+    change, name = goal.other_goal(new, old), goal.metric_name(old)
+    if change and not isinstance(new, ClassModel) and not goal.both_give_the_mean(new, old):
+        own, other, size = both.mean_answers
+        if abs(own - other) > _SAME_SCALE * size:
+            return decision, f"{change}, and its mean answer is {spoken(own)} against {spoken(other)}; {_FORCE}"
+    if not change and decision.figures["metric"] == name:
+        return decision, None
+    settle = "tailwise promote with --test and --metric decides by that metric alone"
+    if (metric := kept_metric(old.about)) is None and decision.figures["metric"] == name:
+        metric = kept_metric(new.about) if rules.metric is None else rules.metric
+    if metric is None:
+        return decision, None if rules.settles_goal else f"{change}, which the champion does not keep; {settle}"
+    scores = both.scores(both.old, both.old.objective(metric))
+    decision = replace(decision, figures=decision.figures | {f"own_{key}": at for key, at in scores.items()})
+    if rules.settles_goal or scores["gain"] >= -_ROUNDING * abs(scores["score"]):
+        return decision, None
+    return decision, f"{change}, and in the champion's own {name} it has {_against(scores)}; {settle}"
+
+
+def _against(figures: dict[str, Any], prefix: str = "") -> str:
+    return f"{spoken(figures[f'{prefix}score'], 4)} against {spoken(figures[f'{prefix}champion_score'], 4)}"
 
 
 def _mismatch(new: Model, old: Model) -> str | None:
@@ -174,50 +253,3 @@ def _mismatch(new: Model, old: Model) -> str | None:
     if changed := [column.name for column, kind in kinds if kind != column.kind]:
         return f"it reads the inputs {listed(changed)} as another kind"
     return None
-
-
-def _compared(new: Model, old: Model, test: Any, options: DataOptions, metric: Any) -> dict[str, Any]:
-    """Both are scored on the same bootstrap samples, under the new model's metric, relevance and default focus."""
-    rows, old_rows = (load_for(model, test, options, weighted=True) for model in (new, old))
-    try:
-        objective = _objective(new, new.about.get("metric") if metric is None else metric, rows)
-    except InputError:
-        if metric is not None:
-            raise
-        raise InputError(
-            f"The version was fitted for {new.about['metric']!r}, which a model does not keep. Give that function or "
-            "cost matrix again, or another metric, with --metric."
-        ) from None
-    own, other = (
-        _scorer(model, at, objective, new.defaults().get("focus")) for model, at in ((new, rows), (old, old_rows))
-    )
-    sign, everything = 1 if objective.greater_is_better else -1, np.arange(len(rows))
-    draws = int(np.clip(_DRAWN_ROWS // len(rows), *_DRAWS))
-    gains = sign * resampled(lambda at: own(at) - other(at), len(rows), draws, 0, rows.groups)
-    low, high = np.nanquantile(gains, [0.025, 0.975]).tolist() if np.isfinite(gains).any() else (math.nan, math.nan)
-    scores = {"score": own(everything), "champion_score": other(everything)}
-    gain = sign * (scores["score"] - scores["champion_score"])
-    return {"metric": objective.name, "rows": len(rows), **scores, "gain": gain, "low": low, "high": high}
-
-
-def _objective(model: Model, metric: Any, rows: Dataset) -> Any:
-    if isinstance(model, ClassModel):
-        metric = "f1" if metric is None else metric
-        return class_objective(metric, len(model.classes), model.decision.positive, classes=rows.classes)
-    known = model.about.get("relevance")
-    relevance = Relevance.from_dict(known) if known else Relevance().fit(rows.y)
-    return regression_objective("r2" if metric is None else metric, relevance)
-
-
-def _scorer(model: Model, rows: Dataset, objective: Any, focus: float | None) -> Callable[[Array], float]:
-    answers = (
-        model.verdicts(rows.X) if isinstance(model, ClassModel) else (model.answer(rows.X, focus=focus)["prediction"],)
-    )
-
-    def score(at: Array) -> float:
-        weight = None if rows.weight is None else rows.weight[at]
-        if weight is not None and not weight.any():
-            return math.nan
-        return objective.score(rows.y[at], *(answer[at] for answer in answers), weight)
-
-    return score

@@ -1,21 +1,24 @@
 """From a fitted winner to a registered version, its report, and the result that the caller gets."""
 
 import contextlib
+import shlex
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from tailwise.data.notes import print_notes
-from tailwise.durable import cause, patiently
+from tailwise.durable import cause
 from tailwise.jobs.goal import with_goal
 from tailwise.jobs.preparing import Job
-from tailwise.jobs.promotion import contest
+from tailwise.jobs.promotion import Rules, contest
 from tailwise.jobs.rescue import rescue
 from tailwise.jobs.results import FitResult, Promotion
 from tailwise.parts.runner import Runner
 from tailwise.places import redact
+from tailwise.runtime.errors import StoreError
 from tailwise.search.finishing import Outcome
 from tailwise.tracking import flavor, links, registry
+from tailwise.tracking.aliases import CHAMPION
 from tailwise.tracking.runs import Run, prefixed
 from tailwise.tracking.search_log import SearchLog
 
@@ -38,18 +41,24 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
     if interrupted:
         late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
     with optional("run's scores", late):
-        patiently(lambda: log.log_outcome(outcome, runner))
+        log.log_outcome(outcome, runner)
         if job.drift is not None:
             run.log(metrics={"drift_findings": len(job.drift)})
-    promotion = _promote(job, run, version, late) if options.promote else None
+    try:
+        promotion, outage = _promote(job, run, version, late) if options.promote else None, None
+    except StoreError as error:
+        again = f"tailwise promote {shlex.quote(name)} --version {version.number} --test FILE"
+        promotion, outage = None, StoreError(f"{error} The model is registered as {version.uri}. To go on: {again}")
     if promotion is not None and promotion.promoted:
-        version = replace(version, aliases=(registry.CHAMPION, *version.aliases))
+        version = replace(version, aliases=(CHAMPION, *version.aliases))
     with optional("report", late):
         _report(job, run, runner, outcome, version, [*job.notes, *late, *([promotion.reason] if promotion else [])])
     with optional("run's notes", late):
         run.log_notes(job.notes + late)
     if verbose:
         print_notes(late)
+    if outage is not None:
+        raise outage
     return FitResult(
         run_id=run.id,
         model_uri=version.uri,
@@ -79,8 +88,11 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
 
 def _promote(job: Job, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
     options, budget = job.options, job.session.budget
+    rules = Rules(options.test, options, options.metric, settles_goal=False)
     try:
-        promotion = contest(run.client, version.name, version.number, options.test, options, options.metric, budget)
+        promotion = contest(run.client, version.name, version.number, rules, budget)
+    except StoreError:
+        raise
     except Exception as error:  # the version is registered, and can be put forward again
         reason = f"The comparison failed ({cause(error)}). Try it again with tailwise promote."
         promotion = Promotion(version.name, version.number, None, False, reason)

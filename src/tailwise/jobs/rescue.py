@@ -8,20 +8,18 @@ from pathlib import Path
 
 from tailwise.durable import cause
 from tailwise.parts.shelf import Shelf
-from tailwise.places import as_name, checked_name
+from tailwise.places import as_name, checked_name, redact
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
 from tailwise.tracking import flavor, registry, runs, stores
-
-_PENDING = "registration.json"
+from tailwise.tracking.client_settings import client_settings
 
 
 def rescue(
     model: Model, name: str, description: str, packing: flavor.Packing, shelf: Shelf | None, error: Exception
 ) -> StoreError:
     """The error to raise. The working folder is tried first, then the temporary one, then the cache's room."""
-    choices = {"serialization_format": packing.serialization_format, "signature": packing.signature}
-    pending = {"name": name, "description": description, "packing": choices}
+    pending = {"name": name, "description": description}
     failed = f"The model could not be registered ({cause(error)})"
     for attempt, parent in enumerate([Path.cwd(), None, Path.cwd()]):
         if attempt == 2 and shelf is not None:
@@ -30,7 +28,7 @@ def rescue(
         try:
             folder = Path(tempfile.mkdtemp(prefix=f"unregistered-{as_name(name)}-", dir=parent))
             flavor.save_model(model, folder, packing=packing)
-            (folder / _PENDING).write_text(json.dumps(pending))
+            (folder / flavor.PENDING).write_text(json.dumps(pending))
         except OSError as another:
             error = another
             if folder is not None:
@@ -43,12 +41,22 @@ def rescue(
     return StoreError(f"{failed}, nor kept on disk ({cause(error)}). Free some space, and continue with --study.")
 
 
-def register_saved(folder: Path, name: str | None) -> registry.Version:
-    """Any saved tailwise model will do, given a name."""
-    model = flavor.load_model(str(folder))
-    pending = json.loads((folder / _PENDING).read_text()) if (folder / _PENDING).is_file() else {}
-    if not (name := name or pending.get("name")):
-        raise InputError(f"Give --name for the model in {folder}.")
-    name, packing = checked_name(name), flavor.Packing(**pending.get("packing", {}))
-    with runs.Run(stores.connect(), f"{name}, from disk") as run:
-        return registry.register(run, model, name, pending.get("description", "A tailwise model."), packing)
+@client_settings()
+def register_saved(place: str, name: str | None) -> registry.Version:
+    """Any saved tailwise model will do, given a name. Its folder is registered as it is, once it is seen to open."""
+    with flavor.fetched(place) as saved:
+        saved.open()
+        pending = _pending(saved.folder / flavor.PENDING)
+        if not (name := name or pending.get("name")):
+            raise InputError(f"Give --name for the model in {redact(place)}.")
+        name, client = checked_name(name), stores.connect()
+        stores.check_registry()
+        with runs.Run(client, f"{name}, from disk") as run:
+            return registry.register(run, saved.folder, name, pending.get("description", "A tailwise model."))
+
+
+def _pending(file: Path) -> dict[str, str]:
+    try:
+        return json.loads(file.read_text()) if file.is_file() else {}
+    except ValueError:
+        raise InputError(f"{file} is damaged. Delete it, and give --name.") from None

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from tailwise.report.pairing import paired
+
 
 @dataclass(frozen=True)
 class Promotion:
@@ -24,7 +26,9 @@ class Promotion:
         A sentence.
     figures : dict
         Where the two were compared: `metric`, `rows`, `score`, `champion_score`, and the `gain` with the ends of its
-        95 % interval, `low` and `high`. A gain above 0 is better, whichever way the metric runs.
+        95 % interval, `low` and `high`. A gain above 0 is better, whichever way the metric runs. `left_out` counts
+        the test rows that either model may have learned from. Where the champion was fitted for another goal,
+        `own_score`, `own_champion_score` and `own_gain` are in the champion's own metric.
     """
 
     model_name: str
@@ -125,7 +129,11 @@ class FitResults:
         """A row for each target. The scores are of its `metric`."""
         rows = [
             {"target": target, "model_uri": at.model_uri, "metric": at.metric, "validation": at.validation[at.metric]}
-            | {"test": at.test.get(at.metric), "plain": at.plain, "plain_test": at.plain_test.get(at.metric)}
+            | {
+                "test": at.test.get(at.metric),
+                "plain": at.plain,
+                "plain_test": paired(at.test, at.plain_test).get(at.metric),
+            }
             | {"trials": at.trials, "status": "interrupted" if at.interrupted else "finished"}
             for target, at in self.results.items()
         ]

@@ -1,25 +1,34 @@
-"""Log the winner, register it, and move the aliases."""
+"""Log a model and register it."""
 
+import contextlib
 import itertools
 import re
 import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
+from mlflow.store.artifact.utils.models import get_model_name_and_version
 
 from tailwise.data.dataset import Dataset
-from tailwise.durable import patiently
+from tailwise.durable import cause, is_refusal, may_pass, patiently
 from tailwise.escaping import as_code
+from tailwise.places import redact
+from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
 from tailwise.search.finishing import Outcome
-from tailwise.tracking.flavor import Packing, save_model
+from tailwise.tracking import stores
+from tailwise.tracking.aliases import CHALLENGER, CHAMPION, locked, move_alias
+from tailwise.tracking.flavor import Packing, copy_model, save_model
 from tailwise.tracking.runs import Run
+from tailwise.wording import spoken
 
-CHAMPION, CHALLENGER, PREVIOUS = "champion", "challenger", "previous"
 _LONGEST_DESCRIPTION = 4800  # characters; the registry holds 5000
 _MOST_MEMBERS = 10
 
@@ -35,65 +44,83 @@ class Version:
         return f"models:/{self.name}/{self.number}"
 
 
-def log_model(run: Run, model: Model, packing: Packing | None = None) -> str:
-    """Returns the logged model's id."""
+def log_model(run: Run, model: Model | Path, packing: Packing | None = None) -> str:
+    """A saved model's folder is logged as it is. Returns the logged model's id."""
     client = run.client
-    logged = patiently(lambda: client.create_logged_model(run.experiment_id, "model", run.id))
+    logged = client.create_logged_model(run.experiment_id, "model", run.id)
     mlmodel = MLmodel(logged.artifact_location, run.id, model_uuid=logged.model_id, model_id=logged.model_id)
     with tempfile.TemporaryDirectory() as folder:
-        save_model(model, Path(folder), mlmodel, packing)
-        patiently(lambda: client.log_model_artifacts(logged.model_id, folder))
-    patiently(lambda: client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)]))
-    patiently(lambda: client.finalize_logged_model(logged.model_id, "READY"))
+        if isinstance(model, Path):
+            copy_model(model, Path(folder, "model"), mlmodel)
+        else:
+            save_model(model, Path(folder, "model"), mlmodel, packing)
+        client.log_model_artifacts(logged.model_id, str(Path(folder, "model")))
+    client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
+    client.finalize_logged_model(logged.model_id, "READY")
     return logged.model_id
 
 
-def register(run: Run, model: Model, name: str, description: str, packing: Packing, crown: bool = True) -> Version:
-    """Every version becomes `challenger`. With `crown`, the first becomes `champion` too."""
+def register(
+    run: Run, model: Model | Path, name: str, description: str, packing: Packing | None = None, crown: bool = True
+) -> Version:
+    """The newest version is `challenger`. With `crown`, the first becomes `champion` too."""
     client, model_id = run.client, log_model(run, model, packing)
+    source = f"models:/{model_id}"
 
-    attempts = itertools.count()
-
-    def create() -> int:
-        if next(attempts):  # the last one may have got through, and only its answer been lost
-            for made in client.search_model_versions(f"run_id = '{run.id}'"):
-                if made.name == name:
-                    return int(made.version)
+    def create() -> ModelVersion:
         try:
             client.create_registered_model(name)
         except MlflowException as error:
             if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
                 raise
-        source = f"models:/{model_id}"
-        return int(
-            client.create_model_version(name, source, run.id, description=description, model_id=model_id).version
-        )
+        return client.create_model_version(name, source, run.id, description=description, model_id=model_id)
 
-    number = patiently(create)
-    # A first fit may have been killed between its version and its aliases.
-    first = number == 1 or not patiently(lambda: aliases_of(client, name))
-    aliases = (CHAMPION, CHALLENGER) if first and crown else (CHALLENGER,)
-    for alias in aliases:
-        move_alias(client, name, alias, number)
+    number = one_version(client, name, model_id, create)
+    with locked(client, name) as held:
+        # A first fit may have been killed between its version and its aliases.
+        is_first = CHAMPION not in held and (number == 1 or not held)
+        wanted = {CHAMPION: is_first and crown, CHALLENGER: number >= held.get(CHALLENGER, 0)}
+        aliases = tuple(alias for alias, moves in wanted.items() if moves)
+        for alias in aliases:
+            move_alias(client, name, alias, number)
     return Version(name, number, aliases)
 
 
-def aliases_of(client: MlflowClient, name: str) -> dict[str, int]:
-    return {alias: int(number) for alias, number in client.get_registered_model(name).aliases.items()}
+def one_version(client: MlflowClient, name: str, model_id: str, create: Callable[[], ModelVersion]) -> int:
+    """The number of the version that `create` makes of a logged model, once, through any short outage."""
+    attempts = itertools.count()
 
+    def attempt() -> int:
+        if next(attempts):  # the last one may have got through, and only its answer been lost
+            for made in client.search_model_versions(f"source_path = 'models:/{model_id}'"):
+                if made.name == name:
+                    return int(made.version)
+        return int(create().version)
 
-def move_alias(client: MlflowClient, name: str, alias: str, number: int) -> None:
-    try:
-        patiently(lambda: client.set_registered_model_alias(name, alias, str(number)))
-    except MlflowException:  # another fit may have been making the same alias
-        client.set_registered_model_alias(name, alias, str(number))
+    return patiently(attempt)
 
 
 def pinned(uri: str) -> str:
-    """A model URI that an alias's next move leaves as it is."""
-    if found := re.fullmatch(r"models:/([^/@]+)@([^/@]+)", uri):
-        return Version(found[1], aliases_of(MlflowClient(), found[1])[found[2]], ()).uri
+    """A model URI that an alias's next move, or the next version, leaves as it is."""
+    if found := re.fullmatch(r"models:/([^/@]+)(@[^/@]+|/latest)", uri):
+        client = stores.connect()
+        stores.check_registry()
+        with looking_up(f"Cannot load the model {uri}"):
+            return Version(found[1], int(get_model_name_and_version(client, uri)[1]), ()).uri
     return str(Path(uri).resolve()) if Path(uri).is_dir() else uri
+
+
+@contextlib.contextmanager
+def looking_up(failure: str) -> Iterator[None]:
+    """Tell a name that the registry does not know from a registry that fails."""
+    try:
+        yield
+    except MlflowException as error:
+        where = redact(mlflow.get_registry_uri())
+        if may_pass(error) or is_refusal(error):
+            raise StoreError(f"{failure}, as {where} failed ({cause(error)}). Try again once it works.") from None
+        what = redact(error.message).rstrip(".")
+        raise InputError(f"{failure}: {what} in {where}. Check the name and the version.") from None
 
 
 def description(dataset: Dataset, outcome: Outcome) -> str:
@@ -103,12 +130,13 @@ def description(dataset: Dataset, outcome: Outcome) -> str:
     source = repr(Path(dataset.source).name[:200]) if dataset.source else "in memory"
     lines += [f"data: {source}, {len(dataset):,} rows, digest {dataset.digest[:12]}"]
     for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
-        lines += [f"{rows}: " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items())] if scores else []
+        if scores:
+            lines.append(f"{rows}: " + ", ".join(f"{name} {spoken(value, 4)}" for name, value in scores.items()))
     lines += ["", model.about["focus"]] if "focus" in model.about else []
     lines += ["", f"The prediction is in proportion to {dataset.exposure[:200]!r}."] if dataset.exposure else []
     assert outcome.winner.ensemble is not None
     used = outcome.winner.ensemble.members
-    lines += ["", f"design: trial {outcome.winner.number}, {outcome.latency_ms:.2g} ms a row"]
+    lines += ["", f"design: trial {outcome.winner.number}, {spoken(outcome.latency_ms, 2)} ms a row"]
     lines += [f"  {weight:.2f} x {label[:100]}" for label, _, weight in used[:_MOST_MEMBERS]]
     lines += [f"  and {len(used) - _MOST_MEMBERS} lighter members"] if len(used) > _MOST_MEMBERS else []
     lines += ["", "expected columns (any cell may be missing):"]
