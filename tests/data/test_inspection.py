@@ -58,24 +58,12 @@ def test_a_leak_is_found_among_many_columns(honest):
     assert "'hint'" in note
 
 
-@pytest.mark.parametrize(("name", "code"), [("a", -200), ("y", -999), ("score", 9999)])
-def test_a_missing_value_code_is_named_with_its_cure(name, code, honest):
-    honest.loc[:9, name] = code
-    [note] = warnings_about(honest)
-    assert f"'{name}'" in note and f"--missing={code}" in note
-    assert not any("code" in note for note in warnings_about(honest, missing=(str(code),)))
-
-
-def test_duplicates_are_counted_unless_their_group_keeps_them_together(honest):
-    doubled = pd.concat([honest, honest[:30]])
-    assert "30 rows" in warnings_about(doubled)[0]
-    assert not any("Duplicates" in note for note in warnings_about(doubled, group="shop"))
-
-
 @pytest.mark.parametrize(("value", "shown"), [(4.5e7, "45,000,000"), (-1e200, "-1e+200")])
 def test_one_row_that_decides_the_squared_error_is_named_unless_it_has_no_weight(honest, value, shown):
     honest.loc[[2, 6], "y"] = [np.nan, value]
-    assert f"Row 7 has the target {shown}, which alone is 100% of its variance" in warnings_about(honest)[-1]
+    assert f"{shown} in row 7" in warnings_about(honest)[-1]
+    kept = warnings_about(honest, keep_outliers=True)
+    assert f"Row 7 has the target {shown}, which alone is 100% of its variance" in kept[-1]
     assert "variance" not in str(warnings_about(honest.assign(w=1.0 * (honest.index != 6)), weight="w"))
     honest.loc[7:9, "y"] = value
     assert "variance" not in str(warnings_about(honest))

@@ -1,5 +1,7 @@
 """A dataset from the arguments of a scikit-learn estimator."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,13 @@ from tailwise.data import limits
 from tailwise.data.dataset import Dataset
 from tailwise.data.features import build_matrix
 from tailwise.data.kinds import parse_column
-from tailwise.data.options import ReadOptions
+from tailwise.data.notes import Notes
+from tailwise.data.options import DataOptions, ReadOptions
 from tailwise.data.roles import check_weights
 from tailwise.data.table import from_memory
 from tailwise.data.values import ValueReader
+from tailwise.data.vetting.missing_codes import coded_targets, codes_of
+from tailwise.data.vetting.steps import Vetting
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import distinct
 from tailwise.runtime.columns import Number
@@ -51,6 +56,27 @@ def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None,
         groups = np.unique(distinct(_vector(groups, "groups", len(rows))).codes, return_inverse=True)[1]
     target = name if isinstance(name, str) and name else "y"
     return Dataset(schema, matrix, y, task, classes, target, rows, weight, groups, notes=notes)
+
+
+def vetted(dataset: Dataset, options: DataOptions) -> Dataset:
+    """As `fit` would take these rows. A column that is set aside may still be given to `predict`."""
+    try:
+        vetting = Vetting(options, notes := Notes())
+        schema, X = vetting.columns(dataset.schema, dataset.X)
+        dataset = replace(dataset, schema=schema, X=X)
+        if dataset.classes is None and not options.literal:
+            coded = coded_targets(dataset.target, dataset.y, codes_of(schema), (), notes)
+            dataset = dataset.take(np.flatnonzero(~coded)) if coded.any() else dataset
+        dataset = vetting.rows(dataset)
+    except InputError as error:
+        raise InputError(_without_flags(str(error))) from None
+    return replace(dataset, notes=list(map(_without_flags, notes.sentences())))
+
+
+def _without_flags(note: str) -> str:
+    """An estimator has one parameter for all that the commands' flags override."""
+    sentences = [at for at in re.split(r"(?<=\.) |; (?=see --)", note) if "--" not in at]
+    return f"{' '.join(sentences).rstrip('.')}. literal=True takes the table as it is."
 
 
 def _features(X: Any) -> tuple[Schema, Array, list[str]]:

@@ -13,11 +13,14 @@ from tailwise.data.loading import usable
 from tailwise.data.notes import Notes
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles
-from tailwise.data.survey import Survey, assemble, read_source, read_target
+from tailwise.data.survey import Survey, assemble, other_columns, read_source, read_target
 from tailwise.data.table import Values
+from tailwise.data.vetting.running_numbers import running_numbers
+from tailwise.data.vetting.steps import Vetting
 from tailwise.runtime.cells import distinct, fold
 from tailwise.runtime.columns import Category, Column
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.frames import listed
 from tailwise.runtime.schema import Schema
 
 _CURE = "A warm start keeps the model's columns; to change them, fit once without --warm-start."
@@ -46,8 +49,18 @@ def load_following(source: Any, target: str, options: DataOptions, earlier: Sche
         if table.names[at] not in earlier.layout or at in choices.keep:
             table.notes.about(table.names[at], f"Left out, as the earlier model lacks them: {{}}. {_CURE}")
     reader = guide(table, schema, options, {})
-    labelled = read_target(reader, choices, target_at, task)
-    dataset = assemble(reader, schema, schema.matrix(features(reader, schema)), labelled, roles, options.exposure)
+    X = schema.matrix(features(reader, schema))
+    unused = set(range(len(table.names))) - {target_at, *places, *roles.values()}
+    vetting = Vetting(options, table.notes, schema.names, other_columns(reader, unused))
+    schema, X = vetting.columns(schema, X)
+    kept = {table.names[at] for at in (*choices.keep, *roles.values())}
+    if not options.literal and len(schema.names) > 1 and (counting := set(running_numbers(schema, X)) - kept):
+        raise InputError(
+            f"The earlier model reads {listed(sorted(counting))}, running numbers that say nothing of a new row. Fit "
+            "once without --warm-start to set them aside, or give them to --keep."
+        )
+    labelled = read_target(reader, choices, target_at, task, schema, X)
+    dataset = assemble(reader, schema, X, labelled, roles, vetting)
     return usable(Survey(table, labelled, roles, choices.drop, {}, {}, dataset))
 
 

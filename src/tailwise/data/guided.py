@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.notes import Notes, count
+from tailwise.data.notes import count
 from tailwise.data.options import ReadOptions
 from tailwise.data.table import Request, Table, Values, as_array
 from tailwise.data.values import ValueReader
@@ -54,11 +54,10 @@ def features(reader: ValueReader, schema: Schema) -> dict[str, Array]:
     return {name: as_array(table.columns[at]) for name, at in places}
 
 
-def note_unexposed(X: Array, schema: Schema, exposure: str | None, notes: Notes) -> None:
+def check_exposed(X: Array, schema: Schema, exposure: str | None) -> None:
     if exposure is not None and len(gaps := np.flatnonzero(np.isnan(X[:, schema.sources.index(exposure)]))):
-        notes.add(
-            f"The exposure {exposure!r} is empty in {count(len(gaps), 'row')}, first in row {gaps[0] + 1}, and counts "
-            "as 1 there."
+        raise InputError(
+            f"The exposure {exposure!r} is empty in row {gaps[0] + 1}. Fill it in; 1 gives the answer for one unit."
         )
 
 

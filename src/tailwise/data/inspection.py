@@ -57,13 +57,13 @@ def _column(found: Survey, at: int, reader: ValueReader) -> dict[str, Any]:
     if at in found.parsed:
         role = f"set aside ({found.aside[at]})" if at in found.aside else "feature"
         role = "exposure" if found.dataset is not None and found.dataset.exposure == name else role
-        return _describe(found.parsed[at]) | {"role": role}
+        return _describe(found.parsed[at]) | {"role": found.found_roles.get(name, role)}
     try:
         parsed = parse_column(name, found.table.columns[at], reader)
     except InputError:
         parsed = parse_column(name, found.table.columns[at], reader, "text")
     roles = [role.removesuffix("_column") for role, position in found.roles.items() if position == at]
-    return _describe(parsed) | {"role": roles[0] if roles else "dropped"}
+    return _describe(parsed) | {"role": roles[0] if roles else found.found_roles.get(name, "dropped")}
 
 
 def _describe(parsed: Parsed) -> dict[str, Any]:

@@ -1,20 +1,23 @@
 """From a file or an in-memory table to a dataset."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.guided import features, guide, note_unexposed, request_for
-from tailwise.data.notes import count
+from tailwise.data.guided import check_exposed, features, guide, request_for
+from tailwise.data.notes import Notes
 from tailwise.data.options import DataOptions
 from tailwise.data.reading import read_table
 from tailwise.data.roles import read_roles
 from tailwise.data.survey import Survey, note_unlabelled, survey
-from tailwise.data.suspects import row_hashes
 from tailwise.data.target import Target, match_target
 from tailwise.data.values import ValueReader
+from tailwise.data.vetting.missing_codes import codes_of
+from tailwise.data.vetting.outliers import floored
+from tailwise.data.vetting.overlap import without_training_rows
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed, locate
@@ -69,11 +72,15 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     test = _load_labelled(source, dataset.schema, dataset.target, dataset.classes, options, weighted)
     if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
         test.notes.append("Some test rows are earlier than training rows, so the test does not look only forward.")
-    if (seen := int(np.isin(row_hashes(test), row_hashes(dataset)).sum())) > 0.05 * len(test):
-        test.notes.append(
-            f"The training rows hold copies of {count(seen, 'test row')}, which may flatter the test score."
-        )
+    if dataset.y.min() >= 0:
+        test = _floored(test, options)
     return test
+
+
+def load_test(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
+    """The rows of a test file that the dataset does not hold."""
+    test = load_like(source, dataset, options)
+    return test if options.literal else without_training_rows(test, dataset)
 
 
 def load_for(
@@ -82,7 +89,23 @@ def load_for(
     """Rows to score a model on. Their `target` has the model's name for it, unless another is given."""
     classes = np.array(model.classes) if isinstance(model, ClassModel) else None
     options = replace(options, exposure=model.about.get("exposure"))
-    return _load_labelled(source, model.schema, target or model.about["target"], classes, options, weighted)
+    rows = _load_labelled(source, model.schema, target or model.about["target"], classes, options, weighted)
+    dial = getattr(model, "dial", None)
+    return _floored(rows, options) if dial is not None and dial.spread.low >= 0 else rows
+
+
+def _floored(rows: Dataset, options: DataOptions) -> Dataset:
+    """For a model of amounts, a few recoveries count as 0, as they do in training."""
+    y = rows.y
+    if (
+        options.literal
+        or options.keep_outliers
+        or not 0 < np.count_nonzero(y < 0) <= max(1, len(y) / 50)
+        or y.sum() <= 0
+    ):
+        return rows
+    rows = floored(rows, notes := Notes())
+    return replace(rows, notes=[*rows.notes, *notes.sentences()])
 
 
 def _load_labelled(
@@ -94,7 +117,7 @@ def _load_labelled(
     """
     reader = guide(read_table(source, request_for(schema, options)), schema, options, {})
     table, notes = reader.table, reader.notes
-    labelled = _labelled(reader, target, classes)
+    labelled = _labelled(reader, target, classes, None if options.literal else codes_of(schema))
     note_unlabelled(labelled, notes)
     y, rows = labelled.known()
     roles = {}
@@ -109,16 +132,16 @@ def _load_labelled(
             notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
     fields: dict[str, Any] = read_roles(reader, roles, rows)
     X, task = schema.matrix(features(reader, schema)), "regression" if classes is None else "classification"
-    note_unexposed(X, schema, options.exposure, notes)
+    check_exposed(X, schema, options.exposure)
     fields["exposure"] = options.exposure
     return Dataset(
         schema, X[rows], y, task, classes, target, rows, notes=notes.sentences(), source=table.source, **fields
     )
 
 
-def _labelled(reader: ValueReader, name: str, classes: Array | None) -> Target:
+def _labelled(reader: ValueReader, name: str, classes: Array | None, codes: Collection[float] | None) -> Target:
     values = reader.table.columns[reader.table.find(name, "the target")]
-    target = match_target(name, values, reader, classes)
+    target = match_target(name, values, reader, classes, codes)
     if np.isnan(target.values).all():
         raise InputError(f"The target {name!r} is missing in every row, so there is nothing to score.")
     return target

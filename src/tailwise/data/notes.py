@@ -20,6 +20,14 @@ class Notes:
         """Note something about a column, whose name takes the place of the first {}."""
         self._columns.setdefault(sentence, []).append(column)
 
+    def lead(self, sentence: str) -> None:
+        """Note what should be read before all else."""
+        self._columns = {sentence: [], **self._columns}
+
+    def amend(self, old: str, new: str) -> None:
+        """Put a sentence in the place of an earlier one."""
+        self._columns = {new if sentence == old else sentence: names for sentence, names in self._columns.items()}
+
     def sentences(self) -> list[str]:
         """All that was noted."""
         return [

@@ -24,7 +24,9 @@ class ReadOptions:
     )
     date_order: str | None = option(None, "how to read a date like 01/02/03", choices=("dmy", "mdy", "ymd"))
     missing: tuple[str, ...] = option((), "a further value that means missing", many=True, metavar="VALUE")
-    not_missing: tuple[str, ...] = option((), "a marker such as NA that is a real level", many=True, metavar="VALUE")
+    not_missing: tuple[str, ...] = option(
+        (), "a marker such as NA or -999 that is a real value", many=True, metavar="VALUE"
+    )
 
     @property
     def decimal_mark(self) -> str | None:
@@ -67,6 +69,22 @@ class DataOptions(ReadOptions):
         None, "the column, such as years insured, that the target is in proportion to", metavar="COL"
     )
     fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
+    split: str = option(
+        "auto", "'random' shuffles rows that repeat, share a subject or follow in time", choices=("auto", "random")
+    )
+    keep_outliers: bool = option(
+        False, "learn from targets far past the others' tail, and stray negative ones", kind=bool
+    )
+    literal: bool = option(False, "take the cells as they are: infer no codes, outliers, groups or times", kind=bool)
+
+    @property
+    def infers_split(self) -> bool:
+        return self.split == "auto"
+
+    @property
+    def implied_task(self) -> str | None:
+        """The task that another option presumes."""
+        return None if self.exposure is None else "regression"
 
 
 def flag(name: str) -> str:

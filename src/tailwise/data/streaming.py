@@ -16,7 +16,7 @@ from tailwise.data.formats.delimited import head_of, read_delimited
 from tailwise.data.formats.files import unpacked
 from tailwise.data.formats.pieces import utf8_pieces, whole_rows
 from tailwise.data.formats.records import from_arrow, parquet_batches, read_json
-from tailwise.data.guided import features, guide, note_unexposed, request_for
+from tailwise.data.guided import check_exposed, features, guide, request_for
 from tailwise.data.notes import Notes, count
 from tailwise.data.options import ReadOptions
 from tailwise.data.reading import BINARY, checked, read_table, text_format
@@ -71,7 +71,7 @@ def read_blocks(
                 for name, at in places.items()
             }
             X = schema.matrix(features(guide(table, schema, options, spellings), schema))
-            note_unexposed(X, schema, exposure, table.notes)
+            check_exposed(X, schema, exposure)
         except InputError as error:
             raise InputError(_renumbered(str(error), rows, piece.lines)) from error
         notes = []

@@ -1,6 +1,7 @@
 """Read the target as numbers or as classes."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from tailwise.data.notes import count
 from tailwise.data.spelling import date_readings
 from tailwise.data.table import EXACT_INTEGERS, Values
 from tailwise.data.values import ValueReader
+from tailwise.data.vetting.missing_codes import coded_targets, is_usual_code
+from tailwise.data.vetting.task import check_stray_labels, check_stray_numbers, few_codes, why_classes
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import MISSING, Cells, distinct, fold, spell
 from tailwise.runtime.columns import Category, Number
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
+from tailwise.runtime.numerals import parse_number
 
 _FEW_NUMBERS = 10
 
@@ -27,6 +31,7 @@ class Target:
     name: str
     values: Array
     classes: Array | None
+    guess: str | None = None  # the note that says how the task was chosen, unless the user chose it
 
     @property
     def task(self) -> str:
@@ -39,19 +44,60 @@ class Target:
         return self.values[rows].astype(np.float64 if self.classes is None else np.int64), rows
 
 
-def parse_target(name: str, values: Values, reader: ValueReader, task: str, *, keep_case: bool = False) -> Target:
-    """The target for `task`. Under "auto", numbers are a regression unless there are only two."""
-    notes, typed = reader.notes, reader.table.typed
+def parse_target(
+    name: str,
+    values: Values,
+    reader: ValueReader,
+    task: str,
+    *,
+    keep_case: bool = False,
+    codes: Collection[float] | None = None,
+) -> Target:
+    """The target for `task`. Under "auto", numbers are a regression unless there are only two.
+
+    Given the `codes` for missing of the other columns, any such code in the target counts as missing too.
+    """
     numbers = _numbers(name, values, reader, required=task == "regression")
+    declared, guess = name in reader.table.nominal, None
+    if codes is not None and numbers is not None and (task == "regression" or (task == "auto" and not declared)):
+        numbers[coded_targets(name, numbers, codes, reader.options.not_missing, reader.notes)] = np.nan
     if task == "auto":
-        task, why = _choose_task(numbers, declared=name in reader.table.nominal)
-        other = "classification" if task == "regression" else "regression"
-        cure = "" if numbers is None else f" --task {other} overrides it."
-        notes.add(f"The task is {task}, because {name!r} {why}.{cure}")
+        task, why = _choose_task(numbers, declared=declared)
+        reader.notes.lead(guess := _task_note(name, task, why, overridable=numbers is not None))
     if task == "regression" and numbers is not None:
-        return Target(name, numbers, None)
+        return Target(name, numbers, None, guess)
+    return replace(_classes(name, values, numbers, reader, keep_case), guess=guess)
+
+
+def vet_task(target: Target, values: Values, reader: ValueReader, X: Array, cardinalities: Array) -> Target:
+    """The target of a guessed task, as classes if its numbers are codes. Stops where a few cells decide the task."""
+    assert target.guess is not None
+    if target.classes is not None:
+        check_stray_labels(target.name, target.values, target.classes)
+        return target
+    check_stray_numbers(target.name, target.values)
+    why = why_classes(target.name, target.values, X, cardinalities) if few_codes(target.values) else None
+    return target if why is None else as_classes(target, values, reader, why)
+
+
+def as_classes(target: Target, values: Values, reader: ValueReader, why: str) -> Target:
+    assert target.guess is not None
+    reader.notes.amend(target.guess, guess := _task_note(target.name, "classification", why, overridable=True))
+    return replace(_classes(target.name, values, target.values, reader, False), guess=guess)
+
+
+def _task_note(name: str, task: str, why: str, *, overridable: bool) -> str:
+    other = "classification" if task == "regression" else "regression"
+    return f"The task is {task}, because {name!r} {why}." + (f" --task {other} overrides it." if overridable else "")
+
+
+def _classes(name: str, values: Values, numbers: Array | None, reader: ValueReader, keep_case: bool) -> Target:
+    typed = reader.table.typed
     if numbers is None or (typed and isinstance(values, Cells)):
-        return _labels(name, distinct(values), reader, keep_case)
+        cells = distinct(values)
+        if numbers is not None:
+            cells = Cells(np.where(np.isnan(numbers), -1, cells.codes), cells.values)[:]
+        return _labels(name, cells, reader, keep_case)
     known = ~np.isnan(numbers)
     as_given = typed and not isinstance(values, Cells)
     classes, codes = np.unique(np.asarray(values if as_given else numbers)[known], return_inverse=True)
@@ -62,20 +108,23 @@ def parse_target(name: str, values: Values, reader: ValueReader, task: str, *, k
     return Target(name, out, classes)
 
 
-def match_target(name: str, values: Values, reader: ValueReader, classes: Array | None) -> Target:
+def match_target(
+    name: str, values: Values, reader: ValueReader, classes: Array | None, codes: Collection[float] | None
+) -> Target:
     """The target of new rows, for a model that knows `classes`."""
     if classes is None:
-        return parse_target(name, values, reader, "regression")
+        return parse_target(name, values, reader, "regression", codes=codes)
     cells = distinct(values)
     known = Category(name, levels=tuple(map(spell, classes.tolist())))
-    codes = [known.code(cell) for cell in cells.values]
-    for at, (cell, code) in enumerate(zip(cells.values, codes, strict=True)):
-        if np.isnan(code) and fold(spell(cell)) not in MISSING:
+    found = [known.code(cell) for cell in cells.values]
+    for at, (cell, code) in enumerate(zip(cells.values, found, strict=True)):
+        coded = codes is not None and is_usual_code(parse_number(cell) or 0.0)
+        if np.isnan(code) and fold(spell(cell)) not in MISSING and not coded:
             raise InputError(
                 f"The target {name!r} holds {cells.cite(at)}, a class that the training rows lack. They have "
                 f"{listed(classes.tolist(), 10)}. Correct the label, or remove its rows."
             )
-    return Target(name, cells.spread(codes), classes)
+    return Target(name, cells.spread(found), classes)
 
 
 def parse_numbers(name: str, values: Values, reader: ValueReader, purpose: str) -> Array:

@@ -4,28 +4,41 @@ import contextlib
 import secrets
 import sys
 import time as clock
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from tailwise.checks import yes_or_no
+from tailwise.data.arrays import vetted
+from tailwise.data.options import DataOptions
 from tailwise.durable import cause
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from tailwise.jobs.recording import Recorder
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session
 from tailwise.search.study import StoredStudy
 
 
 class _Auto(TableEstimator):
+    cv: Any
+    literal: bool
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, and refit the winner on all rows. Inside an active MLflow run, every trial is logged too."""
         start = clock.monotonic()
-        dataset = self._dataset(X, y, sample_weight, groups)
+        split = "auto" if isinstance(self.cv, Integral | None) else "random"
+        reading = DataOptions(literal=yes_or_no(self.literal, "literal"), split=split)
+        dataset = vetted(whole := self._dataset(X, y, sample_weight, groups), reading)
+        if isinstance(self.cv, Iterable) and len(dataset) < len(whole):
+            raise InputError(f"cv gives row positions, so first remove the rows that this is about: {dataset.notes[0]}")
+        self._warn(dataset.notes)
         settings = self.get_params(deep=False) | {"seed": self._seed(), "jobs": self._jobs()}
-        del settings["random_state"], settings["n_jobs"]
+        del settings["random_state"], settings["n_jobs"], settings["literal"]
         given = {name: value for name, value in settings.items() if value is not None}
         session = Session(dataset, SearchOptions(**given), start)
         study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", session)
@@ -76,6 +89,9 @@ class AutoRegressor(_Auto, TableRegressor):
         Choices by axis, such as `{"regressor": ["ridge", MyRegressor()]}`, that replace the preset's or join them.
     cv : int, splitter or iterable of (train, validation) indices
         The validation folds. By default 5, or 3 from 8,000 rows.
+    literal : bool
+        Whether to take the table as it is. If not, codes for missing, integer codes, running numbers and outliers are
+        found, and rows that repeat, share a subject or follow in time are split accordingly, as `tailwise.fit` does.
     max_fit_time : float, optional
         A learner that takes more seconds over one fit fails. By default a quarter of `time`.
     memory : str, optional
@@ -107,6 +123,7 @@ class AutoRegressor(_Auto, TableRegressor):
         space: Any = None,
         extend: Any = None,
         cv: Any = None,
+        literal: bool = False,
         max_fit_time: float | None = None,
         memory: str | None = None,
         cluster: str | None = None,
@@ -122,6 +139,7 @@ class AutoRegressor(_Auto, TableRegressor):
         self.space = space
         self.extend = extend
         self.cv = cv
+        self.literal = literal
         self.max_fit_time = max_fit_time
         self.memory = memory
         self.cluster = cluster
@@ -158,7 +176,7 @@ class AutoClassifier(_Auto, TableClassifier):
         What to optimise, such as "f1", "f2", "mcc" or "average_precision".
     positive : label, optional
         The class that matters. By default, the rarest.
-    time, trials, max_latency, preset, space, extend, cv, max_fit_time, memory, cluster, n_jobs, random_state
+    time, trials, max_latency, preset, space, extend, cv, literal, max_fit_time, memory, cluster, n_jobs, random_state
         As in `AutoRegressor`.
 
     Attributes
@@ -181,6 +199,7 @@ class AutoClassifier(_Auto, TableClassifier):
         space: Any = None,
         extend: Any = None,
         cv: Any = None,
+        literal: bool = False,
         max_fit_time: float | None = None,
         memory: str | None = None,
         cluster: str | None = None,
@@ -196,6 +215,7 @@ class AutoClassifier(_Auto, TableClassifier):
         self.space = space
         self.extend = extend
         self.cv = cv
+        self.literal = literal
         self.max_fit_time = max_fit_time
         self.memory = memory
         self.cluster = cluster

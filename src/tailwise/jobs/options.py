@@ -1,5 +1,6 @@
 """The options of each job, from keywords or flags laid over a config file."""
 
+import contextlib
 import json
 import os
 import tomllib
@@ -45,7 +46,29 @@ class JobOptions:
 
 
 @dataclass(frozen=True)
-class FitOptions(DataOptions, SearchOptions, JobOptions):
+class SearchedData(DataOptions, SearchOptions):
+    """What the options of a search settle about its table."""
+
+    @property
+    def infers_split(self) -> bool:
+        return super().infers_split and isinstance(self.cv, Integral | None)
+
+    @property
+    def implied_task(self) -> str | None:
+        from tailwise.metrics.objectives import look_up
+
+        if self.positive is not None:
+            return "classification"
+        if self.tail != "both" or self.relevance != "boxplot" or self.relevance_points is not None:
+            return "regression"
+        with contextlib.suppress(InputError):
+            if look_up(self.metric)[0] != "f1":  # both tasks have one
+                return "regression"
+        return super().implied_task
+
+
+@dataclass(frozen=True)
+class FitOptions(SearchedData, JobOptions):
     test: Any = option(None, "a file of test rows, in place of a holdout", kind=object, metavar="FILE")
     holdout: float | None = option(
         None, "the share of rows kept for the test (default: 0.2; 0 for none)", kind=float, metavar="FRACTION"
@@ -72,7 +95,7 @@ class FitOptions(DataOptions, SearchOptions, JobOptions):
 
 
 @dataclass(frozen=True)
-class CrossOptions(DataOptions, SearchOptions, JobOptions):
+class CrossOptions(SearchedData, JobOptions):
     data: Any = option(None, "the file", kind=object, metavar="DATA")
     outer_cv: int = option(5, "the number of outer folds", kind=int, metavar="N")
     repeats: int | None = option(None, "how many times they are drawn (default: 2)", kind=int, metavar="N")

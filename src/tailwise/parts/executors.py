@@ -8,7 +8,6 @@ import itertools
 import math
 import pickle
 import queue
-import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,6 +15,7 @@ from typing import Protocol, TypeVar
 
 import cloudpickle
 
+from tailwise.data.autologging import no_autologging
 from tailwise.parts.fitting import Fitter
 from tailwise.parts.part import Part, PartError, Result
 from tailwise.parts.problem import Problem
@@ -62,7 +62,7 @@ class Inline:
             return []
         part = min(self._waiting, key=self._waiting.__getitem__)
         del self._waiting[part]
-        with _no_autologging():
+        with no_autologging():
             return [(part, self._fit(part))]
 
     def cancel(self, parts: Iterable[Part]) -> None:
@@ -71,12 +71,6 @@ class Inline:
 
     def close(self) -> None:
         self._waiting.clear()
-
-
-def _no_autologging() -> contextlib.AbstractContextManager[object]:
-    """Keep MLflow, where the user has it loaded, from making a run of every inner fit."""
-    autologging = sys.modules.get("mlflow.utils.autologging_utils")
-    return autologging.disable_autologging() if autologging else contextlib.nullcontext()
 
 
 class Processes:

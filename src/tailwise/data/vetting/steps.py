@@ -1,0 +1,134 @@
+"""The steps of vetting in their order, each with its note."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset
+from tailwise.data.notes import Notes
+from tailwise.data.options import DataOptions
+from tailwise.data.vetting import copies, names
+from tailwise.data.vetting.groups import could_name_subjects, find_groups
+from tailwise.data.vetting.integer_codes import integer_codes
+from tailwise.data.vetting.missing_codes import blank_feature_codes
+from tailwise.data.vetting.outliers import without_outliers, without_recoveries
+from tailwise.data.vetting.running_numbers import running_numbers
+from tailwise.data.vetting.times import find_times
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.cells import spell
+from tailwise.runtime.columns import Category, Column, Date, Number
+from tailwise.runtime.frames import listed
+from tailwise.runtime.schema import Schema
+
+_FEWEST_ROWS = 50
+_OVERRIDE = "--split random shuffles the rows instead."
+
+
+@dataclass
+class Vetting:
+    """`settled` features keep their kind and stay features. `others` are columns that are none, with their first
+    feature in each of the source's rows. `roles` gains the part that a column was found to play."""
+
+    options: DataOptions
+    notes: Notes
+    settled: Collection[str] = ()
+    others: Sequence[tuple[Column, Array]] = ()
+    roles: dict[str, str] = field(default_factory=dict)
+
+    def columns(self, schema: Schema, X: Array) -> tuple[Schema, Array]:
+        """What needs no target. `X` is changed in place."""
+        if self.options.literal or not X.size:
+            return schema, X
+        schema = blank_feature_codes(schema, X, self.options.not_missing, self.notes)
+        counting = [name for name in running_numbers(schema, X) if name not in self.settled]
+        if not counting or len(counting) == len(schema.names):  # a lone column that counts up is the x of a curve
+            return schema, X
+        for name in counting:
+            at = schema.names.index(name)
+            self.others = [*self.others, (schema.columns[at], X[:, schema.starts[at]].copy())]
+            self.roles[name] = "set aside (running numbers)"
+            self.notes.about(name, "Set aside as running numbers: {}. --keep uses such a column.")
+        return without_columns(schema, X, counting)
+
+    def rows(self, dataset: Dataset) -> Dataset:
+        if self.options.literal or len(dataset) < _FEWEST_ROWS:
+            return dataset
+        if not self.options.keep_outliers:
+            dataset = without_recoveries(without_outliers(dataset, self.notes), self.notes)
+        if not np.ptp(dataset.y):
+            return dataset
+        if self.options.infers_split and dataset.times is None and dataset.fold_ids is None:
+            dataset = self._timed(dataset) if dataset.groups is None else dataset
+            dataset = self._grouped(dataset) if dataset.times is None else dataset
+        return self._recoded(dataset)
+
+    def _every_column(self, dataset: Dataset) -> list[tuple[Column, Array]]:
+        own = zip(dataset.schema.columns, dataset.schema.starts, strict=False)
+        return [(column, dataset.X[:, start]) for column, start in own if column.name != dataset.exposure] + [
+            (column, cells[dataset.rows]) for column, cells in self.others
+        ]
+
+    def _timed(self, dataset: Dataset) -> Dataset:
+        columns = self._every_column(dataset)
+        dates = {at.name: cells for at, cells in columns if isinstance(at, Date) and at.order != "time"}
+        numbers = {at.name: cells for at, cells in columns if isinstance(at, Number) and names.is_time(at.name)}
+        if (found := find_times(dataset, dates, numbers)) is None:
+            return dataset
+        self.notes.add(
+            f"Validation runs forward in {listed(found.columns)}, because the target moves over time: a quick model's "
+            f"error is {found.ratio:.1f} times as large on later rows as on shuffled ones. To fill gaps within these "
+            f"times, {_OVERRIDE}"
+        )
+        self.roles |= {name: "time" for name in found.columns if name not in dataset.schema.names}
+        return replace(dataset, times=found.times)
+
+    def _grouped(self, dataset: Dataset) -> Dataset:
+        columns = [(at, cells) for at, cells in self._every_column(dataset) if isinstance(at, Number | Category)]
+        labels = {at.name: cells for at, cells in columns if could_name_subjects(at.name)}
+        found = find_groups(dataset, {name: cells for name, cells in labels.items() if not (cells % 1 > 0).any()})
+        for grouping in found:
+            self.notes.add(
+                f"{grouping.what} stay on one side of every split, because they give away one another's targets; so "
+                f"the scores hold for new ones. If new rows repeat known ones as often, {_OVERRIDE}"
+            )
+        if not found:
+            return dataset
+        named = {at.column for at in found if at.column is not None}
+        self.roles |= dict.fromkeys(named, "group")
+        codes = [at.codes for at in found] + ([] if dataset.groups is None else [dataset.groups])
+        dataset = replace(dataset, groups=reduce(copies.joined, codes).astype(np.int64))
+        unused = [name for name in dataset.schema.names if name in named and name not in self.settled]
+        if not unused or len(unused) + (dataset.exposure is not None) == len(dataset.schema.names):
+            return dataset
+        for name in unused:
+            self.notes.about(name, "Used for validation or weighting, and not as a feature: {}.")
+        schema, X = without_columns(dataset.schema, dataset.X, unused)
+        return replace(dataset, schema=schema, X=X)
+
+    def _recoded(self, dataset: Dataset) -> Dataset:
+        if not (found := integer_codes(dataset, {*self.settled, *filter(None, [dataset.exposure])})):
+            return dataset
+        X, recoded = dataset.X.copy(), {}
+        for name in found:
+            at = dataset.schema.names.index(name)
+            cells = X[:, dataset.schema.starts[at]]
+            levels = tuple(sorted(map(spell, np.unique(cells[~np.isnan(cells)]).tolist())))
+            recoded[name] = Category(name, dataset.schema.columns[at].missing, levels)
+            cells[:] = recoded[name].encode(cells)[:, 0]
+            self.notes.about(
+                name, "Read {} as categories, because the order of the numbers tells little; see --numeric."
+            )
+        return replace(dataset, schema=_with(dataset.schema, recoded), X=X)
+
+
+def without_columns(schema: Schema, X: Array, unwanted: Collection[str]) -> tuple[Schema, Array]:
+    columns = [column for column in schema.columns if column.name not in unwanted]
+    kept = Schema(columns, named=schema.named, layout=schema.layout, target=schema.target)
+    return kept, np.ascontiguousarray(X[:, [name not in unwanted for name in schema.sources]])
+
+
+def _with(schema: Schema, changed: Mapping[str, Column]) -> Schema:
+    columns = [changed.get(column.name, column) for column in schema.columns]
+    return Schema(columns, named=schema.named, layout=schema.layout, target=schema.target)
