@@ -68,16 +68,16 @@ def test_bad_rows_are_refused_by_column_and_value(change, message, houses, load)
         load(houses).schema.matrix(change(houses))
 
 
-def test_levels_are_frozen_and_unseen_ones_are_missing():
+def test_levels_are_frozen_and_unseen_ones_share_the_next_code():
     schema = dataset_from_arrays(pd.DataFrame({"c": list("abc")}), [1, 2, 3], task="regression").schema
-    np.testing.assert_array_equal(schema.matrix({"c": ["c", "z", " C"]})[:, 0], [2, np.nan, 2])
+    np.testing.assert_array_equal(schema.matrix({"c": ["c", "z", " C"]})[:, 0], [2, 3, 2])
     assert schema.cardinalities.tolist() == [3]
 
 
 def test_a_number_finds_its_code_only_where_that_is_unambiguous():
     codes = pd.DataFrame({"c": ["007", "01", "001"]})
     schema = dataset_from_arrays(codes, [1, 2, 3], task="regression").schema
-    np.testing.assert_array_equal(schema.matrix({"c": [7, 7.0, 1, "01"]})[:, 0], [1, 1, np.nan, 2])
+    np.testing.assert_array_equal(schema.matrix({"c": [7, 7.0, 1, "01"]})[:, 0], [1, 1, 3, 2])
 
 
 @pytest.mark.parametrize("levels", [["NA", "US", "DE"], ["None", "Mild", "Severe"]])

@@ -18,7 +18,7 @@ class Dataset:
     """Features, target and whatever else belongs to each row.
 
     `X` is the schema's matrix. `y` holds floats, or codes into `classes`. `rows` holds each row's
-    position among the data rows of the source. The target is in proportion to the column `exposure`.
+    position among the data rows of the source. The target grows with the column `exposure`.
     """
 
     schema: Schema

@@ -12,7 +12,7 @@ from tailwise.data.options import ReadOptions
 from tailwise.data.table import Request, Table, Values, as_array
 from tailwise.data.values import ValueReader
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import MISSING, Cells, distinct, fold, spell
+from tailwise.runtime.cells import Cells, distinct, fold, spell
 from tailwise.runtime.columns import Category, Column, Date, Number, Text
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import locate
@@ -103,12 +103,10 @@ def _respell(column: Column, values: Values, reader: ValueReader, spellings: dic
 
 
 def _note_unseen(column: Category, cells: Cells, reader: ValueReader) -> None:
-    unseen = [
-        at for at, cell in enumerate(cells.values) if np.isnan(column.code(cell)) and fold(spell(cell)) not in MISSING
-    ]
-    if unseen:
+    if unseen := [at for at, cell in enumerate(cells.values) if column.is_new(cell)]:
         rows = count(int(cells.counts()[unseen].sum()), "row")
         reader.notes.about(
             column.name,
-            f"Levels of {{}} that are new to the model count as missing: {rows}, such as {cells.cite(unseen[0])}.",
+            f"Levels of {{}} are new to the model, which knows nothing of them: {rows}, such as "
+            f"{cells.cite(unseen[0])}.",
         )

@@ -65,9 +65,7 @@ class DataOptions(ReadOptions):
     group: str | None = option(None, "keep rows with the same value here in one fold", metavar="COL")
     time_column: str | None = option(None, "validate forward in time: train on the past only", metavar="COL")
     weight: str | None = option(None, "the column of sample weights", metavar="COL")
-    exposure: str | None = option(
-        None, "the column, such as years insured, that the target is in proportion to", metavar="COL"
-    )
+    exposure: str | None = option(None, "the column, such as years insured, that the target grows with", metavar="COL")
     fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
     split: str = option(
         "auto", "'random' shuffles rows that repeat, share a subject or follow in time", choices=("auto", "random")

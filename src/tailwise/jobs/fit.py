@@ -8,6 +8,7 @@ from tailwise.data.survey import read_source
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.preparing import prepare, warm_model
 from tailwise.jobs.results import FitResult, FitResults
+from tailwise.jobs.resuming import as_begun
 from tailwise.jobs.searching import search
 from tailwise.jobs.stopping import Stop
 from tailwise.runtime.errors import InputError
@@ -55,6 +56,6 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool, stop: S
             from tailwise.jobs.targets import fit_each
 
             return fit_each(table, options, start, verbose, stop)
-        job = prepare(table, options, start, earlier)
+        job = prepare(table, as_begun(options), start, earlier)
         del table  # as large as the matrix, and no longer needed
         return search(job, stop, verbose)

@@ -14,6 +14,7 @@ from tailwise.jobs.options import FitOptions
 from tailwise.jobs.preparing import prepare
 from tailwise.jobs.publishing import optional
 from tailwise.jobs.results import FitResult, FitResults
+from tailwise.jobs.resuming import as_begun
 from tailwise.jobs.searching import new_study_name, search
 from tailwise.jobs.stopping import Stop
 from tailwise.places import as_name, checked_name, source_name
@@ -45,7 +46,7 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
             own = replace(for_target(options, target, targets), target=target)
             own = replace(own, name=f"{stem}-{_suffix(target)}", study=f"{study}-{_suffix(target)}")
             try:
-                results[target] = search(prepare(table, own, start, None), stop, verbose, under=run)
+                results[target] = search(prepare(table, as_begun(own), start, None), stop, verbose, under=run)
             except InputError as error:
                 failures[target] = str(error)
             except StoreError as error:

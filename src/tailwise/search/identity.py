@@ -6,7 +6,7 @@ from tailwise.describe import describe
 from tailwise.runtime.frames import listed
 from tailwise.search.session import Session
 
-_OPTIONS = ("seed", "tail", "relevance", "relevance_points", "preset")
+_OPTIONS = ("seed", "tail", "relevance", "relevance_points", "preset", "exposure_power")
 
 
 def identity(session: Session) -> dict[str, Any]:

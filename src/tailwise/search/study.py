@@ -13,6 +13,7 @@ from optuna.distributions import CategoricalDistribution
 from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from tailwise.describe import describe
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import suggest
 from tailwise.search.identity import differences, identity
@@ -22,7 +23,7 @@ from tailwise.search.storage import hidden, hide
 from tailwise.search.study_files import store_artifact, trial_note, write_note
 from tailwise.search.trial import Trial
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _COLUMNS = "tailwise:columns"  # a trial's system attribute: the names of the columns that it weighted
 _JOB = "tailwise:job"  # the study's: its data and options
 _BLEND = "blend"
@@ -154,4 +155,11 @@ def _job(study: optuna.Study) -> dict[str, Any]:
         raise InputError(f"The study {study.study_name!r} was not made by tailwise fit. Give --study another name.")
     if job["format"] > FORMAT_VERSION:
         raise InputError(f"The study {study.study_name!r} was made by a newer tailwise. Upgrade tailwise.")
-    return job
+    return _from_format_1(job) if job["format"] == 1 else job
+
+
+def _from_format_1(job: dict[str, Any]) -> dict[str, Any]:
+    """Such a study took its table literally, and its target to be in proportion to any exposure."""
+    power = None if job["options"]["exposure"] is None else 1.0
+    search = job["search"] | {"settings": job["search"]["settings"] | describe({"exposure_power": power})}
+    return job | {"options": job["options"] | {"literal": True, "exposure_power": power}, "search": search}

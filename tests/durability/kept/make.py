@@ -14,10 +14,12 @@ SPACES = {
     "regression": {"regressor": ["ridge", "lightgbm"], "classifier": ["logistic"], "max_bins": [1, 2]},
     "classification": {"pool": ["naive_bayes", "logistic"], "weighting": ["stacked"], "bootstraps": [0]},
 }
+SPACES["pricing"] = SPACES["regression"]
 
 
 def job(task):
-    return {"target": "y", "study": "kept", "name": "kept", "cv": 2, "jobs": 1, "space": SPACES[task]}
+    given = {"target": "y", "study": "kept", "name": "kept", "cv": 2, "jobs": 1, "space": SPACES[task]}
+    return given | ({"exposure": "years"} if task == "pricing" else {})
 
 
 def rows(task):
@@ -25,6 +27,8 @@ def rows(task):
     at = pd.Series(range(120))
     a, kind = at * 37 % 101 / 8, at.mod(3).map({0: "car", 1: "van", 2: "007"})
     y = a * a * a / 64 + at % 3 * 4 + at * 13 % 7
+    if task == "pricing":  # with a code for missing, and a target that ignores its exposure
+        return pd.DataFrame({"a": a.mask(at % 17 == 0, -999), "years": (at * 29 % 11 + 1) / 11, "y": y})
     y = y if task == "regression" else (y > 25).map({True: "large", False: "small"})
     return pd.DataFrame({"a": a.mask(at % 17 == 0), "kind": kind, "y": y})
 

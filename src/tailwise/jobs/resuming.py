@@ -1,0 +1,31 @@
+"""What a continued study takes over from the search that began it."""
+
+from dataclasses import replace
+from typing import Any
+
+from tailwise.durable import before_the_work
+from tailwise.jobs.options import FitOptions
+from tailwise.places import study_storage
+from tailwise.runtime.errors import InputError
+from tailwise.search.storage import open_storage
+from tailwise.search.study import remembered
+
+
+def stored_job(options: FitOptions) -> dict[str, Any] | None:
+    """The record of the study that `options` name, if there is one to continue."""
+    if options.study is None:
+        return None
+    with before_the_work():
+        try:
+            return remembered(open_storage(study_storage(options.storage), create=False), options.study)[1]
+        except InputError:  # a new study, or a fault that the search reports
+            return None
+
+
+def as_begun(options: FitOptions) -> FitOptions:
+    """A study goes on reading its table, and following its exposure, as it began."""
+    if (job := stored_job(options)) is None:
+        return options
+    begun, given = job["options"], options.exposure_power
+    power = begun["exposure_power"] if given is None and options.exposure is not None else given
+    return replace(options, literal=options.literal or begun["literal"], exposure_power=power)
