@@ -133,7 +133,7 @@ def description(dataset: Dataset, outcome: Outcome) -> str:
         if scores:
             lines.append(f"{rows}: " + ", ".join(f"{name} {spoken(value, 4)}" for name, value in scores.items()))
     lines += ["", model.about["focus"]] if "focus" in model.about else []
-    lines += ["", f"The prediction is in proportion to {dataset.exposure[:200]!r}."] if dataset.exposure else []
+    lines += ["", f"The prediction grows with the exposure {dataset.exposure[:200]!r}."] if dataset.exposure else []
     assert outcome.winner.ensemble is not None
     used = outcome.winner.ensemble.members
     lines += ["", f"design: trial {outcome.winner.number}, {spoken(outcome.latency_ms, 2)} ms a row"]
