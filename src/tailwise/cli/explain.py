@@ -35,9 +35,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _lines(explanation: dict[str, Any]) -> list[str]:
     if "positive" in explanation:
         positive, threshold = explanation["positive"], explanation["threshold"]
-        cut = "" if threshold is None else f", against a threshold of {threshold:.3g}"
+        cut = "" if threshold is None else f", against a threshold of {figure(threshold)}"
         lines = [f"Prediction: {explanation['prediction']!r}"]
-        lines += [f"The probability of {positive!r} is {explanation[f'probability_{positive}']:.3g}{cut}."]
+        lines += [f"The probability of {positive!r} is {figure(explanation[f'probability_{positive}'])}{cut}."]
         lines += ["", "The members' votes for it, before calibration:"]
     else:
         lines = [f"Prediction: {figure(explanation['prediction'], 5)}"]

@@ -9,6 +9,7 @@ from tailwise.cli.output import given, print_json
 from tailwise.data.inspection import inspect_table
 from tailwise.data.options import DataOptions
 from tailwise.search.options import SearchOptions
+from tailwise.wording import figure
 
 _COLUMNS_SHOWN = 100
 _CLASSES_SHOWN = 20
@@ -78,9 +79,9 @@ def _target(target: dict[str, Any]) -> list[str]:
     lines = [f"Target {target['name']!r}: {target['task']}"]
     if "classes" in target:
         classes = sorted(target["classes"], key=lambda entry: entry["rows"])
-        share = classes[0]["rows"] / sum(entry["rows"] for entry in classes)
+        share = figure(100 * classes[0]["rows"] / sum(entry["rows"] for entry in classes))
         lines += _bars([(_short(str(entry["label"]), 30), entry["rows"]) for entry in classes[:_CLASSES_SHOWN]])
-        lines.append(f"  Rarest of {len(classes):,} classes: {classes[0]['label']!r}, in {100 * share:.3g}% of rows.")
+        lines.append(f"  Rarest of {len(classes):,} classes: {classes[0]['label']!r}, in {share}% of rows.")
     elif "mean" in target:
         facts = [name for name in ("mean", "median", "min", "max", "skewness", "zeros") if name in target]
         lines.append("  " + ", ".join(f"{name} {_number(target[name])}" for name in facts))
@@ -97,7 +98,7 @@ def _bars(rows: list[tuple[str, int]]) -> list[str]:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+    return f"{value:.5g}" if 1 <= abs(value) < 1e4 else figure(value, 5)  # a year has no separator
 
 
 def _short(text: str, width: int) -> str:

@@ -11,6 +11,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.columns import Category
 from tailwise.runtime.frames import listed
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.wording import told_apart
 
 _BINS = 10
 _MOST_ROWS = 20_000
@@ -60,8 +61,10 @@ def drift(model: Model, dataset: Dataset) -> list[Drift]:
     regapped = abs(gaps - before["gaps"]) > np.maximum(_LEAST_GAP_CHANGE, gap_noise)
 
     def moved(at: int) -> str:
-        median = "" if coded[at] else f", median {np.nanmedian(cells[:, at]):.4g}, was {before['marks'][4, at]:.4g}"
-        return f"stability index {index[at]:.2f}{median}"
+        if coded[at]:
+            return f"stability index {index[at]:.2f}"
+        now, then = told_apart([np.nanmedian(cells[:, at]), before["marks"][4, at]])
+        return f"stability index {index[at]:.2f}, median {now}, was {then}"
 
     found = [Drift(dataset.target, "target", float(index[-1]), moved(-1))] if shifted[-1] else []
     for at, (old, new) in enumerate(zip(model.schema.columns, dataset.schema.columns, strict=True)):

@@ -8,6 +8,7 @@ from tqdm import tqdm
 from tailwise.data.notes import count
 from tailwise.search.session import Session
 from tailwise.search.trial import Trial
+from tailwise.wording import spoken
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -42,7 +43,7 @@ class Progress:
             if spent / self._budget.seconds >= done:
                 done, left = min(1.0, spent / self._budget.seconds), max(0.0, self._budget.seconds - spent)
         words = [stage, *([] if left is None else [f"{left:.0f} s left"]), count(self._trials, "trial")]
-        words += [] if self._best is None else [f"best {self._objective.name} {self._best:.4g}"]
+        words += [] if self._best is None else [f"best {self._objective.name} {spoken(self._best, 4)}"]
         if self._bar.disable:
             print(", ".join(words), file=sys.stderr)
         else:

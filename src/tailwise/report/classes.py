@@ -12,6 +12,7 @@ from tailwise.report.cases import Classes, subject, weights
 from tailwise.report.figures import BLUE, GREEN, GREY, GUIDE, ORANGE, Plot, evenly, label
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
+from tailwise.wording import figure
 
 _MOST_POINTS = 150
 _MOST_CURVES = 12
@@ -94,7 +95,7 @@ def thresholds(cases: Classes, chosen: float | None) -> Plot:
         for name, colour in (("f1", BLUE), ("precision", ORANGE), ("recall", GREEN)):
             axes.plot(data["threshold"], data[name], color=colour, label=name)
         if chosen is not None:
-            axes.axvline(chosen, **GUIDE, label=f"the model's, {chosen:.3g}")
+            axes.axvline(chosen, **GUIDE, label=f"the model's, {figure(chosen)}")
         axes.set(xlabel="threshold", xlim=(0, 1), ylim=(0, 1.03))
         axes.legend(loc="best")
 

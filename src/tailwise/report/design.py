@@ -12,9 +12,10 @@ from tailwise.ensembles.columns import Column, Ensemble
 from tailwise.parts.runner import Runner
 from tailwise.report.classes import confusion_table
 from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
-from tailwise.report.page import Section, Table, shown
+from tailwise.report.page import Section, Table
 from tailwise.search.session import Session
 from tailwise.search.trial import Trial
+from tailwise.wording import told_apart
 
 _MOST_GATES = 6
 
@@ -42,7 +43,7 @@ def winner_section(winner: Trial, layers: Sequence[Column], runner: Runner, *mor
         text += " No binned layer earned weight in it. The gate below is that of the best trial with bins."
     for number, column in enumerate(layers, start=1):
         assert isinstance(column.recipe, Layer)
-        cuts = [shown(edge) for edge in mean_edges(column)]
+        cuts = told_apart(mean_edges(column))
         bins = [f"up to {cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f"above {cuts[-1]}"]
         caption = f"Where the gate of “{column.label}” sent the rows of each bin, out of fold."
         caption += " The bins are of the target per unit of exposure." * (runner.problem.exposure is not None)

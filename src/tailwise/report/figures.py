@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from tailwise.runtime.arrays import Array
+from tailwise.wording import spoken
 
 MOST_ROWS = 20_000  # for the figures whose cost would otherwise grow with the table
 BLUE, ORANGE, GREY, GREEN = "#1763a6", "#d9730d", "#8894a2", "#1a7f5a"
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
+_LETTER = 0.013  # of a figure's width
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREY, GREEN]),
     "axes.spines.top": False,
@@ -47,21 +50,38 @@ def picture(plot: Plot, form: str) -> bytes:
     # The font may lack a label's letters, and an axis may have a single value; neither spoils the figure.
     with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         figure, buffer = Figure((5.6, 3.5)), io.BytesIO()
-        figure.subplots_adjust(0.125, 0.14, 0.9, 0.97)
         axes = figure.add_subplot()
         plot.draw(axes)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
-            axis.set_minor_locator(NullLocator())
+        _label_ticks(figure)
         figure.savefig(buffer, format=form, dpi=150, metadata={"Date": None} if form == "svg" else None)
     return buffer.getvalue()
 
 
-def brief(value: float) -> str:
-    for size, suffix in ((1e15, None), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e4, "k")):
-        if abs(value) >= size:
-            return f"{value:.4g}" if suffix is None else f"{value / (1e3 if suffix == 'k' else size):.6g}{suffix}"
-    return f"{value:.6g}"
+def _label_ticks(figure: Figure) -> None:
+    """Numbers in words are wide, so the margins grow to hold them, and crowded ones along the bottom are thinned."""
+    first, *twins = figure.axes
+    for axis in (first.xaxis, first.yaxis, *(twin.yaxis for twin in twins)):
+        axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
+        axis.set_minor_locator(NullLocator())
+        if axis.get_scale() == "symlog":  # the first tick above zero would touch it
+            axis.set_ticks([at for at in _ticks(axis)[0] if not 0 < abs(at) < axis.get_transform().linthresh])
+    left, right = (0.075 + _LETTER * _ticks(axes.yaxis)[1] for axes in (first, figure.axes[-1]))
+    left, right = max(left, 0.125), max(right, 0.1) if twins else 0.1
+    figure.subplots_adjust(left, 0.14, 1 - right, 0.97)
+    ticks, letters = _ticks(first.xaxis)
+    if (step := math.ceil(len(ticks) * (letters + 1) * _LETTER / (1 - left - right))) > 1:
+        first.set_xticks(ticks[::step])
+
+
+def _tick(value: float) -> str:
+    return spoken(value, 6)
+
+
+def _ticks(axis: Any) -> tuple[list[float], int]:
+    """Those in view, and the length of the longest label."""
+    low, high = sorted(axis.get_view_interval())
+    ticks = [at for at in axis.get_majorticklocs() if low <= at <= high]
+    return ticks, max((len(_tick(at)) for at in ticks), default=0)
 
 
 def label(text: str) -> str:

@@ -84,7 +84,7 @@ def regions(cases: Numbers) -> Table:
     table = table[table["rows"] > 0].sort_values("region", key=lambda names: names.map(order), kind="stable")
     table["region"] = table["region"].replace({"low": "rare, low", "high": "rare, high"})
     caption = "Error by region of the target. A negative bias means that predictions are too low."
-    return Table("error_by_region", caption, table[["region", "rows", "model", "rmse", "mae", "bias"]])
+    return Table("error_by_region", caption, table[["region", "rows", "model", "rmse", "mae", "bias"]], broad=True)
 
 
 def ser_curve(cases: Numbers) -> Plot:
@@ -104,8 +104,8 @@ def ser_curve(cases: Numbers) -> Plot:
 
 
 def errors_section(cases: Numbers, *first: Plot) -> Section:
-    panels: list[Plot | Table] = [*first, predicted_against_actual(cases), regions(cases)]
-    panels += [ser_curve(cases)] if cases.has_rare else []
+    panels: list[Plot | Table] = [*first, predicted_against_actual(cases)]
+    panels += [ser_curve(cases), regions(cases)] if cases.has_rare else [regions(cases)]
     return Section("Where it is right and wrong", cases.relevance.describe(), panels=panels)
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from tailwise.escaping import inert
 from tailwise.report.figures import Plot, picture
+from tailwise.wording import spoken
 
 _MOST_ROWS = 40
 _LONGEST_CELL = 120
@@ -56,7 +57,7 @@ def shown(value: Any) -> str:
         return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
     if isinstance(value, Integral):
         return f"{int(value):,}"
-    return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e7 else f"{value:.3g}"
+    return spoken(float(value))
 
 
 def _embedded(plot: Plot) -> str:
