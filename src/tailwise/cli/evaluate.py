@@ -1,12 +1,15 @@
 """`tailwise evaluate`."""
 
 import argparse
+import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from tailwise.cli.output import given, print_json, score_table
+from tailwise.cli.output import given, job_setting, print_json, score_table
 from tailwise.cli.writing import check_output
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import load_dataset, load_for
@@ -14,17 +17,24 @@ from tailwise.data.notes import print_notes
 from tailwise.data.options import DataOptions
 from tailwise.data.reading import read_table
 from tailwise.data.table import Request, as_array
+from tailwise.jobs.goal import default_focus
 from tailwise.places import redact
-from tailwise.report.cases import Cases
+from tailwise.report.cases import Cases, Numbers
 from tailwise.report.comparison import compare
 from tailwise.report.evaluation import errors_section, scores_of
+from tailwise.report.levelling import levelled
 from tailwise.report.page import render
 from tailwise.report.verdict import verdict_section
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.model import Model
+from tailwise.runtime.frames import locate
+from tailwise.runtime.model import Model, RegressionModel
 from tailwise.search.options import SearchOptions
-from tailwise.tracking.answers import Answers, ask, class_cases, number_cases
+from tailwise.tracking.answers import Answers, ask
+from tailwise.tracking.cases import aimed, class_cases, number_cases
 from tailwise.tracking.flavor import load_any
+
+_INHERITED = ("weight", "group", "missing")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,34 +45,92 @@ def run(arguments: argparse.Namespace) -> None:
     if len(set(uris)) < len(uris):
         raise InputError("--against names the model itself. Give another version to compare it with.")
     models = {redact(uri): load_any(uri) for uri in uris}
-    rows, found = _answers(models, arguments)
-    cases, name = _cases(rows, found, arguments), next(iter(models))
-    comparison, scores = compare(cases), {at: scores_of(cases, at) for at in models}
-    print_notes(rows.notes)
-    if report is not None:
-        sections = [verdict_section(comparison, f"On {len(rows):,} rows."), errors_section(cases)]
-        report.write_text(render(f"Predicting {rows.target}", f"{name} on {arguments.data}", sections), "utf-8")
+    rows, found, level, notes = _answers(models, arguments)
+    with job_setting():
+        cases, objectives, unscored = aimed(_cases(rows, found, arguments), found, _metric(arguments), "--metric")
+    compared, levelling = _like_with_like(cases, found, level, arguments)
+    notes = [*rows.notes, *notes, *unscored, *levelling]
+    comparison, name = compare(compared), next(iter(models))
+    scores = {at: scores_of(cases, at, objectives) for at in models}
+    changed = [at for at in models if not np.array_equal(compared.answers[at], cases.answers[at])]
+    as_compared = {at: scores_of(compared, at, objectives) for at in changed}
+    print_notes(notes)
+    metric = objectives[0].name if objectives else None
+    basis = f"On {len(rows):,} rows" + (f", with {metric} first" if metric else "")
     if arguments.json:
-        result = {"task": rows.task, "rows": len(rows), "metrics": scores.pop(name), "notes": rows.notes}
+        result = {"task": rows.task, "rows": len(rows), "metric": metric, "metrics": scores.pop(name), "notes": notes}
         for other, of_other in scores.items():
-            result["against"] = {"model_uri": other, "metrics": of_other, "gains": comparison.gains.to_dict("records")}
+            gains = comparison.gains.to_dict("records")
+            result["against"] = {"model_uri": other, "metrics": of_other, "as_compared": as_compared, "gains": gains}
         print_json(result)
     else:
-        print(f"On {len(rows):,} rows:\n\n{score_table(scores)}", *["", *comparison.sentences], sep="\n")
+        table = score_table(scores | {f"{at} as compared": of_model for at, of_model in as_compared.items()})
+        print(f"{basis}:\n\n{table}", *["", *comparison.sentences], sep="\n")
+    if report is not None:
+        sections = [verdict_section(comparison, " ".join([f"{basis}.", *notes])), errors_section(compared)]
+        page = render(f"Predicting {rows.target}", f"{name} on {redact(arguments.data)}", sections)
+        try:
+            report.write_text(page, "utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write {report}: {error.strerror or error}. Give another --report.") from error
 
 
-def _answers(models: dict[str, Any], arguments: argparse.Namespace) -> tuple[Dataset, dict[str, Answers]]:
-    """The rows that have a target, and each model's answers for them."""
-    options, found, read = DataOptions(**given(arguments, DataOptions)), {}, []
+def _metric(arguments: argparse.Namespace) -> Any:
+    if arguments.metric is None or not arguments.metric.startswith("["):
+        return arguments.metric
+    try:
+        return json.loads(arguments.metric)
+    except ValueError as error:
+        raise InputError(f"Cannot read --metric as a cost matrix, such as [[0, 1], [20, 0]]: {error}") from error
+
+
+def _like_with_like(
+    cases: Cases, found: dict[str, Answers], level: dict[str, Array], arguments: argparse.Namespace
+) -> tuple[Cases, list[str]]:
+    if isinstance(cases, Numbers):
+        return replace(cases, answers=cases.answers | level), []
+    return levelled(cases, {name for name, answers in found.items() if answers.is_tuned}, arguments.threshold)
+
+
+def _focus(models: dict[str, Any], asked: float | None) -> tuple[float, float, list[str]]:
+    """The focus at which the models that can change theirs are scored, that at which they are compared, and notes."""
+    own = {name: default_focus(model) if isinstance(model, Model) else 0.0 for name, model in models.items()}
+    free = [name for name, at in models.items() if isinstance(at, RegressionModel) and at.dial and at.dial.rare]
+    fixed, first = [name for name in models if name not in free], next(iter(models))
+    focus = own[first] if asked is None else asked
+    if asked is None and first in free and fixed and (level := own[fixed[0]]) != focus:
+        return focus, level, [f"{fixed[0]} has no focus to set, so {first} is compared with it at focus {level:g}."]
+    notes = []
+    for name in (name for name in models if own[name] != focus and len(models) > 1):
+        if name in fixed:
+            notes.append(f"{name} has no focus to set. It is a fair rival only if it was weighted for focus {focus:g}.")
+        elif asked is None:
+            notes.append(f"{name} is scored at focus {focus:g}, like {first}, and not at its default.")
+    return focus, focus, notes
+
+
+def _answers(
+    models: dict[str, Any], arguments: argparse.Namespace
+) -> tuple[Dataset, dict[str, Answers], dict[str, Array], list[str]]:
+    """The rows that have a target, each model's answers for them, any others to compare it by, and notes."""
+    options, found, level, read = DataOptions(**given(arguments, DataOptions)), {}, {}, []
     asked = {name: getattr(arguments, name) for name in ("focus", "threshold")}
     params = {name: value for name, value in asked.items() if value is not None}
     ours = {name: model for name, model in models.items() if isinstance(model, Model)}
     if params and not ours:
         raise InputError(f"--{next(iter(params))} is for tailwise's own models. Leave it out.")
+    about = next((model.about for model in ours.values()), {})
+    options = replace(options, **{at: about[at] for at in _INHERITED if about.get(at) and not getattr(options, at)})
+    focus, compared_at, notes = _focus(models, arguments.focus)
     for name, model in ours.items():
         model.predict(model.schema.example(), **params)
-        read.append(load_for(model, arguments.data, options, arguments.target))
-        found[name] = Answers.of(model.answer(read[-1].X, **params), model)
+        read.append(load_for(model, arguments.data, options, arguments.target, weighted=arguments.weight is None))
+        answers = Answers.of(model.answer(read[-1].X, **(params | {"focus": focus})), model)
+        found[name] = replace(answers, exposure=read[-1].exposures)
+        if compared_at != focus:
+            level[name] = model.answer(read[-1].X, focus=compared_at)["prediction"]
+    if read and arguments.group is not None and read[0].groups is None:
+        raise InputError(f"--group names {arguments.group!r}, and the file has no such column.")
     if len({(rows.target, rows.task) for rows in read}) > 1:
         raise InputError(
             f"The models predict different things: {' and '.join(f'{at.target!r} ({at.task})' for at in read)}."
@@ -78,16 +146,18 @@ def _answers(models: dict[str, Any], arguments: argparse.Namespace) -> tuple[Dat
             found[name] = ask(models[name], frame, rows.classes is not None)
         except Exception as error:  # another library's model can fail in any way
             raise InputError(f"{name} could not predict these rows: {str(error)[-400:]}") from error
-    return rows, {name: found[name] for name in models}
+    return rows, {name: found[name] for name in models}, level, notes
 
 
 def _plain_frame(source: str, options: DataOptions, rows: Dataset, schema: Any) -> pd.DataFrame:
     """The columns as another library's model takes them: those of its signature, or all but the target."""
     table = read_table(source, Request(options, [rows.target]))
-    aside = [table.find(name, "the target or weight") for name in filter(None, [rows.target, options.weight])]
+    named = schema is not None and schema.has_input_names()
+    roles = [] if named else [name for name in (options.weight, options.group) if name is not None]
+    aside = [table.find(rows.target, "the target"), *locate(roles, table.names)]
     columns = {name: as_array(table.columns[at]) for at, name in enumerate(table.names) if at not in aside}
     frame = pd.DataFrame(columns).iloc[rows.rows]
-    if schema is not None and schema.has_input_names():
+    if named:
         frame = frame.filter(schema.input_names())
         for name, kind in zip(schema.input_names(), schema.numpy_types(), strict=True):
             if name in frame and kind.kind in "if" and frame[name].dtype.kind == "f":
@@ -97,11 +167,14 @@ def _plain_frame(source: str, options: DataOptions, rows: Dataset, schema: Any) 
 
 
 def _cases(rows: Dataset, found: dict[str, Answers], arguments: argparse.Namespace) -> Cases:
-    rarity = {name: value for name, value in given(arguments, SearchOptions).items() if name != "positive"}
+    rarity = {
+        name: value for name, value in given(arguments, SearchOptions).items() if name not in ("positive", "metric")
+    }
     if rows.classes is not None:
         if rarity:
             raise InputError("--tail and --relevance are for a numeric target. For classes, use --positive.")
-        return class_cases(rows.classes[rows.y], rows.weight, found, arguments.positive)
+        return replace(class_cases(rows.classes[rows.y], rows.weight, found, arguments.positive), groups=rows.groups)
     if arguments.positive is not None:
         raise InputError("--positive names a class, and this is a regression.")
-    return number_cases(rows.y, rows.weight, found, SearchOptions(**rarity).unfitted_relevance() if rarity else "auto")
+    relevance = SearchOptions(**rarity).unfitted_relevance() if rarity else "auto"
+    return replace(number_cases(rows.y, rows.weight, found, relevance), groups=rows.groups)

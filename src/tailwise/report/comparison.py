@@ -1,28 +1,29 @@
 """Scores with bootstrap intervals, and whether one model's lead over another is more than noise.
 
-Each score here is a function of sums over rows. Rows are therefore added up in blocks first, and the blocks are
-resampled, which takes the same time for any number of rows.
+The usual scores are functions of sums over rows. Rows are therefore added up in blocks first, and the blocks are
+resampled, which takes the same time for any number of rows. For any other metric the rows themselves are resampled.
 """
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from tailwise.metrics.bootstrap import resampled
 from tailwise.metrics.formulas import floored, unit_deviance
-from tailwise.report.cases import Cases, Classes, Numbers, weights
+from tailwise.report.cases import Cases, Classes, Numbers, subject, weights
+from tailwise.report.own_metric import bootstrapped
+from tailwise.report.sentences import Ground
 from tailwise.runtime.arrays import Array
 
 _BLOCKS = 2000
 _DRAWS = 500
+_DRAWS_FOR_QUANTILES = 100
 _FEW_RARE_ROWS = 20
 _SAME = 5e-4  # a gain that would be shown as zero
-
-Formula = Callable[[Array], Array]  # from the sums, ... x models x terms, to ... x models
 
 
 @dataclass(frozen=True)
@@ -34,112 +35,141 @@ class Comparison:
     sentences: list[str]
 
 
+@dataclass(frozen=True)
+class _Score:
+    """`values` are samples x models, those on all rows first. It stands for the `metrics`.
+
+    With a `title` it is shown, and with a `ground` the models are compared by it, under the name `on`.
+    """
+
+    title: str
+    values: Array
+    metrics: tuple[str, ...] = ()
+    on: str = ""
+    ground: Ground | None = None
+
+
 def compare(cases: Cases) -> Comparison:
-    terms, formulas, judged = _of_numbers(cases) if isinstance(cases, Numbers) else _of_classes(cases)
-    names, sums = list(cases.answers), _sums(terms, cases.groups)
+    names = list(cases.answers)
     scores: list[dict[str, Any]] = []
     gains: list[dict[str, Any]] = []
+    sentences = []
     with warnings.catch_warnings(action="ignore"):  # a sample with no rare row has no score for those
-        for metric, formula in formulas.items():
-            for name, values in zip(names, formula(sums).T, strict=True):
-                scores.append({"score": metric, "model": name, **_interval(values)})
-        for on, formula in judged.items():
-            own, *others = formula(sums).T
+        for score in _own_first(cases, _of_numbers(cases) if isinstance(cases, Numbers) else _of_classes(cases)):
+            for name, values in zip(names, score.values.T, strict=True):
+                if score.title:
+                    scores.append({"score": score.title, "model": name, **_interval(values)})
+            own, *others = score.values.T
             for name, other in zip(names[1:], others, strict=True):
-                gain = _interval(1 - own / other if isinstance(cases, Numbers) else own - other)
-                gains.append({"on": on, "against": name, **gain, "verdict": _verdict(**gain)})
-    sentences = [_in_words(names[0], isinstance(cases, Numbers), **gain) for gain in gains]
+                if (ground := score.ground) is None or np.isnan(other).all():
+                    continue
+                sign = 1 if ground.greater_is_better else -1
+                gain = _interval(1 - own / other if ground.relative else sign * (own - other))
+                verdict = _verdict(**gain, unit=1 if ground.relative else min(1, abs(own[0])))
+                gains.append({"on": score.on, "against": name, **gain, "verdict": verdict})
+                sentences.append(ground.in_words(subject(cases), name, **gain, verdict=verdict))
     columns = ["on", "against", "value", "low", "high", "verdict"]
     return Comparison(pd.DataFrame(scores), pd.DataFrame(gains, columns=columns), sentences + _caveats(cases))
 
 
-def _sums(terms: Array, groups: Array | None) -> Array:
-    """From models x terms x rows, the sums over all rows and then over each bootstrap sample."""
-    units = np.arange(terms.shape[2]) if groups is None else np.unique(groups, return_inverse=True)[1]
+def _own_first(cases: Cases, usual: list[_Score]) -> list[_Score]:
+    if (objective := cases.objective) is None:
+        return usual
+    name = objective.name
+    if any(name in score.metrics for score in usual):
+        return sorted(usual, key=lambda score: name not in score.metrics)
+    values = bootstrapped(cases, objective)
+    relative = not objective.greater_is_better and bool(np.nanmin(values) > 0)
+    ground = Ground(f"By {name}", "score", objective.greater_is_better, relative)
+    return [_Score(name, values, (name,), name, ground), *(score for score in usual if score.title.lower() != name)]
+
+
+def _sums(terms: list[list[Array]], groups: Array | None) -> Array:
+    """From models x terms x rows, terms x samples x models: sums over all rows and then over each bootstrap sample."""
+    units = np.arange(len(terms[0][0])) if groups is None else np.unique(groups, return_inverse=True)[1]
     block = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
     blocks = np.array([[np.bincount(block, term) for term in model] for model in terms]).transpose(2, 0, 1).copy()
-    return np.concatenate([blocks.sum(axis=0)[None], resampled(lambda at: blocks[at].sum(0), len(blocks), _DRAWS, 0)])
+    drawn = resampled(lambda at: blocks[at].sum(0), len(blocks), _DRAWS, 0)
+    return np.concatenate([blocks.sum(axis=0)[None], drawn]).transpose(2, 0, 1)
 
 
-def _of_numbers(cases: Numbers) -> tuple[Array, dict[str, Formula], dict[str, Formula]]:
+def _of_numbers(cases: Numbers) -> list[_Score]:
     weight, y = weights(cases), cases.y
     rare, centred = weight * cases.relevance(y), y - y.mean()
     terms = []
     for name, answer in cases.answers.items():
-        error, leaning = answer - y, cases.focused.get(name, answer) - y
+        error, leaning = answer - y, cases.focused.get(name, np.nan) - y
         of_model = [weight * error**2, weight * abs(error), rare * error**2, rare * leaning**2, weight * leaning**2]
         of_model += [] if cases.power is None else [weight * unit_deviance(y, floored(y, answer), cases.power)]
         terms.append([weight, weight * centred, weight * centred**2, *of_model])
-
-    def r2(term: int) -> Formula:
-        return lambda sums: 1 - sums[..., term] / (sums[..., 2] - sums[..., 1] ** 2 / sums[..., 0])
-
-    formulas: dict[str, Formula] = {
-        "R²": r2(3),
-        "RMSE": lambda sums: np.sqrt(sums[..., 3] / sums[..., 0]),
-        "MAE": lambda sums: sums[..., 4] / sums[..., 0],
-    }
-    judged: dict[str, Formula] = {"overall": lambda sums: sums[..., 3]}
+    total, first, second, squared, absolute, sera, sera_at_1, squared_at_1, *deviance = _sums(terms, cases.groups)
+    spread, of_squares = second - first**2 / total, ("r2", "rmse", "mse")
+    scores = [
+        _Score("R²", 1 - squared / spread, of_squares),
+        _Score("RMSE", np.sqrt(squared / total), of_squares),
+        _Score("", squared, of_squares, "overall", Ground("Overall", "squared error")),
+        _Score("MAE", absolute / total),
+    ]
     if cases.power is not None:
-        formulas[f"Tweedie deviance, power {cases.power:g}"] = judged["deviance"] = lambda sums: (
-            sums[..., 8] / sums[..., 0]
-        )
-    if cases.has_rare:
-        formulas["SERA"] = lambda sums: sums[..., 5]
-        judged["rare"] = lambda sums: sums[..., 6]
-        formulas |= {"SERA at focus 1": judged["rare"], "R² at focus 1": r2(7)} if cases.focused else {}
-    return np.array(terms), formulas, judged
+        own = (cases.objective.name,) if cases.objective and cases.objective.power == cases.power else ()
+        title = f"Tweedie deviance, power {cases.power:g}"
+        scores.append(_Score(title, deviance[0] / total, own, "deviance", Ground("As a price", "deviance")))
+    if cases.has_rare and cases.focused:
+        ground = Ground("On the rare cases at focus 1", "SERA")
+        scores.append(_Score("SERA", sera, ("sera",), "rare", Ground("On the rare cases at focus 0", "SERA")))
+        scores.append(_Score("SERA at focus 1", sera_at_1, ("sera",), "rare at focus 1", ground))
+        scores.append(_Score("R² at focus 1", 1 - squared_at_1 / spread))
+    elif cases.has_rare:
+        scores.append(_Score("SERA", sera, ("sera",), "rare", Ground("On the rare cases", "SERA")))
+    return scores
 
 
-def _of_classes(cases: Classes) -> tuple[Array, dict[str, Formula], dict[str, Formula]]:
+def _of_classes(cases: Classes) -> list[_Score]:
     weight, true = weights(cases), cases.y == cases.positive
     terms = []
     for name, answer in cases.answers.items():
-        called = cases.focused.get(name, answer) == cases.positive
-        terms.append([weight * flags for flags in (true & called, true, called, answer == cases.y, True)])
-    formulas: dict[str, Formula] = {
-        "F1": lambda sums: 2 * sums[..., 0] / (sums[..., 1] + sums[..., 2]),
-        "Precision": lambda sums: sums[..., 0] / sums[..., 2],
-        "Recall": lambda sums: sums[..., 0] / sums[..., 1],
-        "Accuracy": lambda sums: sums[..., 3] / sums[..., 4],
-    }
-    return np.array(terms), formulas, {"rare": formulas["F1"], "overall": formulas["Accuracy"]}
+        flagged = cases.focused.get(name, answer) == cases.positive
+        likeliest = cases.probabilities[name].argmax(axis=1) if name in cases.probabilities else answer
+        of_model = (true & flagged, true, flagged, answer == cases.y, likeliest == cases.y, True)
+        terms.append([weight * flags for flags in of_model])
+    hits, actual, called, right, right_if_likeliest, total = _sums(terms, cases.groups)
+    scores = [
+        _Score("F1", 2 * hits / (actual + called), ("f1",), "rare", Ground("On the rare class", "F1", True, False)),
+        _Score("Precision", hits / called),
+        _Score("Recall", hits / actual),
+    ]
+    if not cases.focused:
+        return [*scores, _Score("Accuracy", right / total, (), "overall", Ground("Overall", "accuracy", True, False))]
+    # A rival answers for accuracy here, which a threshold that was tuned for the rare class does not.
+    ground = Ground("Overall, by the likeliest class", "accuracy", True, False)
+    untuned = _Score("Accuracy of the likeliest class", right_if_likeliest / total, (), "overall", ground)
+    return [*scores, _Score("Accuracy", right / total), untuned]
 
 
 def _interval(values: Array) -> dict[str, float]:
-    finite = values[1:][np.isfinite(values[1:])]
-    low, high = np.quantile(finite, [0.025, 0.975]) if len(finite) else (np.nan, np.nan)
-    return {"value": float(values[0]) if np.isfinite(values[0]) else np.nan, "low": float(low), "high": float(high)}
+    """From few samples, which only many rows get, the ends are those of a t distribution."""
+    value, finite = values[0] if np.isfinite(values[0]) else np.nan, values[1:][np.isfinite(values[1:])]
+    if len(finite) < 2:
+        low = high = np.nan
+    elif len(values) > _DRAWS_FOR_QUANTILES:
+        low, high = np.quantile(finite, [0.025, 0.975])
+    else:
+        low, high = value + np.array([-1, 1]) * stdtrit(len(finite) - 1, 0.975) * finite.std(ddof=1)
+    return {"value": float(value), "low": float(low), "high": float(high)}
 
 
-def _verdict(value: float, low: float, high: float) -> str:
+def _verdict(value: float, low: float, high: float, unit: float) -> str:
     if not np.isfinite([value, low, high]).all():
         return "unknown"
-    if max(abs(low), abs(high)) < _SAME:
+    if max(abs(low), abs(high)) <= _SAME * unit:
         return "the same"
     return "better" if low > 0 else "worse" if high < 0 else "within noise"
-
-
-def _in_words(
-    name: str, numeric: bool, on: str, against: str, value: float, low: float, high: float, verdict: str
-) -> str:
-    where = {"overall": "Overall", "deviance": "As a price"}.get(on, f"On the rare {'cases' if numeric else 'class'}")
-    if verdict == "unknown":
-        return f"{where}, {name} cannot be compared with {against} on these rows."
-    if verdict == "the same":
-        return f"{where}, {name} scores the same as {against}."
-    score, better, worse = ("accuracy" if on == "overall" else "F1"), "higher", "lower"
-    if numeric:
-        score, better, worse = {"overall": "squared error", "deviance": "deviance"}.get(on, "SERA"), "lower", "higher"
-    change, *ends = (
-        f"{abs(gain):{'.1%' if numeric else '.3f'}} {better if gain >= 0 else worse}" for gain in (value, low, high)
-    )
-    relation = {"better": "beats", "worse": "loses to", "within noise": "is within noise of"}[verdict]
-    return f"{where}, {name} {relation} {against}: its {score} is {change} ({ends[0]} to {ends[1]})."
 
 
 def _caveats(cases: Cases) -> list[str]:
     if isinstance(cases, Numbers) and not cases.has_rare:
         return ["None of these rows is a rare case, so nothing is known about those."]
     rare = int((cases.relevance.is_rare(cases.y) if isinstance(cases, Numbers) else cases.y == cases.positive).sum())
-    return [f"The rare rows among these number only {rare}, so even the intervals are rough."] * (rare < _FEW_RARE_ROWS)
+    if rare < _FEW_RARE_ROWS:
+        return [f"The rare rows among these number only {rare}, so even the intervals are rough."]
+    return []

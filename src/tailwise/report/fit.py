@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.drift import Drift
 from tailwise.ensembles.binned.layers import mean_edges
 from tailwise.ensembles.binned.task import Regression
+from tailwise.metrics.fitness import ClassObjective
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.runner import Runner
 from tailwise.report import classes, numbers
@@ -21,6 +22,7 @@ from tailwise.report.comparison import compare
 from tailwise.report.design import layers_shown, search_section, winner_section
 from tailwise.report.figures import MOST_ROWS, evenly
 from tailwise.report.importance import importance_section
+from tailwise.report.own_metric import best_class, best_constant
 from tailwise.report.page import Section, Table, render, write_tables
 from tailwise.report.totals import totals_section
 from tailwise.report.verdict import verdict_section
@@ -29,6 +31,7 @@ from tailwise.runtime.model import ClassModel, RegressionModel, lean
 from tailwise.search.finishing import Outcome
 from tailwise.search.session import Session
 from tailwise.search.trial import best_first
+from tailwise.wording import figure
 
 _MODEL = "the model"
 _WIDEST_REQUEST = 60
@@ -60,7 +63,7 @@ def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcom
     sections = (_of_numbers if dataset.classes is None else _of_classes)(session, runner, outcome, rows, basis)
     shape, notes = session.space.shape, where.notes
     if shape.amounts or shape.priced or where.segments:
-        sections.insert(2, totals_section(rows, dataset.exposure, outcome.scores.answers.mean, where.segments))
+        sections.insert(2, totals_section(rows, outcome.scores.answers.mean, where.segments))
     if where.drift is not None:
         sections.insert(1, _drift_section(where.drift))
     if len(outcome.trials) > 1:
@@ -73,7 +76,7 @@ def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcom
     source = Path(dataset.source).name if dataset.source else "a table in memory"
     subtitle = (
         f"{where.model_uri}: {dataset.task} on {source}, {len(dataset):,} rows and {len(dataset.schema.columns):,} "
-        f"columns, optimised for {session.task.objective.name}. One row takes {outcome.latency_ms:.2g} ms."
+        f"columns, optimised for {session.task.objective.name}. One row takes {figure(outcome.latency_ms, 2)} ms."
     )
     (folder / "report.html").write_text(render(f"Predicting {dataset.target}", subtitle, sections), encoding="utf-8")
     write_tables(sections, folder / "report")
@@ -89,14 +92,23 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
     answers, focused = {_MODEL: mean} | {name: at.answers.mean for name, at in outcome.baselines.items()}, {}
     answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
-    if problem.exposure is not None:
-        rate = np.average(y, weights=weight) / np.average(problem.X[trained, problem.exposure], weights=weight)
-        answers["one rate for all"] = rate * np.nan_to_num(rows.X[:, problem.exposure], nan=1.0)
+    objective, exposures = task.objective, session.dataset.exposures
+    exposure = None if exposures is None else exposures[trained]
+    if exposure is not None and rows.exposures is not None:
+        answers["one rate for all"] = np.average(y, 0, weight) / np.average(exposure, 0, weight) * rows.exposures
+    for_metric = {}
+    if not (objective.of_order or objective.power or objective.name in ("r2", "rmse", "mse", "sera")):
+        for_metric["a constant"] = np.full(len(rows), best_constant(objective, y, weight, None))
+        if rows.exposures is not None:
+            for_metric["one rate for all"] = best_constant(objective, y, weight, exposure) * rows.exposures
+        basis += f" For {objective.name}, the constant is the one that scores best on the training rows."
     if rare is not None:
         best = np.average(y, weights=relevance.weights(y) * (1 if weight is None else weight))
         focused = {_MODEL: rare, "a constant": np.full(len(rows), best)}
-        basis += " The model answers at focus 0 overall and at focus 1 on the rare cases; so does the constant."
+        basis += " Scores are at focus 0 unless they say otherwise. At focus 1 the model meets only a constant that "
+        basis += "was given the same weights."
     cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, _power(session, rows))
+    cases = replace(cases, exposure=rows.exposures, objective=objective, for_metric=for_metric)
 
     layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
     edges = mean_edges(layers[0]) if layers and problem.exposure is None else []
@@ -124,10 +136,15 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     probabilities = {name: shares for name, (shares, _) in found.items()}
     answers = {name: chosen for name, (_, chosen) in found.items()}
     labels = list(map(str, model.classes))
-    answers["a constant"] = np.full(len(rows), np.bincount(session.problem.y).argmax())
+    problem, objective, trained = session.problem, session.task.objective, session.problem.train(SEARCHED)
+    assert isinstance(objective, ClassObjective)
+    y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
+    answers["a constant"] = np.full(len(rows), np.bincount(y, weight).argmax())
     focused = {"a constant": np.full(len(rows), positive)}
-    basis += " The constant is the commonest class for accuracy, and the positive class for the other scores."
+    for_metric = {"a constant": np.full(len(rows), best_class(objective, y, weight))}
+    basis += " Every learner's threshold was tuned as the model's was. The constant is the class that suits each score."
     cases = Classes(rows.y, rows.weight, rows.groups, labels, positive, answers, probabilities, focused)
+    cases = replace(cases, objective=objective, for_metric=for_metric)
 
     drawn = evenly(len(unseen.y), MOST_ROWS)
     true, weight, weights = unseen.y[drawn] == positive, unseen.weight_at(drawn), ensemble.named_weights

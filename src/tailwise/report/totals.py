@@ -1,41 +1,45 @@
 """Whether predictions add up: lift, and actual against expected by decile and by segment."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
+from tailwise.metrics.objectives import regression_objective
+from tailwise.metrics.ranks import rates
+from tailwise.metrics.relevance import Relevance
 from tailwise.report.figures import BLUE, GUIDE, ORANGE, Plot, evenly
-from tailwise.report.page import Section, Table, shown
+from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.columns import Category, Number
+from tailwise.wording import spoken, told_apart
 
 _MOST_LEVELS = 12  # of one column, and the others are one segment
 _MOST_COLUMNS = 30
 _FEW_VALUES = 8
 
 
-def totals_section(rows: Dataset, exposure: str | None, expected: Array, segments: Sequence[str]) -> Section:
+def totals_section(rows: Dataset, expected: Array, segments: Sequence[str]) -> Section:
     """`expected` is the prediction at focus 0. With no `segments`, the columns that are furthest off come first."""
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-    units = (
-        np.ones(len(rows)) if exposure is None else np.nan_to_num(rows.X[:, rows.schema.sources.index(exposure)], nan=1)
-    )
-    terms = np.array(
-        [np.ones(len(rows)), weight * units, weight * rows.y, weight * expected, (weight * (rows.y - expected)) ** 2]
-    )
+    weight, exposure = np.ones(len(rows)) if rows.weight is None else rows.weight, rows.exposure
+    units = np.ones(len(rows)) if rows.exposures is None else rows.exposures
+    terms = np.array([np.ones(len(rows)), weight * units, weight * rows.y, weight * expected])
+    against = partial(_against, terms, rows.groups)
 
-    order = np.argsort(expected / np.where(units > 0, units, 1), kind="stable")
+    order = np.argsort(rates(expected, units), kind="stable")
     deciles, reached = np.empty(len(rows), int), np.cumsum(terms[1][order]) - terms[1][order] / 2
     deciles[order] = np.minimum(9, 10 * reached / terms[1].sum())
-    by_decile = _against(terms, deciles, range(1, 11)).rename(columns={"segment": "decile"})
-    whole = _against(terms, np.zeros(len(rows), int), ["all"]).iloc[0]
+    by_decile = against(deciles, range(1, 11)).rename(columns={"segment": "decile"})
+    whole = against(np.zeros(len(rows), int), ["all"]).iloc[0]
+    gini = regression_objective("gini", Relevance()).score(rows.y, expected, rows.weight, rows.exposures)
     text = (
-        f"The actual total is {shown(whole['actual'])} and the expected one {shown(whole['expected'])}: a ratio of "
+        f"The actual total is {spoken(whole['actual'])} and the expected one {spoken(whole['expected'])}: a ratio of "
         f"{whole['ratio']:.3f}, where chance alone gives 1 ± {whole['noise']:.3f}. Noise is two standard errors, "
-        "and is itself rough under a long tail. The model cannot promise that a price rises or falls with any column."
+        f"and is itself rough under a long tail. The normalised Gini{' of the rates' if exposure else ''} is "
+        f"{gini:z.3f}. The model cannot promise that a price rises or falls with any column."
     )
     shared = by_decile.drop(columns="rows" if exposure else "exposure")
     panels: list[Plot | Table] = [
@@ -44,7 +48,7 @@ def totals_section(rows: Dataset, exposure: str | None, expected: Array, segment
             "actual_expected_by_decile", "Actual against expected, from the lowest predictions to the highest.", shared
         ),
     ]
-    tables = {name: _against(terms, codes, labels) for name, codes, labels in _segments(rows, segments)}
+    tables = {name: against(codes, labels) for name, codes, labels in _segments(rows, segments)}
     if tables:
         names = segments or sorted(tables, key=lambda name: -_misfit(tables[name]))
         table = pd.concat({name: tables[name] for name in names}, names=["column"]).reset_index(level=0)
@@ -53,8 +57,13 @@ def totals_section(rows: Dataset, exposure: str | None, expected: Array, segment
     return Section("Totals and lift", text, panels=panels)
 
 
-def _against(terms: Array, codes: Array, labels: Sequence[Any]) -> pd.DataFrame:
-    rows, exposure, actual, expected, squares = (np.bincount(codes, term, len(labels)) for term in terms)
+def _against(terms: Array, groups: Array | None, codes: Array, labels: Sequence[Any]) -> pd.DataFrame:
+    rows, exposure, actual, expected = (np.bincount(codes, term, len(labels)) for term in terms)
+    errors, segment = terms[2] - terms[3], codes
+    if groups is not None:  # a group's rows err together
+        cells, cell = np.unique(np.unique(groups, return_inverse=True)[1] * len(labels) + codes, return_inverse=True)
+        errors, segment = np.bincount(cell, errors), cells % len(labels)
+    squares = np.bincount(segment, errors**2, len(labels))
     over = np.where(expected > 0, expected, np.nan)
     table = {"segment": labels, "rows": rows.astype(int), "exposure": exposure, "actual": actual, "expected": expected}
     return pd.DataFrame(table | {"ratio": actual / over, "noise": 2 * np.sqrt(squares) / over})[rows > 0]
@@ -88,18 +97,19 @@ def _segments(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array
         cells = rows.X[:, start].copy()
         known = cells[~np.isnan(cells)]
         if isinstance(column, Category):
-            counts = np.bincount(known.astype(int), minlength=len(column.levels))
+            levels = (*column.levels, "(new levels)")
+            counts = np.bincount(known.astype(int), minlength=len(levels))
             common = np.sort(np.argsort(-counts, kind="stable")[: None if wanted else _MOST_LEVELS])
             lookup = np.full(len(counts) + 1, len(common))
             lookup[common] = np.arange(len(common))
             codes, labels = (
                 lookup[np.nan_to_num(cells).astype(int)],
-                [*(column.levels[at] for at in common), "(others)"],
+                [*(levels[at] for at in common), "(others)"],
             )
         else:
             sample = known[evenly(len(known), 20_000)]
             few = len(values := np.unique(sample)) <= _FEW_VALUES and np.isin(known, values).all()
             edges = values if few else np.unique(np.quantile(sample, [0.2, 0.4, 0.6, 0.8], method="lower"))
-            labels = [shown(edge) if few else f"up to {shown(edge)}" for edge in edges.tolist()] + ["above"]
+            labels = [at if few else f"up to {at}" for at in told_apart(edges.tolist())] + ["above"]
             codes = np.searchsorted(edges, cells)
         yield column.name, np.where(np.isnan(cells), len(labels), codes), [*labels, "(missing)"]

@@ -5,22 +5,27 @@ import itertools
 import pandas as pd
 
 from tailwise.report.comparison import Comparison
-from tailwise.report.figures import brief
-from tailwise.report.page import Section, Table, shown
+from tailwise.report.page import Section, Table
+from tailwise.wording import spoken
+
+_SHARES = ("R²", "F1", "Precision", "Recall", "Accuracy")
 
 
 def _figure(score: str, value: float) -> str:
-    if not score.startswith(("RMSE", "MAE", "SERA")):
-        return f"{value:z.3f}"
-    return brief(float(f"{value:.3g}")) if value >= 1e6 else shown(value)
+    return f"{value:z.3f}" if score.startswith(_SHARES) and abs(value) < 10 else spoken(value)
+
+
+def _cell(score: str, value: float, low: float, high: float) -> str:
+    if pd.isna(value):
+        return ""
+    ends = f" ({_figure(score, low)} to {_figure(score, high)})" if pd.notna(low) else ""
+    return _figure(score, value) + ends
 
 
 def verdict_section(comparison: Comparison, text: str) -> Section:
     scores = comparison.scores
     rows = scores[["score", "value", "low", "high"]].itertuples(index=False, name=None)
-    cells = [
-        "{} ({} to {})".format(*(_figure(score, at) for at in row)) if pd.notna(row[0]) else "" for score, *row in rows
-    ]
+    cells = [_cell(*row) for row in rows]
     wide = scores.assign(cell=cells).pivot_table("cell", "score", "model", "first", sort=False)
     wide.insert(0, "", wide.index)
     whole = pd.concat([scores, comparison.gains.rename(columns={"against": "model"}).assign(score="gain")])

@@ -1,20 +1,15 @@
 """Ask any MLflow model, tailwise's or not, for its answers and probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tailwise.data.loading import MAX_CLASSES
-from tailwise.metrics.checks import as_vector
-from tailwise.metrics.classes import rarest
 from tailwise.metrics.relevance import Relevance
-from tailwise.report.cases import Classes, Numbers
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.cells import spell
-from tailwise.runtime.columns import Category
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 
@@ -23,17 +18,21 @@ _PROBABILITY = "probability_"
 
 @dataclass(frozen=True)
 class Answers:
-    """`probabilities` are by label. `relevance` and `positive` are those of a tailwise model's training."""
+    """`probabilities` are by label. The rest is known only of a tailwise model, whose `exposure` is by row."""
 
     prediction: Array
     probabilities: Mapping[str, Array]
     relevance: Relevance | None = None
     positive: Any = None
+    classes: list[Any] = field(default_factory=list)
+    about: Mapping[str, Any] = field(default_factory=dict)
+    exposure: Array | None = None
 
     @classmethod
     def of(cls, output: Any, raw: Any, column: str | None = None) -> "Answers":
         """From what a model's `predict` gave. `raw` is the model beneath the pyfunc, if any."""
-        about, decision = getattr(raw, "about", {}), getattr(raw, "decision", None)
+        about = raw.about if isinstance(getattr(raw, "about", None), dict) and hasattr(raw, "schema") else {}
+        classifies = about.get("task") == "classification"
         probabilities = {}
         if isinstance(output, pd.DataFrame | Mapping):
             names = {str(name): name for name in output}
@@ -49,9 +48,20 @@ class Answers:
         return cls(
             prediction.ravel(),
             probabilities,
-            Relevance.from_dict(about["relevance"]) if isinstance(about, dict) and "relevance" in about else None,
-            raw.classes[raw.decision.positive] if hasattr(decision, "positive") else None,
+            Relevance.from_dict(about["relevance"]) if "relevance" in about else None,
+            raw.classes[raw.decision.positive] if classifies else None,
+            raw.classes if classifies else [],
+            about,
         )
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether the classes follow some other rule than "the likeliest one"."""
+        if self.about or not self.probabilities:
+            return bool(self.about)
+        shares = pd.DataFrame(self.probabilities)
+        chosen = shares.columns.get_indexer(pd.Index([spell(label) for label in self.prediction.tolist()]))
+        return bool((shares.to_numpy()[np.arange(len(shares)), chosen] < shares.max(axis=1) - 1e-6).any())
 
 
 def ask(model: Any, rows: Any, classifies: bool, column: str | None = None) -> Answers:
@@ -63,58 +73,6 @@ def ask(model: Any, rows: Any, classifies: bool, column: str | None = None) -> A
     if classifies and not answers.probabilities and hasattr(raw, "predict_proba") and hasattr(raw, "classes_"):
         shares = dict(zip(map(spell, np.asarray(raw.classes_).tolist()), raw.predict_proba(rows).T, strict=True))
         return Answers(answers.prediction, shares)
+    if (exposure := answers.about.get("exposure")) is not None:
+        return replace(answers, exposure=raw.schema.matrix(rows)[:, raw.schema.sources.index(exposure)])
     return answers
-
-
-def number_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], relevance: Any = "auto") -> Numbers:
-    """`relevance` is a `Relevance`, the training targets, or "auto": the first model's own, or else from `y`."""
-    y = as_vector(y, "The target")
-    if isinstance(relevance, str):
-        if relevance != "auto":
-            raise InputError(f"relevance is 'auto', the training targets or a Relevance; got {relevance!r}.")
-        relevance = next((at.relevance for at in found.values() if at.relevance is not None), Relevance())
-    elif not isinstance(relevance, Relevance):
-        relevance = Relevance().fit(relevance)
-    if not hasattr(relevance, "control_points_"):
-        relevance = Relevance(**relevance.get_params()).fit(y)
-    answers = {name: as_vector(at.prediction, f"The answers of {name}") for name, at in found.items()}
-    return Numbers(y, weight, None, relevance, answers)
-
-
-def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], positive: Any = None) -> Classes:
-    """Labels are matched by their spelling, so 1 and 1.0 are one class."""
-    if pd.isna(y := np.asarray(y)).any():
-        raise InputError("The target has missing labels. Remove those rows.")
-    labels = sorted({spell(cell) for cell in pd.unique(y).tolist()})
-    if len(labels) > MAX_CLASSES:
-        raise InputError(f"The target has {len(labels):,} different values. Score it as a regression.")
-
-    def code(cell: Any) -> int:
-        if np.isnan(known := Category("", levels=tuple(labels)).code(cell)):
-            labels.append(spell(cell))
-            return len(labels) - 1
-        return int(known)
-
-    def codes(cells: Array) -> Array:
-        positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-        if len(distinct) > 2 * len(labels) + 20:
-            raise InputError(
-                f"The model answers with values such as {listed(distinct[:3].tolist())}, and not with labels."
-            )
-        return np.array([code(cell) for cell in distinct.tolist()])[positions]
-
-    true = codes(y)
-    counts = np.bincount(true)
-    answers = {name: codes(at.prediction) for name, at in found.items()}
-    columns = {name: [code(label) for label in at.probabilities] for name, at in found.items() if at.probabilities}
-    probabilities = {name: np.zeros((len(y), len(labels))) for name in columns}
-    for name, places in columns.items():
-        probabilities[name][:, places] = np.column_stack(list(found[name].probabilities.values()))
-    positive = (
-        next((at.positive for at in found.values() if at.positive is not None), None) if positive is None else positive
-    )
-    known = len(labels)
-    rare = rarest(counts) if positive is None else code(positive)
-    if rare >= known:
-        raise InputError(f"The positive class {positive!r} is not among the labels, {listed(labels[:known], 20)}.")
-    return Classes(true, weight, None, labels, rare, answers, probabilities)

@@ -26,7 +26,7 @@ class RareCaseEvaluator(ModelEvaluator):
     def can_evaluate(cls, *, model_type: str | None, evaluator_config: Any, **kwargs: Any) -> bool:
         """MLflow asks every installed evaluator, so this one joins in only when the config has a key of its own."""
         return model_type in ("regressor", "classifier") and bool(
-            {"relevance", "positive"} & set(evaluator_config or ())
+            {"relevance", "positive", "metric"} & set(evaluator_config or ())
         )
 
     def evaluate(
@@ -41,10 +41,11 @@ class RareCaseEvaluator(ModelEvaluator):
         model_id: str | None = None,
         **kwargs: Any,
     ) -> EvaluationResult:
-        from tailwise.metrics.checks import as_weight
         from tailwise.report.cases import Cases
         from tailwise.report.evaluation import errors_section, scores_of
-        from tailwise.tracking.answers import Answers, ask, class_cases, number_cases
+        from tailwise.tracking.answers import Answers, ask
+        from tailwise.tracking.cases import aimed, class_cases, number_cases
+        from tailwise.tracking.stores import connect
 
         if not dataset.has_targets:
             raise InputError("The tailwise evaluator needs the true values. Give targets.")
@@ -53,7 +54,7 @@ class RareCaseEvaluator(ModelEvaluator):
             found = {"the model": Answers.of(dataset.predictions_data, None)}
         else:
             found = {"the model": ask(model, dataset.features_data, classifies, predictions)}
-        weight = None if config.get("sample_weights") is None else as_weight(config["sample_weights"], len(y))
+        weight = _weights(config.get("sample_weights"), found["the model"].about.get("weight"), dataset)
         cases: Cases
         if classifies:
             cases = class_cases(y, weight, found, config.get("positive", config.get("pos_label")))
@@ -62,13 +63,34 @@ class RareCaseEvaluator(ModelEvaluator):
             if not cases.has_rare:
                 warnings.warn(f"SERA is 0 for every model. {cases.relevance.describe()}", TailwiseWarning, stacklevel=2)
         prefix = config.get("metric_prefix", "")
-        scores = scores_of(cases, "the model").items()
-        metrics = {prefix + "rare_" * (name in _OF_THE_RARE) + name: value for name, value in scores}
-        client, now = MlflowClient(), int(time.time() * 1000)
+        cases, objectives, notes = aimed(cases, found, config.get("metric"), "the key 'metric' of evaluator_config")
+        for note in notes:
+            warnings.warn(note, TailwiseWarning, stacklevel=2)
+        scores = scores_of(cases, "the model", objectives)
+        taken = ["roc_auc"] if len(getattr(cases, "labels", ())) > 2 else []  # MLflow's is a mean over the classes
+        metrics = {prefix + at.name: scores[at.name] for at in objectives if at.name in scores and at.name not in taken}
+        for name, value in scores.items():
+            metrics[f"{prefix}rare_{name}" if name in _OF_THE_RARE else prefix + name] = value
+        client, now = connect(), int(time.time() * 1000)
         of_data = {"dataset_name": dataset.name, "dataset_digest": dataset.digest} if dataset.digest else {}
         logged = [Metric(name, value, now, 0, model_id, **of_data) for name, value in metrics.items()]
         client.log_batch(run_id, logged, synchronous=True)
         return EvaluationResult(metrics, _log_panels(client, run_id, errors_section(cases), prefix), run_id)
+
+
+def _weights(given: Any, column: str | None, dataset: Any) -> Any:
+    """Those that were `given`, or else those in the `column` that weighed the model's training rows."""
+    from tailwise.metrics.checks import as_weight
+    from tailwise.runtime.frames import locate
+
+    if given is None and column is not None:
+        (at,) = locate([column], [str(name) for name in getattr(dataset.features_data, "columns", ())])
+        if at is None:
+            note = f"These rows have no column {column!r}, so each has the same weight. sample_weights gives others."
+            warnings.warn(note, TailwiseWarning, stacklevel=3)
+        else:
+            given = dataset.features_data.iloc[:, at]
+    return None if given is None else as_weight(given, len(dataset.labels_data))
 
 
 def _log_panels(client: MlflowClient, run_id: str, section: Any, prefix: str) -> dict[str, Any]:
