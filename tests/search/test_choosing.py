@@ -11,6 +11,7 @@ from troublesome import Sluggish
 
 from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
 from tailwise.data.arrays import dataset_from_arrays
+from tailwise.ensembles.columns import OutOfFold
 from tailwise.metrics.bootstrap import resampled
 from tailwise.runtime.foreign import Foreign
 from tailwise.runtime.graph import walk
@@ -69,19 +70,32 @@ def test_the_bootstrap_gives_the_standard_error_of_a_mean_and_draws_groups_whole
     assert by_group == pytest.approx(values.std() / 10, rel=0.1)
 
 
+def trial(number, scores, sources=None):
+    return Trial(number, {}, 0, 0, SimpleNamespace(answers=scores), scores.mean(), sources=sources)
+
+
+def by_mean(clock=None):
+    """A task whose answers are each row's score."""
+    rows = OutOfFold(np.arange(400), np.arange(400) // 100, np.zeros(400), None, clock=clock)
+    objective = SimpleNamespace(greater_is_better=True)
+    return SimpleNamespace(rescore=lambda answers, at: answers[at].mean(), rows=rows, objective=objective)
+
+
 @pytest.mark.parametrize(("lead", "trials", "blend_wins"), [(0.04, 40, True), (0.2, 40, False), (0.04, 4, False)])
 def test_the_blend_wins_unless_a_trial_leads_by_more_than_luck(lead, trials, blend_wins):
     noise = np.random.default_rng(0).normal(size=400)
     noise = (noise - noise.mean()) / noise.std()  # a mean of these has the standard error 0.05
 
-    def trial(number, scores, sources=None):
-        ensemble = SimpleNamespace(answers=scores)
-        return Trial(number, {}, 0, 0, ensemble, scores.mean(), sources=sources)
-
-    task = SimpleNamespace(rescore=lambda answers, at: answers[at].mean(), rows=SimpleNamespace(y=noise))
     best, blend = trial(0, noise + lead), trial(trials, np.zeros(400), {"a": {}})
-    winner, notes = choose([best, blend, *(trial(at, noise - 1) for at in range(1, trials))], trials, task, 0)
+    winner, notes = choose([best, blend, *(trial(at, noise - 1) for at in range(1, trials))], trials, by_mean(), 0)
     assert (winner is blend, len(notes)) == (blend_wins, blend_wins)
+
+
+@pytest.mark.parametrize(("first", "later", "blend_wins"), [(1, -0.1, True), (-0.1, 1, False)])
+def test_forward_in_time_the_blend_is_judged_on_the_folds_that_have_a_past(first, later, blend_wins):
+    best, blend = trial(0, np.repeat([first, later], [100, 300])), trial(1, np.zeros(400), {"a": {}})
+    winner, notes = choose([best, blend], 1, by_mean(clock=np.arange(400)), 0)
+    assert (winner is blend, any("first fold" in note for note in notes)) == (blend_wins, blend_wins)
 
 
 @pytest.mark.parametrize("metric", ["r2", "sera"])

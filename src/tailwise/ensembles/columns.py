@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tailwise.parts.part import Part
-from tailwise.parts.problem import Problem
+from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision
@@ -34,12 +34,14 @@ class Recipe(Protocol):
 class Column:
     """One recipe's out-of-fold predictions, rows x outputs, in the order of `OutOfFold.rows`.
 
-    A column that is derived from others has no recipe and no parts of its own.
+    A column that is derived from others has no recipe and no parts of its own. `halves` are its predictions
+    of the problem's `HALVES`, where those were needed.
     """
 
     recipe: Recipe | None
     plans: Sequence[Plan]
     values: Array
+    halves: Array | None = None
 
     @property
     def label(self) -> str:
@@ -66,7 +68,7 @@ class Grown:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """Weighted columns. `scores` and `answers` are cross-fitted: no row's weights were fitted on its own fold."""
+    """Weighted columns. `scores` and `answers` are cross-fitted: no row's weights saw its own fold or a later time."""
 
     columns: dict[str, Column]
     weights: Weights
@@ -75,6 +77,7 @@ class Ensemble:
     decision: Decision | None = None
     facts: dict[str, Any] = field(default_factory=dict)
     beneath: dict[str, Column] = field(default_factory=dict)  # what its derived columns come from
+    bias: Any = None  # of a regression under forward folds, once it is settled
 
     @property
     def named_weights(self) -> dict[str, float]:
@@ -104,12 +107,17 @@ class Ensemble:
         return Blend([nodes[name] for name in self.used], self.weights.select(self.weights.used), labels)
 
 
+class Builder(Protocol):
+    def __call__(self, nodes: Mapping[str, Node], fold: int = SEARCHED) -> Model:
+        """The model from its columns' graphs, which may draw on the rows of `fold`."""
+
+
 @dataclass(frozen=True)
 class Assembly:
     """The columns that a model needs fitted, how to build it from their graphs, and its validation scores."""
 
     columns: dict[str, Column]
-    build: Callable[[Mapping[str, Node]], Model]
+    build: Builder
     scores: dict[str, float]
     out_of_fold: Any  # the model's answers, as the task gives them
     notes: list[str] = field(default_factory=list)
@@ -124,19 +132,19 @@ class OutOfFold:
     y: Array
     weight: Array | None
     exposure: Array | None = None
+    clock: Array | None = None
 
     @classmethod
     def of(cls, problem: Problem) -> "OutOfFold":
         valid = [valid for _, valid in problem.folds]
         rows = np.concatenate(valid)
         folds = np.repeat(np.arange(len(valid)), [len(part) for part in valid])
-        return cls(
-            rows,
-            folds,
-            problem.y[rows],
-            None if problem.weight is None else problem.weight[rows],
-            problem.exposures(rows),
-        )
+        weight, clock = (None if at is None else at[rows] for at in (problem.weight, problem.clock))
+        return cls(rows, folds, problem.y[rows], weight, problem.exposures(rows), clock)
+
+    def take(self, at: Array) -> "OutOfFold":
+        folds, clock = np.unique(self.folds[at], return_inverse=True)[1], None if self.clock is None else self.clock[at]
+        return OutOfFold(self.rows[at], folds, self.y[at], self.weight_at(at), self.exposure_at(at), clock)
 
     @property
     def weights(self) -> Array:
@@ -152,6 +160,27 @@ class OutOfFold:
     def blocks(self) -> Array:
         """What weights are cross-fitted over: the folds, or fifths of the only one."""
         return self.folds if self.folds[-1] > 0 else np.arange(len(self.rows)) % 5
+
+    @property
+    def pasts(self) -> list[Array] | None:
+        """Where several folds run forward, a mask for each of the rows of some weight that came before it."""
+        if (clock := self.clock) is None or self.folds[-1] == 0:
+            return None
+        return [(clock < clock[self.folds == fold].min()) & (self.weights > 0) for fold in range(self.folds[-1] + 1)]
+
+    @property
+    def periods(self) -> Array | None:
+        """Under forward folds, the number of each row's fold when they are put in order of time."""
+        if (clock := self.clock) is None:
+            return None
+        starts = [clock[self.folds == fold].min() for fold in range(self.folds[-1] + 1)]
+        return np.unique(starts, return_inverse=True)[1][self.folds]
+
+    @property
+    def informed(self) -> Array:
+        """The positions whose weights were fitted on something, or else all. The first forward fold has no past."""
+        has_past = np.array([past.any() for past in self.pasts or []], bool)
+        return np.flatnonzero(has_past[self.folds]) if has_past.any() else np.arange(len(self.rows))
 
 
 def leaves(plan: Plan) -> Iterator[Part]:
@@ -215,7 +244,7 @@ def refit(runner: Runner, columns: Mapping[str, Column], fold: int, stand_ins: i
         for name, column in columns.items():
             assert column.recipe is not None
             if (plan := (yield from column.recipe.plan(runner, fold))) is not None:
-                plans[name] = _with_known_rounds(runner, plan, column)
+                plans[name] = with_known_rounds(runner, plan, column)
         yield [part for plan in plans.values() for part in leaves(plan)]
     except StopGrowing:
         pass
@@ -235,12 +264,14 @@ def fitted(runner: Runner, plan: Plan) -> Node:
 
 
 def fold_mean(runner: Runner, column: Column, most: int | None) -> Node:
-    """The mean of the column's fold models, or of the last `most` of them."""
-    kept = [fitted(runner, plan) for plan in column.plans[-(most or 0) :]]
+    """The mean of the column's fold models, or of the last `most` of them. Forward in time, only the latest will do."""
+    problem = runner.problem
+    plans = column.plans[-(most or 0) :] if problem.clock is None else [column.plans[problem.latest_fold]]
+    kept = [fitted(runner, plan) for plan in plans]
     return Blend(kept, Weights(np.full(len(kept), 1 / len(kept))))
 
 
-def _with_known_rounds(runner: Runner, plan: Plan, column: Column) -> Plan:
+def with_known_rounds(runner: Runner, plan: Plan, column: Column) -> Plan:
     """Give each booster the rounds that its fold counterparts stopped at, so that it holds no rows back."""
     told = {}
     for part, *counterparts in zip(leaves(plan), *map(leaves, column.plans), strict=True):

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -12,12 +13,14 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.splits import Fold
 from tailwise.describe import describe
 from tailwise.metrics.relevance import Relevance
+from tailwise.parts.clock import find_clock
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import powered
 
 # Beside the numbered folds, two that predict nothing: every row the search may see, and every row there is.
 SEARCHED = -1
 WHOLE = -2
+HALVES = (-3, -4)  # and two that predict each other: random halves of the searched rows, whatever their time
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Problem:
 
     `exposure` is the column of `X` that holds each row's exposure, to whose `exposure_power` the target is in
     proportion. Learners see no column of negative cardinality.
+    `clock` holds each row's time, and is None unless the folds run forward.
     """
 
     X: Array
@@ -40,6 +44,7 @@ class Problem:
     relevance: Relevance  # unfitted
     exposure: int | None = None
     exposure_power: float = 1.0
+    clock: Array | None = None
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -53,7 +58,7 @@ class Problem:
     ) -> "Problem":
         """`folds` index into the `searched` rows, which are all rows unless some are held out."""
         rows = np.arange(len(dataset)) if searched is None else np.asarray(searched)
-        weight = dataset.weight
+        weight, folds = dataset.weight, [(rows[train], rows[valid]) for train, valid in folds]
         return cls(
             dataset.X,
             np.asarray(dataset.schema.cardinalities),
@@ -61,11 +66,12 @@ class Problem:
             0 if dataset.classes is None else len(dataset.classes),
             None if weight is None or np.ptp(weight) == 0 else weight / weight.mean(),
             dataset.groups,
-            [(rows[train], rows[valid]) for train, valid in folds],
+            folds,
             rows,
             seed,
             relevance or Relevance(),
             None if dataset.exposure is None else dataset.schema.sources.index(dataset.exposure),
+            clock=find_clock(folds, dataset.times, len(dataset)),
         )
 
     def exposures(self, rows: Array | slice) -> Array | None:
@@ -93,11 +99,35 @@ class Problem:
 
     def train(self, fold: int) -> Array:
         """The fold's training rows, less those of weight zero."""
-        rows = self.folds[fold][0] if fold >= 0 else self.searched if fold == SEARCHED else np.arange(len(self.y))
+        rows = self._fold(fold)[0]
         return rows if self.weight is None or not self.weight[rows].any() else rows[self.weight[rows] > 0]
 
     def valid(self, fold: int) -> Array:
-        return self.folds[fold][1] if fold >= 0 else self.searched[:0]
+        return self._fold(fold)[1]
+
+    def _fold(self, fold: int) -> Fold:
+        if fold in HALVES:
+            inside = self._in_first_half == (fold == HALVES[0])
+            return self.searched[inside], self.searched[~inside]
+        if fold >= 0:
+            return self.folds[fold]
+        return self.searched if fold == SEARCHED else np.arange(len(self.y)), self.searched[:0]
+
+    @cached_property
+    def _in_first_half(self) -> Array:
+        """Groups stay whole, and each class is shared evenly."""
+        _, first, units = np.unique(self.units(self.searched), return_index=True, return_inverse=True)
+        order = np.random.default_rng(self.seed_for("halves")).permutation(len(first))
+        if self.classes:
+            order = order[np.argsort(self.y[self.searched[first[order]]], kind="stable")]
+        return np.argsort(order)[units] % 2 == 0
+
+    @property
+    def latest_fold(self) -> int:
+        """The fold whose model is the least stale."""
+        if (clock := self.clock) is None:
+            return len(self.folds) - 1
+        return int(np.argmax([clock[valid].min() for _, valid in self.folds]))
 
     def units(self, rows: Array) -> Array:
         """Codes that are equal for rows which must stay together."""

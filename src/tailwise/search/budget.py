@@ -39,7 +39,9 @@ class Budget:
     def expect(self, likely: Spent, problem: Problem, jobs: int) -> None:
         """Keep back the time to refit and test a model of about that cost."""
         if self.seconds is not None:
-            fits = {len(problem.searched), len(problem.y)}
+            fits = [*{len(problem.searched), len(problem.y)}]
+            if problem.clock is not None:  # the two halves that tell a model's bias
+                fits.append(len(problem.searched))
             refit = _BLEND_USE * sum(likely.to_refit(problem, rows, jobs) for rows in fits)
             self._reserved = min(refit, _MOST_FOR_REFIT * self.seconds) + _ROW_SECONDS * len(problem.y)
             self._reserved += min(likely.row * self.test_rows, _MOST_FOR_TEST * self.seconds)

@@ -35,7 +35,7 @@ def row_latency(model: Model) -> float:
 
 
 class LatencyLimit:
-    """Estimates from the first fold's models. Each takes its quickest time, since workers may still be busy."""
+    """Estimates from one fold's models. Each takes its quickest time, since workers may still be busy."""
 
     def __init__(self, limit: float, dataset: Dataset, runner: Runner) -> None:
         self.limit, self._runner, self._X = limit, runner, dataset.X[:1]
@@ -45,7 +45,8 @@ class LatencyLimit:
 
     def _time(self, column: Column) -> dict[Any, float]:
         """Milliseconds for each encoding, which columns share, and for the rest of the column."""
-        root = fitted(self._runner, column.plans[0])
+        problem = self._runner.problem
+        root = fitted(self._runner, column.plans[0 if problem.clock is None else problem.latest_fold])
         encoded = {node: node.compute(self._X) for node in walk(root) if not node.inputs}
         times = {node: min(_milliseconds(partial(node.compute, self._X), 2)) for node in encoded}
         return times | {column: _GROWTH * min(_milliseconds(lambda: evaluate(root, self._X, dict(encoded)), 3))}

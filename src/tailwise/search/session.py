@@ -10,8 +10,10 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import make_folds, split_holdout
+from tailwise.ensembles import level
 from tailwise.ensembles.binned.exposure import decide_power
 from tailwise.ensembles.binned.task import Regression
+from tailwise.ensembles.columns import Column
 from tailwise.ensembles.evolved.task import Classification
 from tailwise.parts.part import PartError
 from tailwise.parts.problem import SEARCHED, Problem
@@ -33,6 +35,8 @@ from tailwise.search.winner import choose
 _AS_QUICK = 1.05
 _FIT_SHARE = 0.25  # of the time limit, for one fit
 _LEAST_FIT_SECONDS = 5.0
+_SETTLING_SHARE = 0.4  # of the time left after the search
+_NOTABLE_LEVEL = 0.03
 
 
 class Session:
@@ -53,8 +57,9 @@ class Session:
         by_position = isinstance(options.cv, Iterable) and not isinstance(options.cv, str)
         if by_position and (holdout or not np.array_equal(dataset.rows, searched)):
             raise InputError(
-                "cv gives row positions, which a holdout or rows without a target would shift. Give holdout=0 or "
-                "test rows, and remove any rows without a target; or put the folds in a column, for fold_column."
+                "cv gives row positions, which a holdout or rows without a target would shift, as would outliers "
+                "that are left out. Give holdout=0 or test rows, remove any rows without a target, and remove any "
+                "outliers or give keep_outliers=True; or put the folds in a column, for fold_column."
             )
         if holdout:
             searched, held = split_holdout(dataset, holdout, options.seed)
@@ -64,7 +69,8 @@ class Session:
         problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
         self.problem, decided = _with_power(problem, dataset, options.exposure_power)
         self.task = _task(self.problem, dataset, options)
-        self.budget = Budget(options.seconds, start, len(self.test) if self.test else 0)
+        levelled = 0 if self.problem.clock is None else 2 * min(len(dataset), 2 * level.MOST_ROWS)
+        self.budget = Budget(options.seconds, start, levelled + (len(self.test) if self.test else 0))
         resources = Resources(options.jobs, options.memory_bytes, options.cluster, _patience(options))
         jobs, cramped = resources.workers(self.problem)
         by_deviance = dataset.classes is None and self.task.objective.power is not None
@@ -102,7 +108,7 @@ class Session:
                 f"{lost} earlier trials were not in the cache and could not be fitted again in time, so the model "
                 "does not draw on them. A longer --time, or a larger --cache-size, avoids this."
             )
-        outcome = self._finisher(runner).finish(winner, search.trials, search.columns, search.offered)
+        outcome = self._finish(runner, winner, search.trials, search.columns, search.offered)
         return replace(outcome, notes=notes + outcome.notes)
 
     def rebuild(self, runner: Runner, trial: Trial) -> Outcome:
@@ -111,10 +117,21 @@ class Session:
             trial = restored(trial, self.task, self.space, runner, weigh=True)
         except PartError as error:
             raise InputError(f"Trial {trial.number} cannot be rebuilt here. {error}") from error
-        return self._finisher(runner).finish(trial, [trial], trial.columns, trial.columns)
+        return self._finish(runner, trial, [trial], trial.columns, trial.columns)
 
-    def _finisher(self, runner: Runner) -> Finisher:
-        return Finisher(self.task, runner, self.budget, self.dataset, self.test, self.options.max_latency)
+    def _finish(
+        self, runner: Runner, winner: Trial, trials: list[Trial], columns: dict[str, Column], offered: dict[str, Column]
+    ) -> Outcome:
+        assert winner.ensemble is not None
+        settling = self.task.settle(runner, winner.ensemble, offered)
+        winner = replace(winner, ensemble=runner.drive(settling, self.budget.left_to_refit(_SETTLING_SHARE, 0.0)))
+        finisher = Finisher(self.task, runner, self.budget, self.dataset, self.test, self.options.max_latency)
+        outcome = finisher.finish(winner, trials, columns, offered)
+        if abs((factor := outcome.model.about.get("latest_level", 1.0)) - 1) < _NOTABLE_LEVEL:
+            return outcome
+        scaled = "Predictions are" if self.dataset.classes is None else "The positive class's probabilities are"
+        note = f"{scaled} scaled by {factor:.2f} for the level of the latest rows, which the learners did not follow."
+        return replace(outcome, notes=[*outcome.notes, note])
 
 
 def _patience(options: SearchOptions) -> Patience:

@@ -73,6 +73,9 @@ class Task(Protocol):
 
     def blend(self, columns: dict[str, Column]) -> Ensemble: ...
 
+    def settle(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]:
+        """The winner, with whatever more must be fitted to calibrate it."""
+
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly: ...
 
     def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]: ...

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tailwise.metrics.bootstrap import resampled
+from tailwise.runtime.arrays import Array
 from tailwise.search.trial import Task, Trial
 from tailwise.wording import spoken
 
@@ -17,23 +18,26 @@ def choose(ranked: Sequence[Trial], tried: int, task: Task, seed: int) -> tuple[
     """The blend, unless the best trial leads it by more than the best of `tried` designs would by luck; and notes."""
     best, blend = ranked[0], next((trial for trial in ranked if trial.sources), None)
     contenders = tried / _TRIALS_PER_CONTENDER
-    if blend is None or blend is best or contenders <= 1:
+    if blend is None or blend is best or (contenders <= 1 and task.rows.pasts is None):
         return best, []
     first, second = best.ensemble, blend.ensemble
     assert first is not None and second is not None and best.value is not None and blend.value is not None
+    rows, sign = task.rows.informed, 1 if task.objective.greater_is_better else -1
+
+    def lead_on(at: Array) -> float:
+        return sign * (task.rescore(first.answers, rows[at]) - task.rescore(second.answers, rows[at]))
+
     try:
-        leads = resampled(
-            lambda at: task.rescore(first.answers, at) - task.rescore(second.answers, at),
-            len(task.rows.y),
-            _DRAWS,
-            seed,
-        )
+        lead, leads = lead_on(np.arange(len(rows))), resampled(lead_on, len(rows), _DRAWS, seed)
     except Exception:  # a user's metric may refuse a sample, such as one with a single class
         return best, []
     leads = leads[np.isfinite(leads)]
-    if len(leads) < 2 or abs(best.value - blend.value) > math.sqrt(2 * math.log(contenders)) * leads.std():
+    if len(leads) < 2 or not lead <= math.sqrt(2 * math.log(max(contenders, 1))) * leads.std():
         return best, []
+    why = f"the best of {tried} trials gets by luck"
+    if lead < 0 and len(rows) < len(task.rows.y):
+        why = "comes from the first fold, where a blend has no past to be weighted on"
     return blend, [
         f"The model is the blend, trial {blend.number}. Trial {best.number} scored {spoken(best.value, 4)} against its "
-        f"{spoken(blend.value, 4)}, a lead that the best of {tried} trials gets by luck."
+        f"{spoken(blend.value, 4)}, a lead that {why}."
     ]

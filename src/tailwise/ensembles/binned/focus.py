@@ -1,11 +1,12 @@
 """The focus dial: beside the best overall prediction, the best one for the rare cases, and the spread."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from tailwise.ensembles.binned.drift import Bias, drift
 from tailwise.ensembles.binned.spread import Placing, fit_placing, fit_spread
 from tailwise.ensembles.columns import Column, Ensemble, OutOfFold
 from tailwise.metrics.relevance import Relevance
@@ -19,6 +20,8 @@ from tailwise.runtime.spread import Output, Spread, Tilt
 
 INTERVAL = (0.05, 0.95)
 _MOST_CORRECTION = 2.0  # of the total, either way
+
+_Curve = tuple[Array, Array]
 
 
 class Estimates(NamedTuple):
@@ -50,10 +53,12 @@ class Calibrated:
     place: Array
     pulls: Array
 
-    def dial(self, nodes: Mapping[str, Node], rare: Ensemble | None, default: float) -> tuple[Node, Dial]:
-        """The graph at focus 0, and the dial on it, from the fitted columns' `nodes`."""
+    def dial(
+        self, nodes: Mapping[str, Node], rare: Ensemble | None, default: float, factor: float
+    ) -> tuple[Node, Dial]:
+        """The graph at focus 0, times `factor`, and the dial on it, from the fitted columns' `nodes`."""
         mean = self.mean.root(nodes)
-        mean = mean if self.factor == 1 else Product([mean, _constant(self.factor)])
+        mean = mean if factor == 1 else Product([mean, _constant(factor)])
         place = self.placing.node(mean)
         if rare is None or self.tilt is None:
             return mean, Dial(place, self.spread, None, None, 0.0)
@@ -66,39 +71,91 @@ def _constant(value: float) -> Node:
     return Fitted((), Constant(np.array([value])))
 
 
-def _curve(relevance: Relevance, y: Array, weight: Array) -> tuple[Array, Array]:
+def _curve(relevance: Relevance, y: Array, weight: Array) -> _Curve:
     """Relevance over its mean, at enough points for straight lines between them."""
     points = relevance.control_points_[:, 0]
     at = np.interp(np.linspace(0, len(points) - 1, 64 * min(len(points) - 1, 8) + 1), np.arange(len(points)), points)
     return at, relevance(at) / np.average(relevance(y), weights=weight)
 
 
-def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Relevance, totals: bool) -> Calibrated:
-    """With `totals`, predictions are scaled so that they add up to the targets out of fold."""
-    y, weight = rows.y, rows.weights if rows.weights.any() else np.ones(len(rows.y))
-    factor = 1.0
-    if totals and (predicted := weight @ mean.answers.mean) > 0:
-        factor = float(np.clip(weight @ y / predicted, 1 / _MOST_CORRECTION, _MOST_CORRECTION))
-    placing, place = fit_placing(problem, rows, factor * mean.answers.mean)
-    emphasis = weight * relevance(y)
-    curve = _curve(relevance, y, weight) if emphasis.any() else None
+@dataclass(frozen=True, eq=False)
+class _Residuals:
+    """The out-of-fold `rows` of a prediction, placed so that a distribution can be learned from them."""
 
-    def fit(chosen: Array) -> tuple[Spread, Tilt | None, float]:
+    rows: OutOfFold
+    factor: float
+    placing: Placing
+    place: Array
+    moves: Array
+
+    @classmethod
+    def of(cls, problem: Problem, rows: OutOfFold, mean: Array, totals: bool, bias: Bias | None) -> "_Residuals":
+        factor, weight = 1.0, _weights(rows)
+        moved = moves = np.zeros(len(mean))
+        if rows.clock is not None:
+            bias = bias or Bias.shared(rows, mean)
+            factor = bias.ratio
+            moved, moves = drift(rows, mean, bias)
+        elif (predicted := weight @ mean) > 0:
+            factor = weight @ rows.y / predicted
+        factor = float(np.clip(factor, 1 / _MOST_CORRECTION, _MOST_CORRECTION)) if totals else 1.0
+        return cls(rows, factor, *fit_placing(problem, rows, factor * mean + moved), moves)
+
+    def fit(self, chosen: Array, relevance: Relevance, curve: _Curve | None) -> tuple[Spread, Tilt | None, float]:
+        """From the `chosen` rows: the distribution, its tilt towards the rare cases, and their best constant."""
+        weight = _weights(self.rows)
         chosen = chosen & (weight > 0) if (chosen & (weight > 0)).any() else weight > 0
-        spread = fit_spread(place[chosen], y[chosen], weight[chosen])
-        leaning = emphasis[chosen] if emphasis[chosen].any() else None
-        return spread, None if curve is None else Tilt((), spread, *curve), float(np.average(y[chosen], 0, leaning))
+        y, weight = self.rows.y[chosen], weight[chosen]
+        spread = fit_spread(self.place[chosen], y, weight, self.moves[chosen])
+        return spread, None if curve is None else Tilt((), spread, *curve), _best_constant(y, weight, relevance)
 
+
+def _weights(rows: OutOfFold) -> Array:
+    return rows.weights if rows.weights.any() else np.ones(len(rows.y))
+
+
+def _best_constant(y: Array, weight: Array, relevance: Relevance) -> float:
+    emphasis = weight * relevance(y)
+    return float(np.average(y, 0, emphasis if emphasis.any() else None))
+
+
+def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Relevance, totals: bool) -> Calibrated:
+    """With `totals`, predictions are scaled so that they add up to the targets out of fold.
+
+    Forward in time, only the ensemble's bias counts towards that, and each fold is judged by what came before it.
+    """
+    y, weight, blended, pasts = rows.y, _weights(rows), mean.answers.mean, rows.pasts
+    curve = _curve(relevance, y, weight) if (weight * relevance(y)).any() else None
+    residuals = _Residuals.of(problem, rows, blended, totals, mean.bias)
+    place = residuals.place.copy()
+    place[:, 0] = blended * (residuals.factor if pasts is None else 1.0)
     tilted, (pulls, constants, covered) = place[:, 0].copy(), np.ones((3, len(y)))
-    for block in np.unique(rows.blocks):
-        inside = rows.blocks == block
-        spread, tilt, constants[inside] = fit(~inside)
-        for chunk in in_chunks(np.flatnonzero(inside), len(spread.levels)):
-            low, high = (spread.quantile(place[chunk], level) for level in INTERVAL)
-            covered[chunk] = (low <= y[chunk]) & (y[chunk] <= high)
+
+    def judged() -> Iterator[tuple[Array, Array, tuple[Spread, Tilt | None, float]]]:
+        """For each block that has something to learn from: its positions, their places, and what was learned."""
+        for block in np.unique(rows.blocks):
+            inside = np.flatnonzero(rows.blocks == block)
+            if pasts is None:
+                yield inside, place[inside], residuals.fit(rows.blocks != block, relevance, curve)
+            elif (past := pasts[block]).any():
+                known = _Residuals.of(problem, rows.take(past), blended[past], totals, None)
+                own = known.placing.predict(problem, rows.rows[inside], known.factor * blended[inside])
+                yield inside, own, known.fit(np.ones(past.sum(), bool), relevance, curve)
+            else:
+                trained = problem.train(block)
+                counts = np.ones(len(trained)) if problem.weight is None else problem.weight[trained]
+                constants[inside] = _best_constant(problem.y[trained], counts, relevance)
+
+    counted = np.zeros(len(y))
+    for inside, own, (spread, tilt, constant) in judged():
+        place[inside, 0], constants[inside], counted[inside] = own[:, 0], constant, weight[inside]
+        for chunk in in_chunks(np.arange(len(inside)), len(spread.levels)):
+            at, (low, high) = inside[chunk], (spread.quantile(own[chunk], level) for level in INTERVAL)
+            covered[at] = (low <= y[at]) & (y[at] <= high)
             if tilt is not None:
-                tilted[chunk], pulls[chunk] = tilt.compute(place[chunk]).T
+                tilted[at], pulls[at] = tilt.compute(own[chunk]).T
     derived = {"mean": place[:, 0], "tilted": tilted, "constant": constants}
     columns = {name: Column(None, (), values[:, None]) for name, values in derived.items()}
-    coverage = float(np.average(covered, 0, weight))
-    return Calibrated(mean, factor, placing, *fit(np.ones(len(y), bool)), columns, coverage, place, pulls)
+    coverage = float(np.average(covered, 0, counted)) if counted.any() else np.nan
+    learned = residuals.fit(np.ones(len(y), bool), relevance, curve)
+    return Calibrated(mean, residuals.factor, residuals.placing, *learned, columns, coverage, place, pulls)

@@ -63,11 +63,14 @@ def off_floor(y: Array) -> Array:
     return ~at_floor if _FLOOR_SHARE <= at_floor.mean() < 1 and at_floor.sum() > 2 else np.ones(len(y), bool)
 
 
-def fit_spread(place: Array, y: Array, weight: Array) -> Spread:
-    """`place` holds each row's out-of-sample mean and scale, and every weight is above zero."""
+def fit_spread(place: Array, y: Array, weight: Array, moves: Array | float = 0.0) -> Spread:
+    """`place` holds each row's out-of-sample mean and scale, and every weight is above zero.
+
+    `moves` are added to the residuals.
+    """
     mean, rest = place[:, 0], off_floor(y)
     floor_knots, chances = _by_window(mean, weight, lambda rows: np.average(~rest[rows], weights=weight[rows]))
-    z, own = ((y - mean) / place[:, 1])[rest], weight[rest]
+    z, own = ((y - mean + moves) / place[:, 1])[rest], weight[rest]
     knots, table = _by_window(mean[rest], own, lambda rows: _quantiles_and_means(z[rows], own[rows]))
     values = np.unique(y[rest])
     grid = values if len(values) <= min(_FEW_VALUES, rest.sum() / 10) else None

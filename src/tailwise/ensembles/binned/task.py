@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
+from tailwise.ensembles.binned.drift import Bias
 from tailwise.ensembles.binned.focus import INTERVAL, Calibrated, Estimates, calibrate
 from tailwise.ensembles.binned.layers import Cutter, Layer, is_binned
 from tailwise.ensembles.binned.weighting import (
@@ -17,9 +20,12 @@ from tailwise.ensembles.binned.weighting import (
     best_layer,
     cross_fit,
     greedy,
+    greedy_among_rivals,
     least_squares,
+    rivals,
 )
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
+from tailwise.ensembles.level import halved_rows, on_halves, unlearned
 from tailwise.metrics.kept import metric_record
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.parts.problem import SEARCHED, Problem
@@ -31,7 +37,6 @@ from tailwise.runtime.model import Model, RegressionModel
 from tailwise.wording import spoken
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
-_RIVALS = 3
 _NOTABLE_FACTOR = 0.03
 _OF_THE_MEAN = ("r2", "rmse", "mse", "sera", "poisson", "gamma", "tweedie", "gini")  # under these, totals are kept
 _EXPLAINED_EDGES = (0.05, 0.25, 0.5, 0.75, 0.95, 0.99)  # quantiles between which an explanation gives chances
@@ -86,7 +91,7 @@ class Regression:
             if built is None:
                 return Grown(columns, curve, "the target makes no more bins")
             columns[f"layer_{count}"] = built[0]
-            blended = cross_fit(least_squares, stack(columns)[:, :, 0], self._loss, self.rows.blocks)
+            blended = cross_fit(least_squares, stack(columns)[:, :, 0], self._loss, self.rows.blocks, self.rows.pasts)
             curve.append(self.objective.score(self.rows.y, blended, self.rows.weight, self.rows.exposure))
             error = self._error(blended)
             least, idle = (error, 0) if error < least - _LEAST_GAIN * abs(error) else (least, idle + 1)
@@ -109,10 +114,12 @@ class Regression:
         best = int(self._loss(stack(columns)[:, :, 0]).argmin()) + 1
         return replace(ensemble, facts=ensemble.facts | {"effective_bins": len(columns), "best_layer": best})
 
-    def _weighed(self, columns: dict[str, Column], weighting: Weighting, loss: Loss) -> Ensemble:
+    def _weighed(
+        self, columns: dict[str, Column], weighting: Weighting, loss: Loss, blended: Array | None = None
+    ) -> Ensemble:
         values, rows = stack(columns)[:, :, 0], self.rows
         weights = weighting(values, loss)
-        blended = cross_fit(weighting, values, loss, rows.blocks)
+        blended = cross_fit(weighting, values, loss, rows.blocks, rows.pasts) if blended is None else blended
         fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight, rows.exposure)
         facts = {f"fitted_{self.objective.name}": fitted}
         scores = self._scores(rows.y, blended, rows.weight, rows.exposure)
@@ -135,12 +142,12 @@ class Regression:
         return self._rare_blend(self._calibrated_mean(columns), columns)
 
     def _sparse(self, columns: dict[str, Column], loss: Loss) -> Ensemble:
-        """A layer must rival the leading plain learners by itself. Weak layers are many, and some fit by chance."""
-        losses = dict(zip(columns, loss(stack(columns)[:, :, 0]), strict=True))
-        plain = {name for name, column in columns.items() if not is_binned(column)}
-        bar = sorted(losses[name] for name in plain)[_RIVALS - 1] if len(plain) > 2 * _RIVALS else np.inf
-        admitted = {name: column for name, column in columns.items() if name in plain or losses[name] <= bar}
-        ensemble = self._weighed(admitted, greedy, loss)
+        values, plain = stack(columns)[:, :, 0], np.array([not is_binned(column) for column in columns.values()])
+        blended = None
+        if (pasts := self.rows.pasts) is not None:  # the shortlist, too, must come from the past
+            blended = cross_fit(partial(greedy_among_rivals, plain=plain), values, loss, self.rows.blocks, pasts)
+        admitted = dict(compress(columns.items(), rivals(values, loss, plain)))
+        ensemble = self._weighed(admitted, greedy, loss, blended)
         counts = [at.recipe.count for at in ensemble.used.values() if isinstance(at.recipe, Layer)]
         return replace(ensemble, facts=ensemble.facts | {"effective_bins": max(counts)})
 
@@ -152,8 +159,11 @@ class Regression:
         return self._calibrated[names]
 
     def _calibrate(self, mean: Ensemble) -> Calibrated:
-        totals = self._problem.y.min() >= 0 and self.objective.name.partition("_")[0] in _OF_THE_MEAN
-        return calibrate(self._problem, self.rows, mean, self.relevance, totals)
+        return calibrate(self._problem, self.rows, mean, self.relevance, self._keeps_totals)
+
+    @property
+    def _keeps_totals(self) -> bool:
+        return self._problem.y.min() >= 0 and self.objective.name.partition("_")[0] in _OF_THE_MEAN
 
     def _rare_blend(self, calibrated: Calibrated, columns: dict[str, Column]) -> Ensemble:
         focused = {name: column for name, column in columns.items() if _is_focused(column)}
@@ -166,24 +176,38 @@ class Regression:
         rare = self._weighed(columns, leaning_on_the_tilt, self._loss_of("sera"))
         return replace(rare, beneath=calibrated.mean.needs)
 
+    def settle(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]:
+        """Under forward folds, the winner with the bias of its answer at focus 0."""
+        if self.rows.clock is None:
+            return winner
+        mean = self._calibrated_mean(columns).mean if self.objective.name == "sera" else winner
+        if (values := (yield from on_halves(runner, mean.used))) is None:
+            return winner
+        blended = mean.weights.select(mean.weights.used).apply(np.stack(list(values.values())))[:, 0]
+        y, weight = halved_rows(self._problem)
+        return replace(winner, bias=Bias.of(y, blended, weight))
+
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
         """The winner at one end of the focus dial, and the best blend of `columns` at the other."""
         default, notes = float(self.objective.name == "sera"), []
         calibrated = self._calibrated_mean(columns) if default else self._calibrate(winner)
+        if default and winner.bias is not None:
+            calibrated = self._calibrate(replace(calibrated.mean, bias=winner.bias))
         rare = winner if default else self._rare_blend(calibrated, columns) if calibrated.tilt else None
         scores = winner.scores | {"coverage_90": calibrated.coverage}
         if rare is None:
             notes.append("The target has no rare region, so focus makes no difference to this model.")
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
-        about: dict[str, Any] = self._about(dataset) | {"total_factor": calibrated.factor}
+        about: dict[str, Any] = self._about(dataset)
         unseen = Estimates(calibrated.place[:, 0], calibrated.place)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
         if abs(calibrated.factor - 1) >= _NOTABLE_FACTOR:
+            why = "makes their out-of-fold total the actual one" if self.rows.clock is None else "undoes their bias"
             notes.append(
-                f"Predictions are multiplied by {calibrated.factor:.3f}, which makes their out-of-fold total the "
-                "actual one. The validation scores are from before that."
+                f"Predictions are multiplied by {calibrated.factor:.3f}, which {why}. The validation scores are from "
+                "before that."
             )
         if default:
             at_0, at_1 = np.average(np.array([unseen.mean, winner.answers.mean]), 1, self.rows.weight)
@@ -193,9 +217,14 @@ class Regression:
             )
             notes.append(about["focus"])
 
-        def build(nodes: Mapping[str, Node]) -> Model:
-            root, dial = calibrated.dial(self._amounts(dataset, nodes), rare, default)
-            return RegressionModel(dataset.schema, root, about, dial)
+        def build(nodes: Mapping[str, Node], fold: int = SEARCHED) -> Model:
+            nodes, factor, told = self._amounts(dataset, nodes), calibrated.factor, {}
+            if self.rows.clock is not None and self._keeps_totals:
+                bare = RegressionModel(dataset.schema, calibrated.mean.root(nodes), {})
+                latest = unlearned(self._problem, fold, lambda X: calibrated.factor * bare.values(X, bare.root)[0])
+                factor, told = factor * float(latest[0]), {"latest_level": float(latest[0])}
+            root, dial = calibrated.dial(nodes, rare, default, factor)
+            return RegressionModel(dataset.schema, root, about | {"total_factor": factor} | told, dial)
 
         return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, unseen, notes)
 

@@ -1,6 +1,6 @@
 """Weights for the columns of a regression. `columns` is always columns x rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ _WILD = 1000  # times the best column's error
 _GREEDY_STEPS = 25
 _GREEDY_SHORTLIST = 24
 _LEADERS = 8
+_RIVALS = 3
 _DAMPED_ROWS = 8
 _LEAST_PILOT = 0.01  # of the mean target
 
@@ -179,6 +180,19 @@ def greedy(columns: Array, loss: Loss) -> Weights:
     return Weights(_guarded(columns, loss.y, loss.row_weights(), order[:_LEADERS]))
 
 
+def rivals(columns: Array, loss: Loss, plain: Array) -> Array:
+    """A layer must rival the leading `plain` learners by itself. Weak layers are many, and some fit by chance."""
+    losses = loss(columns)
+    bar = np.sort(losses[plain])[_RIVALS - 1] if plain.sum() > 2 * _RIVALS else np.inf
+    return plain | (losses <= bar)
+
+
+def greedy_among_rivals(columns: Array, loss: Loss, plain: Array) -> Weights:
+    admitted, weights = rivals(columns, loss, plain), np.zeros(len(columns))
+    weights[admitted] = greedy(columns[admitted], loss).values
+    return Weights(weights)
+
+
 def _guarded(columns: Array, y: Array, weight: Array, leaders: Array) -> Array:
     errors = _errors(columns, y, _damping(columns, y, weight, leaders))
     gram = errors @ errors.T
@@ -198,8 +212,13 @@ WEIGHTINGS: dict[str, Weighting] = {
 }
 
 
-def cross_fit(weighting: Weighting, columns: Array, loss: Loss, blocks: Array) -> Array:
-    """Each row's blend, under weights that were fitted on the other blocks."""
+def cross_fit(
+    weighting: Weighting, columns: Array, loss: Loss, blocks: Array, pasts: Sequence[Array] | None = None
+) -> Array:
+    """Each row's blend, under weights that were fitted on the other blocks or, if given, on its block's past.
+
+    A block with no past gets the median of the columns, which needs no target and ignores wild ones.
+    """
     if len(columns) == 1:
         return columns[0]
     predictions = np.empty(columns.shape[1])
@@ -207,6 +226,9 @@ def cross_fit(weighting: Weighting, columns: Array, loss: Loss, blocks: Array) -
         inside = blocks == block
         others = ~inside if loss.weight is None else ~inside & (loss.weight > 0)
         others = others if others.any() else np.ones_like(inside)
+        if pasts is not None and not (others := pasts[block]).any():
+            predictions[inside] = np.median(columns[:, inside], axis=0)
+            continue
         weights = weighting(columns[:, others], loss.take(others))
         predictions[inside] = weights.apply(columns[:, inside, None])[:, 0]
     return predictions

@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold, build_columns, stack
+from tailwise.ensembles.evolved.calibration import shifted, with_shares
 from tailwise.ensembles.evolved.design import EvolvedDesign, Voter, evolved_design, voters_of
-from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
+from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote, forward_vote
 from tailwise.ensembles.evolved.weightings import Voting
+from tailwise.ensembles.level import halved_rows, on_halves, unlearned
 from tailwise.metrics.classes import class_scores, rarest
 from tailwise.metrics.fitness import class_objective
 from tailwise.metrics.kept import metric_record
-from tailwise.parts.problem import Problem
+from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import listed
 from tailwise.runtime.graph import Node
@@ -50,6 +52,8 @@ class Classification:
                 f"Every row of the class {listed(classes[~weighs].tolist())} has weight 0, so it is not learned."
             )
         self._seed = problem.seed_for("weights")
+        # An estimator keeps its task, which should not keep the table without need.
+        self._problem = None if problem.clock is None else problem
         self.aim_at(metric)
 
     def aim_at(self, metric: Any) -> None:
@@ -91,21 +95,66 @@ class Classification:
         """A sparse blend of any columns."""
         return self._weighed(columns, _BLEND, True)
 
+    def settle(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]:
+        """Under forward folds, the winner with offsets that undo its members' bias, and add no trend."""
+        if self._problem is None or (values := (yield from on_halves(runner, winner.used))) is None:
+            return winner
+        measured = {name: replace(winner.columns[name], halves=halves) for name, halves in values.items()}
+        return self._unbiased(replace(winner, columns=winner.columns | measured))
+
+    def _unbiased(self, ensemble: Ensemble) -> Ensemble:
+        decision, halves = ensemble.decision, [at.halves for at in ensemble.used.values() if at.halves is not None]
+        if (
+            self._problem is None
+            or decision is None
+            or decision.calibration is None
+            or len(halves) < len(ensemble.used)
+        ):
+            return ensemble
+        votes = ensemble.weights.select(ensemble.weights.used).apply(np.stack(halves))
+        shares, (y, weight) = Decision(self.positive).probabilities(votes), halved_rows(self._problem)
+        calibration = with_shares(decision.calibration, shares, self._class_shares(y, weight), weight)
+        return replace(ensemble, decision=replace(decision, calibration=calibration))
+
+    def _class_shares(self, y: Array, weight: Array | None) -> Array:
+        sizes = np.bincount(y, weight, len(self.classes))
+        return sizes / (sizes.sum() or 1.0)
+
     def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
-        return Assembly(winner.needs, partial(self.model, dataset, winner), winner.scores, winner.answers)
+        def build(nodes: Mapping[str, Node], fold: int = SEARCHED) -> Model:
+            model = self.model(dataset, winner, nodes)
+            if self._problem is None or (calibration := model.decision.calibration) is None:
+                return model
+            factors = unlearned(self._problem, fold, model.probabilities)
+            decision = replace(model.decision, calibration=shifted(calibration, np.log(factors)))
+            latest = float(factors[self.positive])
+            return replace(model, decision=decision, about=model.about | {"latest_level": latest})
+
+        return Assembly(winner.needs, build, winner.scores, winner.answers)
 
     def _weighed(self, columns: dict[str, Column], voting: Voting, score: bool) -> Ensemble:
         rows, values, how = self.rows, stack(columns), (self.objective, voting)
-        vote = fit_vote(values, rows.y, *how, seed=self._seed, weight=rows.weight)
+        vote = fit_vote(values, rows.y, *how, seed=self._seed, weight=rows.weight, periods=rows.periods)
         scores, answers = {}, None
         if score:
-            shares, chosen = cross_fit_vote(values, rows.y, rows.blocks, *how, seed=self._seed, weight=rows.weight)
+            shares, chosen = self._cross_fitted(values, voting)
             scores = self._scores(rows.y, shares, chosen, rows.weight)
             answers = Verdicts(shares.astype(np.float32), chosen.astype(np.int16))
         facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
         if vote.decision.threshold is not None:
             facts["threshold"] = vote.decision.threshold
-        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, answers, vote.decision, facts)
+        weights = Weights(np.asarray(vote.weights, float))
+        return self._unbiased(Ensemble(columns, weights, scores, answers, vote.decision, facts))
+
+    def _cross_fitted(self, values: Array, voting: Voting) -> tuple[Array, Array]:
+        rows, problem, how = self.rows, self._problem, (self.objective, voting)
+        if problem is None or (pasts := rows.pasts) is None:
+            return cross_fit_vote(values, rows.y, rows.blocks, *how, seed=self._seed, weight=rows.weight)
+        trained = map(problem.train, range(len(pasts)))
+        shares = [
+            self._class_shares(problem.y[at], None if problem.weight is None else problem.weight[at]) for at in trained
+        ]
+        return forward_vote(values, rows.y, rows.folds, pasts, shares, *how, seed=self._seed, weight=rows.weight)
 
     def rescore(self, answers: Verdicts, at: Array) -> float:
         return self.objective.score(

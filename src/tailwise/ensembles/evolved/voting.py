@@ -3,11 +3,12 @@
 `columns` is always members x rows x classes, and `y` holds class codes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise.ensembles.evolved.calibration import fit_decision
+from tailwise.ensembles.evolved.calibration import blind_decision, fit_decision
 from tailwise.ensembles.evolved.losses import Ballots
 from tailwise.ensembles.evolved.rows import interest, row_weights, sample_rows
 from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
@@ -52,10 +53,11 @@ def fit_vote(
     *,
     seed: int,
     weight: Array | None = None,
+    periods: Array | None = None,
 ) -> Vote:
-    """Weight the members, thin them, and fit the decision to the vote of those that remain."""
+    """Weight the members, thin them, and fit the decision, by any `periods`, to the vote of those that remain."""
     error = _mean_error(columns, y)
-    return _fit(columns, y, error, objective, voting, seed, row_weights(weight, len(y)))
+    return _fit(columns, y, error, objective, voting, seed, row_weights(weight, len(y)), periods)
 
 
 def cross_fit_vote(
@@ -87,6 +89,38 @@ def cross_fit_vote(
     return probabilities, predicted
 
 
+def forward_vote(
+    columns: Array,
+    y: Array,
+    fold_of_row: Array,
+    pasts: Sequence[Array],
+    class_shares: Sequence[Array],
+    objective: ClassObjective,
+    voting: Voting,
+    *,
+    seed: int,
+    weight: Array | None = None,
+) -> tuple[Array, Array]:
+    """As `cross_fit_vote`, from a vote that is fitted on each fold's past only.
+
+    Until that holds two classes, the vote is even, and is calibrated to the `class_shares` of the fold's training rows.
+    """
+    error, weight = _mean_error(columns, y), row_weights(weight, len(y))
+    probabilities, predicted = np.empty(columns.shape[1:]), np.empty(len(y), dtype=np.intp)
+    for fold, (past, shares) in enumerate(zip(pasts, class_shares, strict=True)):
+        held = fold_of_row == fold
+        own = columns.compress(held, axis=1)
+        if len(np.unique(y[past])) > 1:
+            vote = _fit(columns, y, error, objective, voting, seed, row_weights(weight * past, len(y)))
+        else:
+            even, decision = np.full(len(columns), 1 / len(columns)), Decision(objective.positive)
+            if voting.tune and weight[held].any():
+                decision = blind_decision(blend_votes(own, even, voting.hard), shares, objective, weight[held])
+            vote = Vote(even, decision, voting)
+        probabilities[held], predicted[held] = vote.predict(own)
+    return probabilities, predicted
+
+
 def blend_votes(columns: Array, weights: Array, hard: bool = False) -> Array:
     """The weighted vote, rows x classes. Members of weight 0 are not read."""
     votes = np.zeros(columns.shape[1:])
@@ -103,6 +137,7 @@ def _fit(
     voting: Voting,
     seed: int,
     weight: Array,
+    periods: Array | None = None,
 ) -> Vote:
     user = objective.metric.user
     needs_even_sample = user is not None and user.needs_proba and not user.honours_weights
@@ -119,7 +154,7 @@ def _fit(
     weights /= weights.sum()
     decision = Decision(objective.positive)
     if voting.tune:
-        decision = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight)
+        decision = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight, periods)
     return Vote(weights, decision, voting)
 
 
