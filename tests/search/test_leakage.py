@@ -51,7 +51,7 @@ def test_no_group_spans_two_folds_or_the_holdout():
     for train, valid in [*problem.folds, (problem.searched, session.test.rows)]:
         assert not set(patient[train]) & set(patient[valid])
     assert outcome.scores.validation["r2"] < 0.1
-    assert search(grouped().drop(columns="patient"))[1].scores.validation["r2"] > 0.5
+    assert search(grouped().drop(columns="patient"), split="random")[1].scores.validation["r2"] > 0.5
 
 
 def test_no_fold_trains_on_the_future():
