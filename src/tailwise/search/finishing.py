@@ -107,7 +107,7 @@ class Finisher:
             basis = "a fit without the holdout" if twice else "the fold models, since time was short"
             again = f" The winner was then refitted on all {len(problem.y):,} rows." * bool(on_all)
             notes.append(f"The test scores come from {basis}.{again}")
-        model = assembly.build(final.nodes)
+        model = assembly.build(final.nodes, WHOLE if held_out else SEARCHED)
         model = replace(model, about=model.about | about, domain=domain)
         row_ms = row_latency(model)
         warnings = self._warnings(trials, len(set(final.averaged) & set(wanted)), len(wanted), row_ms)
