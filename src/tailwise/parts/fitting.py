@@ -4,7 +4,7 @@ import time
 import traceback
 import warnings
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import sklearn
@@ -13,14 +13,16 @@ from scipy.stats import rankdata
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.encoders import VIEWS, fit_encoding
 from tailwise.components.training import Learner, Trained, Training
+from tailwise.components.trends import Trend, find_trend
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.part import Part, PartError, Resampler, Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Encoding
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.graph import evaluate
 from tailwise.runtime.layers import Fitted
-from tailwise.runtime.members import Constant, Member, Widened
+from tailwise.runtime.members import Constant, Linear, Member, Widened
 
 _ENCODED_BYTES = 800_000_000  # how much a fitter may keep of encoded folds
 _ROWS_AT_ONCE = 20_000
@@ -37,6 +39,7 @@ class Fitter:
         keep = int(np.clip(room // max(1, problem.X.nbytes), 1, 64))
         self._encoded = lru_cache(keep)(self._encode)
         self._resampled = lru_cache(min(keep, 10))(self._resample)
+        self._trend = cache(partial(trend_of, problem))
 
     def __call__(self, part: Part) -> Result | PartError:
         start = time.perf_counter()
@@ -57,11 +60,12 @@ class Fitter:
         y, seed = problem.y[rows], problem.seed_for("encoding", fold)
         weight = None if problem.weight is None else problem.weight[rows]
         units = problem.units(rows)
-        encoded = fit_encoding(
-            VIEWS[view], problem.X[rows], problem.cardinalities, y, problem.classes, weight, units, seed
-        )
+        trend, kinds = Trend() if view == "raw" else self._trend(fold), problem.cardinalities.copy()
+        kinds[trend.hidden] = -1
+        encoded = fit_encoding(VIEWS[view], problem.X[rows], kinds, y, problem.classes, weight, units, seed)
+        encoding = trend.held(encoded.encoding)
         training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed, gaps=encoded.gaps)
-        return encoded.encoding, training, encoded.encoding.compute(problem.X[problem.valid(fold)])
+        return encoding, training, encoding.compute(problem.X[problem.valid(fold)])
 
     def _resample(self, fold: int, view: str, resampler: Resampler) -> Training:
         training = self._encoded(fold, view)[1]
@@ -69,7 +73,14 @@ class Fitter:
         Z, y, origin = resampler.sampler.resample_arrays(training.Z, training.y, training.categorical, seed)
         return replace(training.take(origin), Z=np.ascontiguousarray(Z, training.Z.dtype), y=y)
 
+    def _fit_trend(self, fold: int) -> Result:
+        trend = self._trend(fold)
+        model = Fitted((trend.beyond,), Linear(trend.slopes[:, None], np.zeros(1)))
+        return Result(model, evaluate(model, self._problem.X[self._problem.valid(fold)]), 0.0)
+
     def _fit(self, part: Part) -> Result:
+        if part.role == "trend":
+            return self._fit_trend(part.fold)
         encoding, original, Z_valid = self._encoded(part.fold, part.learner.view)
         training = original
         if part.resampler is not None:
@@ -104,6 +115,16 @@ class Fitter:
         predictions = np.concatenate(chunks) * scale + offset if chunks else np.empty((0, 1))
         row_seconds = (time.perf_counter() - began) / max(1, len(Z_valid))
         return Result(Fitted((encoding,), trained.member, offset, scale), predictions, 0.0, trained.rounds, row_seconds)
+
+
+def trend_of(problem: Problem, fold: int) -> Trend:
+    """From the fold's training rows alone."""
+    if problem.classes:
+        return Trend()
+    rows = problem.train(fold)
+    weight = None if problem.weight is None else problem.weight[rows]
+    y, units, seed = problem.y[rows], problem.units(rows), problem.seed_for("trend", fold)
+    return find_trend(problem.X, rows, problem.cardinalities, y, weight, units, getattr(problem, "seasons", ()), seed)
 
 
 def _regress(learner: Learner, training: Training) -> tuple[Trained, float, float]:

@@ -27,9 +27,10 @@ class Part:
     - A `gate` learns each row's bin or, given `only`, whether it is in that one.
     - A `member` learns the classes.
     - A `guide` predicts each training row's rank from the other training rows.
+    - A `trend` gives what an expert lacks beyond the training range.
     """
 
-    role: Literal["expert", "gate", "member", "guide"]
+    role: Literal["expert", "gate", "member", "guide", "trend"]
     fold: int
     learner: Learner
     cuts: tuple[int, ...] = ()

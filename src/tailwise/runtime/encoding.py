@@ -113,3 +113,20 @@ class Encoding(Node):
             out[:, len(self.numbers) : at] = np.isnan(X[:, self.flagged])
         if self.levels:
             self._lookup.write(X, out[:, at:])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Beyond(Node):
+    """How far each of `columns` lies outside `low` to `high`, counted as far as `least` and `most`. A gap gives 0."""
+
+    columns: Array
+    low: Array
+    high: Array
+    least: Array
+    most: Array
+
+    def compute(self, *values: Array) -> Array:
+        cells = values[0][:, self.columns]
+        beyond = cells.clip(self.least, self.most) - cells.clip(self.low, self.high)
+        return np.where(np.isnan(beyond), 0.0, beyond)

@@ -52,6 +52,15 @@ class Schema:
             if column.missing and isinstance(column, Number) and column.missing_codes:
                 self._missing_codes.setdefault(column.missing_codes, []).append(start)
 
+    @property
+    def seasons(self) -> tuple[tuple[int, ...], ...]:
+        """For each date, the matrix's column of its days, and then those that need a year to come round."""
+        return tuple(
+            tuple(int(start) + at.parts.index(part) for part in ("days", "month", "yearday") if part in at.parts)
+            for start, at in zip(self.starts, self.columns, strict=False)
+            if isinstance(at, Date) and "days" in at.parts
+        )
+
     def matrix(self, data: Any) -> Array:
         """A new float64 matrix, rows x features, from a frame, an array, a dictionary or records."""
         frame = Frame(data, boxed=True)

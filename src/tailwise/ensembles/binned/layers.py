@@ -8,25 +8,46 @@ import numpy as np
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Targets
 from tailwise.components.learners import REGRESSORS
+from tailwise.components.training import Cost
+from tailwise.components.trends import Trend
 from tailwise.ensembles.binned.design import BinnedDesign
 from tailwise.ensembles.columns import Column, Plan, out_of_fold
 from tailwise.metrics.classes import confusion
+from tailwise.parts.fitting import trend_of
 from tailwise.parts.part import Part
+from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.layers import Clipped, Corrected, Federation, Mixture
+from tailwise.runtime.encoding import Beyond
+from tailwise.runtime.frames import listed
+from tailwise.runtime.graph import walk
+from tailwise.runtime.layers import Blend, Clipped, Corrected, Federation, Fitted, Mixture, Weights
+from tailwise.runtime.members import Linear
+from tailwise.runtime.model import Model
 
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
+_TREND = replace(REGRESSORS["ridge"], name="trend", view="trend", cost=Cost(0.01, 2e-4, most_rows=10_000))
 _REACH = 0.5  # how far an outer bin's expert may go past the observed targets, as a share of its bin's range
 _SKIP_TOLERANCE = 1e-3  # in standard deviations of the target: how far skipping one expert may move a layer
 
 
 @dataclass(eq=False)
 class Cutter:
-    """Finds each fold's cuts from that fold's training rows alone, and remembers them."""
+    """Finds each fold's cuts and trend from that fold's training rows alone, and remembers them."""
 
     lenient_refit: bool = True  # the folds made this many bins, so a refit may make them of any size
     _known: dict[Any, tuple[int, ...] | None] = field(default_factory=dict)
+    _trends: dict[int, Trend] = field(default_factory=dict)
+
+    def trend(self, problem: Problem, fold: int) -> Trend | None:
+        """None unless some fold of the validation has one. All folds' plans must be of one shape."""
+        folds = range(len(problem.folds)) or [fold]
+        return self._trend(problem, fold) if any(self._trend(problem, at) for at in folds) else None
+
+    def _trend(self, problem: Problem, fold: int) -> Trend:
+        if fold not in self._trends:
+            self._trends[fold] = trend_of(problem, fold)
+        return self._trends[fold]
 
     def cuts(self, runner: Runner, design: BinnedDesign, fold: int, count: int) -> Steps[tuple[int, ...] | None]:
         y = runner.problem.sorted_targets(fold)
@@ -68,18 +89,23 @@ class Layer:
         if cuts is None:
             return None
         y = runner.problem.sorted_targets(fold)
-        experts = [self._expert(fold, y, cuts, bin_) for bin_ in range(self.count)]
+        trend = None if self.design.regressor.view == "raw" else self.cutter.trend(runner.problem, fold)
+        floor = 0.0 if self.design.clip and y[0] >= 0 else -np.inf
+        if trend is not None and trend.linear and runner.problem.exposure is None:
+            floor = -np.inf
+        own = [self._expert(fold, y, cuts, bin_, trend, floor) for bin_ in range(self.count)]
+        experts = own if trend is None else [_continued(at, fold, floor) for at in own]
         if not cuts:
             return experts[0]
         # A clipped expert is never further from its bin's mean than the width that it is clipped to.
-        widths = np.array([at.high - at.low if isinstance(at, Clipped) else np.inf for at in experts])
+        widths = np.array([at.high - at.low if isinstance(at, Clipped) else np.inf for at in own])
         span = y[-1] - y[0]
         tolerance = _SKIP_TOLERANCE * span * ((y - y[0]) / span).std()
         means = np.array([part.mean() for part in np.split(y, cuts)])
         inputs, edges = [self._gate(fold, len(y), cuts), *experts], runner.problem.edges(fold, cuts).tolist()
         return Mixture(inputs, tolerance / np.maximum(widths, tolerance), means, edges)
 
-    def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int) -> Plan:
+    def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int, trend: Trend | None, floor: float) -> Plan:
         design = self.design
         own, only = _own_cuts(cuts, bin_)
         part = Part("expert", fold, design.regressor, own, only, resampler=design.resampler, focus=design.focus)
@@ -88,9 +114,11 @@ class Layer:
         start, stop = (0, *cuts, len(y))[bin_ : bin_ + 2]
         low, high = float(y[start]), float(y[stop - 1])
         reach = _REACH * (high - low)
+        # Features that are all at their ends at once take a linear target further than any training row went.
+        least, most = y.mean() + np.array(trend.extent) if trend and trend.extent else (low, high)
         if start == 0:
-            low = max(low - reach, 0.0) if low >= 0 else low - reach
-        return Clipped([part], low, high + reach if stop == len(y) else high)
+            low = max(min(low, float(least)) - reach, floor)
+        return Clipped([part], low, max(high, float(most)) + reach if stop == len(y) else high)
 
     def _gate(self, fold: int, rows: int, cuts: tuple[int, ...]) -> Plan:
         design = self.design
@@ -115,6 +143,28 @@ class Layer:
             return classifier(cuts, None, counts)
         sides = [np.array([rows - count, count]) for count in counts]
         return Federation([classifier(*_own_cuts(cuts, bin_), side) for bin_, side in enumerate(sides)])
+
+
+def _continued(expert: Plan, fold: int, floor: float) -> Plan:
+    """The expert stops at the ends of the training range, and the trend goes on from there."""
+    return Clipped([Blend([expert, Part("trend", fold, _TREND)], Weights(np.ones(2)))], floor, np.inf)
+
+
+def trend_notes(model: Model) -> list[str]:
+    """Along which columns the model follows a trend beyond the training range, if any."""
+    names = [
+        model.schema.sources[column]
+        for node in walk(model.root)
+        if isinstance(node, Fitted) and isinstance(node.member, Linear) and node.inputs
+        if isinstance(beyond := node.inputs[0], Beyond)
+        for column in beyond.columns[node.member.coefficients[:, 0] != 0]
+    ]
+    if not names:
+        return []
+    return [
+        f"The target keeps to a straight line in {listed(list(dict.fromkeys(names)))} out to the ends of the "
+        "training rows, so predictions follow it some way beyond them."
+    ]
 
 
 def is_binned(column: Column) -> bool:
