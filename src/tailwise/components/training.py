@@ -17,6 +17,18 @@ _FEWEST_UNITS_TO_SPLIT = 28
 
 
 @dataclass(frozen=True)
+class Sources:
+    """The matrix's column behind each encoded feature, and which of its `width` columns are categories."""
+
+    columns: Array
+    categories: Array
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+
+@dataclass(frozen=True)
 class Training:
     """Encoded rows. Classes are 0 to `classes - 1`, all present; `classes` is 0 for a number."""
 
@@ -30,6 +42,7 @@ class Training:
     seed: int
     rounds: int | None = None  # given, a booster trains this long on all rows and holds none back
     gaps: Gaps | None = None
+    sources: Sources | None = None
 
     @property
     def weights(self) -> Array:
@@ -103,6 +116,7 @@ class Learner:
     """A named preset. Within one search, the name alone tells learners apart.
 
     A regressor gets its target standardised or, if `positive`, as a distance from its short end with mean 1.
+    With `raw_target`, it gets the target as it is.
     """
 
     name: str
@@ -111,6 +125,12 @@ class Learner:
     cost: Cost = field(compare=False)
     settings: Mapping[str, Any] = field(compare=False, default_factory=dict)
     positive: bool = field(compare=False, default=False)
+    raw_target: bool = field(compare=False, default=False)
+
+    @property
+    def fits(self) -> list[Callable[..., Trained]]:
+        """`fit`, and then the fits that it wraps."""
+        return [self.fit, *(self.settings[key] for key in ("inner", "under") if key in self.settings)]
 
     @property
     def estimator(self) -> Any:

@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.encoders import VIEWS, fit_encoding
-from tailwise.components.training import Learner, Trained, Training
+from tailwise.components.training import Learner, Sources, Trained, Training
 from tailwise.components.trends import Trend, find_trend
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.part import Part, PartError, Resampler, Result
@@ -64,7 +64,10 @@ class Fitter:
         kinds[trend.hidden] = -1
         encoded = fit_encoding(VIEWS[view], problem.X[rows], kinds, y, problem.classes, weight, units, seed)
         encoding = trend.held(encoded.encoding)
-        training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed, gaps=encoded.gaps)
+        levels = [np.full(level.width, level.column) for level in encoding.levels]
+        sources = Sources(np.concatenate([encoding.numbers, encoding.flagged, *levels]), kinds > 0)
+        training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed)
+        training = replace(training, gaps=encoded.gaps, sources=sources)
         return encoding, training, encoding.compute(problem.X[problem.valid(fold)])
 
     def _resample(self, fold: int, view: str, resampler: Resampler) -> Training:
@@ -132,7 +135,7 @@ def _regress(learner: Learner, training: Training) -> tuple[Trained, float, floa
     y = training.y
     if np.ptp(y) == 0:
         return Trained(Constant(np.zeros(1))), float(y[0]), 1.0
-    if learner.view == "raw":
+    if learner.raw_target:
         return learner.train(training), 0.0, 1.0
     offset, span = float(y.mean()), float(np.ptp(y))
     scale = span * float(((y - offset) / span).std())

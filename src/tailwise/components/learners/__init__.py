@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from tailwise.checks import look_up
-from tailwise.components.entries import described, variant
+from tailwise.components.entries import described
 from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
 from tailwise.components.learners.ramps import on_ramps
 from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
+from tailwise.components.learners.variants import variant
 from tailwise.components.training import Cost, Learner
 from tailwise.runtime.errors import InputError
 
@@ -139,7 +140,7 @@ def as_learner(choice: Any, *, classifies: bool) -> Learner:
     if isinstance(choice, str):
         return look_up(table, choice, role)
     if isinstance(choice, Mapping) and "base" in choice:
-        learner = variant(choice, lambda base: look_up(table, base, role))
+        learner = variant(choice, lambda base: look_up(table, base, role), classifies)
     else:
         name, estimator = described(choice)
         learner = foreign_learner(estimator, name, classifies)

@@ -1,5 +1,6 @@
-"""LightGBM and XGBoost, stopped early on an inner split."""
+"""LightGBM and XGBoost, stopped early on an inner split. Settings under the library's main names overrule ours."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,8 +8,22 @@ import numpy as np
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.boosters import LightGBM, XGBoost, as_outputs
+from tailwise.runtime.errors import InputError
 
 _UNHURRIED_ROWS = 40_000
+_LEAST_TARGET = {"poisson": "at least 0", "tweedie": "at least 0", "gamma": "above 0"}
+_LOG_LOSSES = (
+    *("binary", "cross_entropy", "xentropy", "multiclass", "softmax"),
+    *("binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax"),
+)
+# Settings that hold a value for each column.
+BY_COLUMN = (
+    "monotone_constraints",
+    "feature_contri",
+    "max_bin_by_feature",
+    "cegb_penalty_feature_lazy",
+    "cegb_penalty_feature_coupled",
+)
 
 
 def _feature_share(width: int) -> float:
@@ -24,6 +39,55 @@ def _patience(rate: float) -> int:
     return int(np.clip(2 / rate, 10, 100))
 
 
+def least_target(objective: Any) -> str | None:
+    """What an objective with a log link asks of the target."""
+    return _LEAST_TARGET.get(objective.rpartition(":")[2]) if isinstance(objective, str) else None
+
+
+def _objective(given: Any, training: Training, usual: tuple[str, str, str]) -> Any:
+    """`usual` are for a number, two classes and more. A gate's classes vary, so log loss takes the form that fits."""
+    if training.classes:
+        if given is not None and given not in _LOG_LOSSES:
+            raise InputError(f"the objective {given!r} gives no probabilities of classes. Leave it out.")
+        return usual[1] if training.classes == 2 else usual[2]
+    needed, least = least_target(given), training.y.min()
+    if needed and (least < 0 or (least == 0 and needed == "above 0")):
+        cure = "Use tweedie, which allows zeros." if least == 0 else "Use another objective."
+        raise InputError(f"the objective {given!r} needs targets {needed}, and one is {least:g}. {cure}")
+    return given or usual[0]
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        value = json.loads(value if value.replace(" ", "").startswith("[[") else f"[{value.strip('()')}]")
+        return value[0] if len(value) == 1 and isinstance(value[0], list) else value
+    return list(value)
+
+
+def _by_feature(settings: dict[str, Any], training: Training) -> dict[str, Any]:
+    """Settings that count the table's feature columns, turned to count the encoded features."""
+    settings, sources = dict(settings), training.sources
+    if sources is None:
+        return settings
+    for key in settings.keys() & BY_COLUMN:
+        values = np.array(_listed(settings[key]))
+        if values.shape != (sources.width,) or values.dtype.kind not in "if":
+            raise InputError(
+                f"{key} needs a list of {sources.width} numbers, one for each feature column in order, "
+                f"and for each part of a date or a text; got {settings[key]!r}."
+            )
+        if key == "monotone_constraints" and values[sources.categories].any():
+            raise InputError(f"{key} cannot order a category. Give it 0, or make the column a number.")
+        settings[key] = tuple(values[sources.columns].tolist())
+    if "interaction_constraints" in settings:
+        groups = [np.atleast_1d(group) for group in _listed(settings["interaction_constraints"])]
+        if not all(np.isin(group, np.arange(sources.width)).all() for group in groups):
+            raise InputError(f"interaction_constraints needs lists of column positions, from 0 to {sources.width - 1}.")
+        features = (np.flatnonzero(np.isin(sources.columns, group)).tolist() for group in groups)
+        settings["interaction_constraints"] = [group for group in features if group]
+    return settings
+
+
 def lightgbm(
     training: Training,
     *,
@@ -31,47 +95,62 @@ def lightgbm(
     rounds: int = 1500,
     leaf: int = 15,
     most_rows: int | None = None,
+    num_iterations: int | None = None,
+    early_stopping_round: int | None = None,
     **settings: Any,
 ) -> Trained:
-    """With `most_rows`, a larger table is sampled, and does not lengthen the steps."""
+    """With `most_rows`, a larger table is sampled, and does not lengthen the steps.
+
+    `rounds` is the most that early stopping may take. `num_iterations` is exact, unless early stopping is asked for.
+    """
     import lightgbm as lgb
 
     training = training if most_rows is None else training.thinned(most_rows)
     rows, width = training.Z.shape
-    haste = _haste(rows) if most_rows is None else 1.0
-    binary, rate, rounds = training.classes == 2, rate * haste, round(rounds / haste)
+    haste = _haste(rows) if most_rows is None and not num_iterations and "learning_rate" not in settings else 1.0
+    rate, rounds = settings.get("learning_rate", rate * haste), num_iterations or max(1, round(rounds / haste))
+    objective = _objective(settings.pop("objective", None), training, ("regression", "binary", "multiclass"))
+    binary = training.classes == 2
+    bags = rows >= 20 and "goss" not in (settings.get("boosting"), settings.get("data_sample_strategy"))
     params = {
-        "objective": "binary" if binary else "multiclass" if training.classes else "regression",
+        "objective": objective,
         "num_class": 1 if binary else max(1, training.classes),
         "learning_rate": rate,
         "num_leaves": 31,
         "min_data_in_leaf": int(np.clip(rows // 40, 2, leaf)),
         "min_data_in_bin": 1 if rows < 500 else 3,
         "feature_fraction": _feature_share(width),
-        "bagging_fraction": 0.85 if rows >= 20 else 1.0,
+        "bagging_fraction": 0.85 if bags else 1.0,
         "bagging_freq": 1,
         "lambda_l2": 1.0,
         "min_data_per_group": 20,
         "enable_bundle": width <= 2000,  # beyond, looking for features to bundle takes as long as the fit
-        **settings,
         "seed": training.seed,
         "num_threads": 1,
         "deterministic": True,
-        "force_col_wise": True,
+        "force_col_wise": not settings.get("force_row_wise"),
         "verbosity": -1,
+        **({"metric": "l2"} if callable(objective) else {}),
+        **_by_feature(settings, training),
     }
 
     def table(part: Training, **more: Any) -> Any:
         codes = np.flatnonzero(part.codes).tolist()
         return lgb.Dataset(part.Z, part.y, weight=part.weight, categorical_feature=codes, **more)
 
-    split = None if training.rounds else training.stopping_split()
+    exact = not early_stopping_round and (num_iterations or early_stopping_round == 0)
+    split = None if exact or training.rounds or params.get("boosting") == "dart" else training.stopping_split()
     if split is None:
-        length = training.rounds or min(rounds, int(2 / rate))
+        length = rounds if exact else training.rounds or min(rounds, max(1, int(2 / rate)))
         booster = lgb.train(params, table(training), length, keep_training_booster=True)
     else:
         fit = table(split[0])
-        stop = lgb.early_stopping(_patience(rate), verbose=False)
+        stop = lgb.early_stopping(
+            early_stopping_round or _patience(rate),
+            first_metric_only=params.get("first_metric_only", False),
+            verbose=False,
+            min_delta=params.get("early_stopping_min_delta", 0.0),
+        )
         held = [table(split[1], reference=fit)]
         booster = lgb.train(params, fit, rounds, held, callbacks=[stop], keep_training_booster=True)
         length = booster.best_iteration
@@ -83,47 +162,64 @@ def lightgbm(
 
 
 def xgboost(
-    training: Training, *, rate: float | Sequence[float] = 0.08, rounds: int = 1000, **settings: Any
+    training: Training,
+    *,
+    rate: float | Sequence[float] = 0.08,
+    rounds: int = 1000,
+    eta: float | Sequence[float] | None = None,
+    num_boost_round: int | None = None,
+    early_stopping_rounds: int | None = None,
+    **settings: Any,
 ) -> Trained:
-    """Given several rates, the one with the least loss on the inner split is kept."""
+    """Given several rates, the one with the least loss on the inner split is kept.
+
+    `rounds` is the most that early stopping may take. `num_boost_round` is exact, unless early stopping is asked for.
+    """
     import xgboost as xgb
 
-    binary = training.classes == 2
+    usual = ("reg:squarederror", "binary:logistic", "multi:softprob")
+    objective, binary = _objective(settings.pop("objective", None), training, usual), training.classes == 2
     params = {
-        "objective": "binary:logistic" if binary else "reg:squarederror",
+        "objective": objective,
         "max_depth": 6,
         "subsample": 0.8 if len(training.y) >= 20 else 1.0,
         "colsample_bytree": _feature_share(training.Z.shape[1]),
         "min_child_weight": 0.5 if training.classes else 2,
         "lambda": 2.0,
-        **settings,
         "tree_method": "hist",
         "seed": training.seed,
         "nthread": 1,
+        **({"num_class": training.classes} if training.classes > 2 else {}),
+        **_by_feature(settings, training),
     }
-    if training.classes > 2:
-        params |= {"objective": "multi:softprob", "num_class": training.classes}
+    if "interaction_constraints" in params:  # a list would be read as names
+        params["interaction_constraints"] = json.dumps(params["interaction_constraints"])
 
     def table(part: Training, **more: Any) -> Any:
+        if params["tree_method"] != "hist":
+            return xgb.DMatrix(part.Z, part.y, weight=part.weight, nthread=1)
         bins = params.get("max_bin", 256)
         return xgb.QuantileDMatrix(part.Z, part.y, weight=part.weight, nthread=1, max_bin=bins, **more)
 
-    haste = _haste(len(training.y))
-    rates, rounds = [eta * haste for eta in np.ravel(rate).tolist()], round(rounds / haste)
-    split = None if training.rounds and len(rates) == 1 else training.stopping_split()
+    haste = _haste(len(training.y)) if eta is None and not num_boost_round else 1.0
+    rates = [step * haste for step in np.ravel(rate if eta is None else eta).tolist()]
+    rounds = num_boost_round or max(1, round(rounds / haste))
+    exact = not early_stopping_rounds and (num_boost_round or early_stopping_rounds == 0)
+    split = None if (exact or training.rounds) and len(rates) == 1 else training.stopping_split()
     if split is None:
-        eta = rates[len(rates) // 2]
-        length = training.rounds or min(rounds, int(2 / eta))
-        booster = xgb.train(params | {"eta": eta}, table(training), length)
+        step = rates[len(rates) // 2]
+        length = rounds if exact else training.rounds or min(rounds, max(1, int(2 / step)))
+        booster = xgb.train(params | {"eta": step}, table(training), length)
     else:
         fit = table(split[0])
         watch = {"evals": [(table(split[1], ref=fit), "held")], "verbose_eval": False}
+        waits = {step: rounds if exact else early_stopping_rounds or _patience(step) for step in rates}
         tried = (
-            xgb.train(params | {"eta": eta}, fit, rounds, early_stopping_rounds=_patience(eta), **watch)
-            for eta in rates
+            xgb.train(params | {"eta": step}, fit, rounds, early_stopping_rounds=wait, **watch)
+            for step, wait in waits.items()
         )
         best = min(tried, key=lambda candidate: candidate.best_score)
-        length = best.best_iteration + 1
+        length = rounds if exact else best.best_iteration + 1
         booster = best[:length]
     return Trained(
         XGBoost(bytes(booster.save_raw("ubj")), binary),

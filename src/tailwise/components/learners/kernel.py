@@ -6,7 +6,6 @@ product of the fit's gradients, and fit again. All tuning happens on a sample, a
 
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
@@ -163,7 +162,7 @@ def _without_idle_features(shape: _Shape, Z: Array) -> tuple[Array, _Shape]:
     return kept, replace(shape, stretch=shape.stretch[kept])
 
 
-def kernel_classes(training: Training, **settings: Any) -> Trained:
+def kernel_classes(training: Training, *, rounds: int = 4, rotate: bool = True) -> Trained:
     """Kernel ridge regression on each class's indicator. For two classes, one serves both."""
     members, shares, deviations = [], [], []
     for label in range(training.classes == 2, training.classes):
@@ -171,7 +170,7 @@ def kernel_classes(training: Training, **settings: Any) -> Trained:
         shares.append(hits.mean())
         deviations.append(hits.std())
         indicator = replace(training, y=(hits - shares[-1]) / deviations[-1])
-        members.append(kernel_ridge(indicator, **settings).member)
+        members.append(kernel_ridge(indicator, rounds=rounds, rotate=rotate).member)
     return Trained(Indicators(members, np.array(shares), np.array(deviations)))
 
 

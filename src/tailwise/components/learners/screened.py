@@ -22,5 +22,6 @@ def on_screened(training: Training, *, under: Callable[..., Trained], keep: int,
     strength = np.abs(target @ centred) / (np.linalg.norm(centred, axis=0) + 1e-9)
     kept = np.sort(np.argsort(-strength, kind="stable")[:keep])
     Z, categorical, codes = training.Z.take(kept, axis=1), training.categorical[kept], training.codes[kept]
-    trained = under(replace(training, Z=Z, categorical=categorical, codes=codes), **settings)
+    sources = training.sources and replace(training.sources, columns=training.sources.columns[kept])
+    trained = under(replace(training, Z=Z, categorical=categorical, codes=codes, sources=sources), **settings)
     return Trained(Stretched(trained.member, kept, np.ones(keep, np.float32)), rounds=trained.rounds)
