@@ -140,7 +140,8 @@ def test_category_codes_are_frozen_at_fit():
     model = binned().fit(X.astype({"colour": "category"}), y)
     row = X[X["colour"] == "red"][:1]
     assert model.predict(row.astype({"colour": "category"})) == pytest.approx(model.predict(X)[row.index], rel=1e-12)
-    assert model.predict(row.assign(colour="mauve")) == model.predict(row.assign(colour=None)) != model.predict(row)
+    mauve, teal, empty = (model.predict(row.assign(colour=colour)) for colour in ("mauve", "teal", None))
+    assert mauve == teal != empty
 
 
 def test_the_logged_model_accepts_its_own_training_data(client):

@@ -58,3 +58,10 @@ def test_the_line_is_that_of_the_rows_with_weight():
     heavy = np.arange(600) % 2 == 0
     model = fitted(X, np.where(heavy, 2, -2) * X[:, 0] + NOISE / 100, sample_weight=heavy.astype(float))
     assert model.predict(along_the_first(100)) == pytest.approx(200, abs=1)
+
+
+def test_a_trend_over_a_few_months_goes_on_into_the_next_year():
+    days = np.r_[RNG.integers(150, size=600), 300]
+    table = pd.DataFrame({"day": (np.datetime64("2024-06-01") + days).astype(str)})
+    model = fitted(table[:-1], 50 + days[:-1] / 5 + NOISE, "lightgbm")
+    assert model.predict(table[-1:]) == pytest.approx(110, abs=3)

@@ -10,7 +10,7 @@ from tables import mixed
 
 from tailwise import AutoRegressor, BinnedRegressor
 from tailwise.runtime.graph import evaluate, walk
-from tailwise.runtime.layers import Mixture
+from tailwise.runtime.layers import Fitted, Mixture
 from tailwise.runtime.members import Linear
 
 
@@ -23,11 +23,10 @@ def test_experts_are_skipped_where_they_cannot_matter(gate, clip, monkeypatch):
     exact = evaluate(replace(layer, negligible=np.full(experts, -1.0)), rows)
 
     asked, predict = [], Linear.predict
-    monkeypatch.setattr(
-        Linear, "predict", lambda self, Z: asked.append(len(Z) * (len(self.intercept) == 1)) or predict(self, Z)
-    )
+    ridges = [next(at.member for at in walk(expert) if isinstance(at, Fitted)) for expert in layer.inputs[1:]]
+    monkeypatch.setattr(Linear, "predict", lambda self, Z: asked.append(len(Z) * (self in ridges)) or predict(self, Z))
     quick = evaluate(layer, rows)
-    assert sum(asked) < 0.99 * experts * len(X)
+    assert len(X) <= sum(asked) < 0.99 * experts * len(X)
     assert np.abs(quick - exact).max() <= (experts * 1e-3 * y.std() if clip else 1e-12)
     np.testing.assert_allclose([evaluate(layer, rows[[at]])[0] for at in range(40)], quick[:40], rtol=1e-12)
 

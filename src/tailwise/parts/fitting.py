@@ -127,7 +127,7 @@ def trend_of(problem: Problem, fold: int) -> Trend:
     rows = problem.train(fold)
     weight = None if problem.weight is None else problem.weight[rows]
     y, units, seed = problem.y[rows], problem.units(rows), problem.seed_for("trend", fold)
-    return find_trend(problem.X, rows, problem.cardinalities, y, weight, units, getattr(problem, "seasons", ()), seed)
+    return find_trend(problem.X, rows, problem.cardinalities, y, weight, units, problem.seasons, seed)
 
 
 def _regress(learner: Learner, training: Training) -> tuple[Trained, float, float]:

@@ -45,6 +45,7 @@ class Problem:
     exposure: int | None = None
     exposure_power: float = 1.0
     clock: Array | None = None
+    seasons: tuple[tuple[int, ...], ...] = ()  # for each date, its column of days and then its other columns
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -72,6 +73,7 @@ class Problem:
             relevance or Relevance(),
             None if dataset.exposure is None else dataset.schema.sources.index(dataset.exposure),
             clock=find_clock(folds, dataset.times, len(dataset)),
+            seasons=dataset.schema.seasons,
         )
 
     def exposures(self, rows: Array | slice) -> Array | None:
@@ -90,7 +92,7 @@ class Problem:
 
     def digest(self) -> str:
         """A hash of all that a part's fit reads here."""
-        digest = hashlib.sha256(repr((self.classes, self.seed, describe(self.relevance))).encode())
+        digest = hashlib.sha256(repr((self.classes, self.seed, describe(self.relevance), self.seasons)).encode())
         arrays = (self.X, self.cardinalities, self.y, self.weight, self.groups, self.searched, *chain(*self.folds))
         for array in arrays:
             digest.update(repr(getattr(array, "shape", None)).encode())

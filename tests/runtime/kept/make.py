@@ -1,4 +1,4 @@
-"""Write tiny models that between them hold every stored type: `python make.py SUFFIX`, for a suffix not yet used."""
+"""Write tiny models that between them hold every stored type: `python make.py FORMAT NAME...`. None is rewritten."""
 
 import json
 import sys
@@ -77,13 +77,27 @@ def classification():
     return replace(model, root=evenly([model.root, hard, widened]))
 
 
+def trend():
+    """A line that is followed beyond the training rows, and a gap that one bin's expert never met."""
+    X, _ = generated(200, 0)
+    y = 10 + (3 * X["size"]).fillna(20)
+    return (
+        BinnedRegressor(small(REGRESSORS, "xgboost"), "logistic", discretizer=[25], max_bins=2, cv=2)
+        .fit(X[["size"]], y)
+        .model_
+    )
+
+
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
     for make, params in (
         (regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9], "novelty": True}),
         (classification, {}),
+        (trend, {}),
     ):
+        if make.__name__ not in sys.argv[2:]:
+            continue
         path = Path(__file__).with_name(f"{make.__name__}-{sys.argv[1]}.zip")
         path.touch(exist_ok=False)
         storage.save(model := make(), path)
