@@ -9,7 +9,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import mean_pinball_loss
 
 import tailwise
@@ -115,6 +115,22 @@ def test_groups_are_drawn_whole(new, saved, capsys):
     rows, groups = (shell(capsys, *both, *more)["against"]["gains"][0] for more in ([], ["--group", "owner"]))
     assert groups["high"] - groups["low"] > 2 * (rows["high"] - rows["low"])
     assert main(["evaluate", *both, "--group", "nobody"]) == 2
+
+
+def test_another_librarys_model_is_scored_on_the_rows_as_they_are(client, saved, capsys):
+    rows = policies(1)
+    rows.loc[:4, "y"], rows.loc[5, "y"] = -999, 1e6
+    rows.to_csv("new.csv", index=False)
+    error = mlflow.sklearn.load_model(saved["linear"]).predict(rows[["risk", "years"]]) - rows["y"]
+    found = shell(capsys, saved["linear"], "new.csv", "--target", "y")
+    assert (found["rows"], found["metrics"]["mae"]) == (400, pytest.approx(error.abs().mean()))
+
+
+def test_a_classifier_of_numbers_is_scored_as_one(client, capsys):
+    rows = graded(policies(0))[["risk", "y"]]
+    rows.to_csv("new.csv", index=False)
+    mlflow.sklearn.save_model(LogisticRegression().fit(rows[["risk"]], rows["y"]), "grades", pip_requirements=["numpy"])
+    assert shell(capsys, "grades", "new.csv", "--target", "y")["task"] == "classification"
 
 
 def test_a_page_that_cannot_be_written_costs_no_scores(new, saved, capsys, monkeypatch):

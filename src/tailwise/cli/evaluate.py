@@ -30,7 +30,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.frames import locate
 from tailwise.runtime.model import Model, RegressionModel
 from tailwise.search.options import SearchOptions
-from tailwise.tracking.answers import Answers, ask
+from tailwise.tracking.answers import Answers, ask, has_classes
 from tailwise.tracking.cases import aimed, class_cases, number_cases
 from tailwise.tracking.flavor import load_any
 
@@ -137,9 +137,7 @@ def _answers(
         )
     if read and options.task not in ("auto", read[0].task):
         raise InputError(f"The model's task is {read[0].task}, so leave --task out.")
-    if not read and arguments.target is None:
-        raise InputError("This is not a tailwise model, so name the column of true values with --target.")
-    rows = read[0] if read else load_dataset(arguments.data, arguments.target, options)
+    rows = read[0] if read else _as_they_are(arguments, options, next(iter(models.values())))
     for name in models.keys() - ours.keys():
         frame = _plain_frame(arguments.data, options, rows, models[name].metadata.get_input_schema())
         try:
@@ -147,6 +145,14 @@ def _answers(
         except Exception as error:  # another library's model can fail in any way
             raise InputError(f"{name} could not predict these rows: {str(error)[-400:]}") from error
     return rows, {name: found[name] for name in models}, level, notes
+
+
+def _as_they_are(arguments: argparse.Namespace, options: DataOptions, model: Any) -> Dataset:
+    """The rows for another library's model, which was trained without tailwise's guesses about a table."""
+    if arguments.target is None:
+        raise InputError("This is not a tailwise model, so name the column of true values with --target.")
+    task = "classification" if options.task == "auto" and has_classes(model) else options.task
+    return load_dataset(arguments.data, arguments.target, replace(options, literal=True, task=task))
 
 
 def _plain_frame(source: str, options: DataOptions, rows: Dataset, schema: Any) -> pd.DataFrame:

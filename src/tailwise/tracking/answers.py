@@ -64,11 +64,20 @@ class Answers:
         return bool((shares.to_numpy()[np.arange(len(shares)), chosen] < shares.max(axis=1) - 1e-6).any())
 
 
-def ask(model: Any, rows: Any, classifies: bool, column: str | None = None) -> Answers:
+def _raw(model: Any) -> Any:
     try:
-        raw = model.get_raw_model()
+        return model.get_raw_model()
     except (AttributeError, NotImplementedError):
-        raw = None
+        return None
+
+
+def has_classes(model: Any) -> bool:
+    """Whether another library's model is known to be a classifier, as scikit-learn's and their like are."""
+    return hasattr(_raw(model), "classes_")
+
+
+def ask(model: Any, rows: Any, classifies: bool, column: str | None = None) -> Answers:
+    raw = _raw(model)
     answers = Answers.of(model.predict(rows), raw, column)
     if classifies and not answers.probabilities and hasattr(raw, "predict_proba") and hasattr(raw, "classes_"):
         shares = dict(zip(map(spell, np.asarray(raw.classes_).tolist()), raw.predict_proba(rows).T, strict=True))
