@@ -65,7 +65,8 @@ class CustomMetric:
         """The keywords that `functools.partial` has set."""
         function, keywords = self.function, dict[str, Any]()
         while isinstance(function, partial):
-            function, keywords = function.func, function.keywords | keywords
+            keywords = function.keywords | keywords
+            function = function.func
         return keywords
 
     @property

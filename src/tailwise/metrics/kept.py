@@ -22,6 +22,7 @@ from tailwise.runtime.errors import InputError
 def metric_record(objective: Objective | ClassObjective) -> dict[str, Any]:
     """The entries of a model's `about` from which `kept_metric` finds this objective's metric again."""
     record: dict[str, Any] = {"metric": objective.name}
+    custom: object
     if isinstance(objective, Objective):
         custom = objective.formula
     elif objective.metric.costs is not None:
@@ -51,7 +52,7 @@ def kept_metric(about: Mapping[str, Any]) -> Any:
 def _source(custom: CustomMetric) -> dict[str, Any]:
     function, inner = custom.function, custom.inner
     name = getattr(inner, "__name__", None)
-    if not custom.is_scikit_learns or _of_scikit_learn(name) is None or getattr(function, "args", ()):
+    if not custom.is_scikit_learns or _of_scikit_learn(name) is None or getattr(function, "args", None):
         return {}
     try:
         return {"function": name, "keywords": json.loads(json.dumps(custom.bound, default=_plain))}

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import cycler, rc_context  # type: ignore[attr-defined]
 from matplotlib.figure import Figure
+from matplotlib.scale import SymmetricalLogTransform
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from tailwise.runtime.arrays import Array
@@ -63,8 +64,8 @@ def _label_ticks(figure: Figure) -> None:
     for axis in (first.xaxis, first.yaxis, *(twin.yaxis for twin in twins)):
         axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
         axis.set_minor_locator(NullLocator())
-        if axis.get_scale() == "symlog":  # the first tick above zero would touch it
-            axis.set_ticks([at for at in _ticks(axis)[0] if not 0 < abs(at) < axis.get_transform().linthresh])
+        if isinstance(scale := axis.get_transform(), SymmetricalLogTransform):  # a tick near zero would touch it
+            axis.set_ticks([at for at in _ticks(axis)[0] if not 0 < abs(at) < scale.linthresh])
     left, right = (0.075 + _LETTER * _ticks(axes.yaxis)[1] for axes in (first, figure.axes[-1]))
     left, right = max(left, 0.125), max(right, 0.1) if twins else 0.1
     figure.subplots_adjust(left, 0.14, 1 - right, 0.97)
