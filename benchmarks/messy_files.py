@@ -30,7 +30,7 @@ def tailwise(*arguments: object) -> str:
 
 def check(path: Path, answer: pd.Series) -> dict:
     target = ["--target", "last" if answer["target"] == "last column" else answer["target"], "--json"]
-    seen = json.loads(tailwise("inspect", path, *target))
+    seen = json.loads(tailwise("inspect", path, *target, "--literal"))  # the manifest's means count codes for missing
     mean = re.search(r"target mean (\S+)\.$", answer["what_is_odd"])[1]
     read = (seen["rows"], len(seen["columns"]), f"{seen['target']['mean']:g}")
     fitted = json.loads(tailwise("fit", path, *target, "--trials", 3))

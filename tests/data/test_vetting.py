@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import PredefinedSplit
 
+from tailwise import BinnedRegressor, EvolvedClassifier
 from tailwise.data.arrays import dataset_from_arrays, vetted
 from tailwise.data.inspection import inspect_table
 from tailwise.data.loading import load_dataset, load_like, load_test
 from tailwise.data.options import DataOptions
 from tailwise.data.splits import make_folds, split_holdout
 from tailwise.jobs.options import fit_options
-from tailwise.runtime.errors import InputError
+from tailwise.runtime.errors import InputError, TailwiseWarning
 
 
 def plain(rows=600, seed=0, width=5):
@@ -320,3 +322,25 @@ def test_an_estimators_arguments_are_vetted_alike():
     for X in (frame, frame.drop(columns="y").to_numpy()):
         np.testing.assert_array_equal(data.schema.matrix(X)[:899], data.X)
     assert all("--" not in note and "literal=True" in note for note in data.notes)
+
+
+def test_the_methods_by_themselves_are_not_flattered_by_copies():
+    X, y = np.tile(noise(150, 4), (4, 1)), np.tile(np.random.default_rng(5).normal(size=150), 4)
+    memory = {"regressor": "extra_trees", "max_bins": 1, "cv": 3}
+    assert BinnedRegressor(**memory, literal=True).fit(X, y).scores_["r2"] > 0.5
+    with pytest.warns(TailwiseWarning, match="Copies of a row"):
+        assert BinnedRegressor(**memory).fit(X, y).scores_["r2"] < 0.1
+    with pytest.warns(TailwiseWarning, match="Copies of a row"):
+        chances = EvolvedClassifier("extra_trees", weighting="uniform", cv=3).fit(X, y > 0).predict_proba(X + 0.5)
+    assert chances.std() < 0.2
+
+
+def test_an_estimator_keeps_its_input_and_the_positions_of_its_rows():
+    frame = plain()
+    X, y = frame.drop(columns="y").to_numpy().copy(), frame["y"].to_numpy().copy()
+    X[:20, 0], y[7] = -999, 1e7
+    with pytest.warns(TailwiseWarning):
+        model = BinnedRegressor(max_bins=1).fit(X, y)
+    assert (X[:20, 0] == -999).all() and model.meta_features_.index.tolist() == [*range(7), *range(8, len(y))]
+    with pytest.raises(InputError, match="row positions, but the target in row 8"):
+        BinnedRegressor(max_bins=1, cv=PredefinedSplit(np.arange(len(y)) % 2)).fit(X, y)

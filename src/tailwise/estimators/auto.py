@@ -4,21 +4,16 @@ import contextlib
 import secrets
 import sys
 import time as clock
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from tailwise.checks import yes_or_no
-from tailwise.data.arrays import vetted
-from tailwise.data.options import DataOptions
 from tailwise.durable import cause
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from tailwise.jobs.recording import Recorder
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session
 from tailwise.search.study import StoredStudy
@@ -26,17 +21,11 @@ from tailwise.search.study import StoredStudy
 
 class _Auto(TableEstimator):
     cv: Any
-    literal: bool
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, and refit the winner on all rows. Inside an active MLflow run, every trial is logged too."""
         start = clock.monotonic()
-        split = "auto" if isinstance(self.cv, Integral | None) else "random"
-        reading = DataOptions(literal=yes_or_no(self.literal, "literal"), split=split)
-        dataset = vetted(whole := self._dataset(X, y, sample_weight, groups), reading)
-        if isinstance(self.cv, Iterable) and len(dataset) < len(whole):
-            raise InputError(f"cv gives row positions, so first remove the rows that this is about: {dataset.notes[0]}")
-        self._warn(dataset.notes)
+        dataset = self._dataset(X, y, sample_weight, groups, self.cv)
         settings = self.get_params(deep=False) | {"seed": self._seed(), "jobs": self._jobs()}
         del settings["random_state"], settings["n_jobs"], settings["literal"]
         given = {name: value for name, value in settings.items() if value is not None}

@@ -2,6 +2,8 @@
 
 import contextlib
 import warnings
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from tailwise.checks import core_count, whole_number
-from tailwise.data.arrays import dataset_from_arrays
+from tailwise.checks import core_count, whole_number, yes_or_no
+from tailwise.data.arrays import dataset_from_arrays, vetted
 from tailwise.data.dataset import Dataset
+from tailwise.data.options import DataOptions
 from tailwise.ensembles.explanation import explain
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
@@ -34,9 +37,12 @@ def _as_table(X: Any) -> Any:
 class TableEstimator(BaseEstimator):
     random_state: Any
     n_jobs: int | None
+    literal: bool
     model_: Model
 
-    def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Dataset:
+    def _dataset(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, cv: Any = None, validates: bool = True
+    ) -> Dataset:
         name = type(self).__name__
         if y is None:
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
@@ -56,7 +62,15 @@ class TableEstimator(BaseEstimator):
         if hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns):
             self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         self._warn(dataset.notes)
-        return dataset
+        split = "auto" if validates and isinstance(cv, Integral | None) else "random"
+        kept = vetted(dataset, DataOptions(literal=yes_or_no(self.literal, "literal"), split=split))
+        if len(kept) < len(dataset) and (isinstance(cv, Iterable) or hasattr(cv, "test_fold")):
+            raise InputError(
+                f"cv gives row positions, but the target in row {np.setdiff1d(dataset.rows, kept.rows)[0] + 1} is an "
+                "outlier or a code for missing. Remove such rows first, or keep them with literal=True."
+            )
+        self._warn(kept.notes)
+        return kept
 
     def _warn(self, notes: list[str]) -> None:
         for note in notes:

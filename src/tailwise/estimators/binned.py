@@ -58,6 +58,8 @@ class BinnedRegressor(TableRegressor):
         Stop adding layers after this many in a row that do not pay.
     cv : int, splitter or iterable of (train, validation) indices
         The folds for the meta-features. An int makes folds stratified on the target.
+    literal : bool
+        As in `AutoRegressor`. True gives the paper's method, which vets nothing.
     n_jobs : int, optional
         Worker processes; -1 is all cores. The result does not depend on it.
     random_state : int, Generator, RandomState or None
@@ -96,6 +98,7 @@ class BinnedRegressor(TableRegressor):
         min_bin_rows: int | None = None,
         patience: int | None = None,
         cv: Any = 5,
+        literal: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -115,12 +118,13 @@ class BinnedRegressor(TableRegressor):
         self.min_bin_rows = min_bin_rows
         self.patience = patience
         self.cv = cv
+        self.literal = literal
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Build the layers out of fold, weight them, and refit on all rows. No group spans two folds."""
-        dataset, seed = self._dataset(X, y, sample_weight, groups), self._seed()
+        dataset, seed = self._dataset(X, y, sample_weight, groups, self.cv), self._seed()
         problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed, relevance=as_relevance(self.relevance))
         task = Regression(problem, self.metric)
         design = task.design(self.get_params(deep=False))
@@ -135,7 +139,8 @@ class BinnedRegressor(TableRegressor):
         self._best_model = replace(self.model_, root=refitted.nodes[best])
         self.max_bins_, self.weights_ = len(ensemble.columns), ensemble.weights.values
         self.scores_ = ensemble.scores
-        self.meta_features_ = pd.DataFrame(task.meta_features(ensemble)[0], index=task.rows.rows).sort_index()
+        places = dataset.rows[task.rows.rows]
+        self.meta_features_ = pd.DataFrame(task.meta_features(ensemble)[0], index=places).sort_index()
         return self
 
     def predict_best_layer(self, X: Any) -> Array:
@@ -154,7 +159,7 @@ class FederatedRegressor(TableRegressor):
         The number of bins. It is lowered to what the target allows.
     regressor, classifier, discretizer, balancing, correction, relevance, resampler, clip, min_bin_rows
         As in `BinnedRegressor`.
-    n_jobs, random_state
+    literal, n_jobs, random_state
         As in `BinnedRegressor`.
 
     Attributes
@@ -178,6 +183,7 @@ class FederatedRegressor(TableRegressor):
         resampler: Any = None,
         clip: bool = True,
         min_bin_rows: int | None = None,
+        literal: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -191,12 +197,13 @@ class FederatedRegressor(TableRegressor):
         self.resampler = resampler
         self.clip = clip
         self.min_bin_rows = min_bin_rows
+        self.literal = literal
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Cut the target, and fit each bin's regressor and classifier."""
-        dataset, relevance = self._dataset(X, y, sample_weight), as_relevance(self.relevance)
+        dataset, relevance = self._dataset(X, y, sample_weight, validates=False), as_relevance(self.relevance)
         fixed = {"gate": "federated", "weighting": "convex", "focus": 0.0, "patience": None}
         count = {"max_bins": whole_number(self.n_bins, "n_bins", 1)}
         design = binned_design(self.get_params(deep=False) | fixed | count, relevance)

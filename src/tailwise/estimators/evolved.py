@@ -47,7 +47,7 @@ class EvolvedClassifier(TableClassifier):
         The size of the genetic search. The paper has 250 and 1000.
     positive : label, optional
         The class that matters. By default, the rarest.
-    cv, n_jobs, random_state
+    cv, literal, n_jobs, random_state
         As in `BinnedRegressor`.
 
     Attributes
@@ -79,6 +79,7 @@ class EvolvedClassifier(TableClassifier):
         generations: int | None = None,
         positive: Any = None,
         cv: Any = 5,
+        literal: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -96,12 +97,13 @@ class EvolvedClassifier(TableClassifier):
         self.generations = generations
         self.positive = positive
         self.cv = cv
+        self.literal = literal
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the pool out of fold, weight it, and refit the members that stay. No group spans two folds."""
-        dataset, seed = self._dataset(X, y, sample_weight, groups), self._seed()
+        dataset, seed = self._dataset(X, y, sample_weight, groups, self.cv), self._seed()
         problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
         self._task = Classification(problem, self.metric, self.classes_, self.positive)
         design = self._task.design(self.get_params(deep=False))
