@@ -203,10 +203,11 @@ def _one_fold(
     pairs = {name: (value, like.get(name, np.nan)) for name, value in outcome.scores.test.items()}
     columns = {"actual": test.y if classes is None else classes[test.y], "prediction": own, "plain_prediction": plain}
     if classes is None:
+        exposures = outcome.model.exposures(test.X)
         for objective in (regression_objective(name, session.problem.relevance) for name in _OF_RANKING):
             pairs[objective.name] = (
-                objective.score(test.y, answers(outcome.scores, False), test.weight, test.exposures),
-                objective.score(test.y, plain, test.weight, test.exposures),
+                objective.score(test.y, answers(outcome.scores, False), test.weight, exposures),
+                objective.score(test.y, plain, test.weight, exposures),
             )
     else:
         shares = outcome.scores.answers.probabilities
