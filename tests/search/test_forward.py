@@ -8,7 +8,9 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 from tables import BOOSTER, QUICK, QUICK_CLASSES
 
 from tailwise.data.loading import load_dataset
+from tailwise.ensembles.evolved.calibration import fit_decision
 from tailwise.jobs.options import fit_options
+from tailwise.metrics.fitness import class_objective
 from tailwise.parts.clock import find_clock
 from tailwise.search.session import Session
 
@@ -79,6 +81,22 @@ def test_a_learner_that_cannot_follow_the_level_is_brought_to_the_latest():
     session, outcome = search(frame, space=PLAIN | {"regressor": [DummyRegressor()]})
     assert latest_total(session, outcome.model, mean) == pytest.approx(1, abs=0.07)
     assert any("level of the latest rows" in note for note in outcome.notes)
+
+
+def test_the_final_level_is_that_of_the_holdout_which_has_no_say_in_the_tested_model():
+    frame, mean = dated([1, 1, 1, 1, 1, 1.5])
+    session, outcome = search(frame, holdout=1 / 6, space=PLAIN | {"regressor": [DummyRegressor()]})
+    assert latest_total(session, outcome.model, mean) == pytest.approx(1, abs=0.07)
+    assert latest_total(session, outcome.tested, mean) == pytest.approx(1 / 1.5, abs=0.05)
+
+
+def test_with_no_time_to_measure_the_bias_a_late_step_is_still_not_added_again():
+    periods, rng = np.repeat(np.arange(5), 2000), np.random.default_rng(0)
+    chance = rng.uniform(0.05, 0.3, len(periods))
+    y = (rng.random(len(periods)) < chance * np.where(periods == 4, 2, 1)).astype(int)
+    votes = np.column_stack([1 - chance, chance])
+    decision = fit_decision(votes, y, class_objective("f1", 2, 1), periods=periods)
+    assert decision.probabilities(votes)[:, 1].mean() == pytest.approx(chance.mean(), rel=0.08)
 
 
 def test_folds_are_known_to_run_forward_whoever_made_them():

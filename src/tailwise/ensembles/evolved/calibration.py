@@ -26,7 +26,7 @@ def fit_decision(
 
     The rule is tuned on a mix of the true classes and the calibrated probabilities. The probabilities
     are steady but may be a little wrong, so the more rare rows there are, the more the truth counts.
-    With `periods`, numbered from the earliest, each has offsets of its own, and the decision has the latest's.
+    Each of any `periods` has offsets of its own. The decision has their median, which a step in the level leaves alone.
     """
     positive, n_classes = objective.positive, objective.n_classes
     weight = row_weights(weight, len(y))
@@ -43,7 +43,7 @@ def fit_decision(
         calibrations, probabilities = _fit_calibrations(shares, truth, periods[rows]), np.empty_like(shares)
         for period, own in enumerate(calibrations):
             probabilities[periods[rows] == period] = own(shares[periods[rows] == period])
-        calibration = calibrations[-1]
+        calibration = replace(own, offset=tuple(np.median([at.offset for at in calibrations], axis=0).tolist()))
     present = sizes > 0
     trust = sizes[present].min() / (sizes[present].min() + TRUSTED_ROWS)
     targets = (trust * np.eye(n_classes)[y] + (1 - trust) * probabilities * present) * weight[:, None]

@@ -97,7 +97,9 @@ class Classification:
 
     def settle(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]:
         """Under forward folds, the winner with offsets that undo its members' bias, and add no trend."""
-        if self._problem is None or (values := (yield from on_halves(runner, winner.used))) is None:
+        if self._problem is None or winner.decision is None or winner.decision.calibration is None:
+            return winner
+        if (values := (yield from on_halves(runner, winner.used))) is None:
             return winner
         measured = {name: replace(winner.columns[name], halves=halves) for name, halves in values.items()}
         return self._unbiased(replace(winner, columns=winner.columns | measured))
