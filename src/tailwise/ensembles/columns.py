@@ -34,14 +34,12 @@ class Recipe(Protocol):
 class Column:
     """One recipe's out-of-fold predictions, rows x outputs, in the order of `OutOfFold.rows`.
 
-    A column that is derived from others has no recipe and no parts of its own. `halves` are its predictions
-    of the problem's `HALVES`, where those were needed.
+    A column that is derived from others has no recipe and no parts of its own.
     """
 
     recipe: Recipe | None
     plans: Sequence[Plan]
     values: Array
-    halves: Array | None = None
 
     @property
     def label(self) -> str:

@@ -97,26 +97,15 @@ class Classification:
 
     def settle(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]:
         """Under forward folds, the winner with offsets that undo its members' bias, and add no trend."""
-        if self._problem is None or winner.decision is None or winner.decision.calibration is None:
+        decision = winner.decision
+        if self._problem is None or decision is None or decision.calibration is None:
             return winner
         if (values := (yield from on_halves(runner, winner.used))) is None:
             return winner
-        measured = {name: replace(winner.columns[name], halves=halves) for name, halves in values.items()}
-        return self._unbiased(replace(winner, columns=winner.columns | measured))
-
-    def _unbiased(self, ensemble: Ensemble) -> Ensemble:
-        decision, halves = ensemble.decision, [at.halves for at in ensemble.used.values() if at.halves is not None]
-        if (
-            self._problem is None
-            or decision is None
-            or decision.calibration is None
-            or len(halves) < len(ensemble.used)
-        ):
-            return ensemble
-        votes = ensemble.weights.select(ensemble.weights.used).apply(np.stack(halves))
+        votes = winner.weights.select(winner.weights.used).apply(np.stack(list(values.values())))
         shares, (y, weight) = Decision(self.positive).probabilities(votes), halved_rows(self._problem)
         calibration = with_shares(decision.calibration, shares, self._class_shares(y, weight), weight)
-        return replace(ensemble, decision=replace(decision, calibration=calibration))
+        return replace(winner, decision=replace(decision, calibration=calibration))
 
     def _class_shares(self, y: Array, weight: Array | None) -> Array:
         sizes = np.bincount(y, weight, len(self.classes))
@@ -145,8 +134,7 @@ class Classification:
         facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
         if vote.decision.threshold is not None:
             facts["threshold"] = vote.decision.threshold
-        weights = Weights(np.asarray(vote.weights, float))
-        return self._unbiased(Ensemble(columns, weights, scores, answers, vote.decision, facts))
+        return Ensemble(columns, Weights(np.asarray(vote.weights, float)), scores, answers, vote.decision, facts)
 
     def _cross_fitted(self, values: Array, voting: Voting) -> tuple[Array, Array]:
         rows, problem, how = self.rows, self._problem, (self.objective, voting)
