@@ -14,7 +14,6 @@ from typing import Any
 
 import mlflow
 import yaml
-from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 from mlflow.models import ModelSignature
 from mlflow.models.utils import _save_example
@@ -165,7 +164,9 @@ def _fetch(uri: str, folder: str) -> Saved:
     try:
         local = uri if Path(uri).is_dir() else stores.download(uri, folder)
         return Saved(uri, Path(local).absolute(), MLmodel.load(local))
-    except (MlflowException, OSError, yaml.YAMLError) as error:
+    except (InputError, StoreError, MemoryError):
+        raise
+    except Exception as error:  # each kind of address, and a damaged MLmodel, fails in its own way
         if os.strerror(errno.ENOSPC) in str(error):
             raise StoreError(f"There is no room in {folder} for {redact(uri)}. Free some, or set TMPDIR.") from None
         raise InputError(
