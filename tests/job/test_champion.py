@@ -135,11 +135,12 @@ def test_a_better_order_on_another_scale_is_refused():
     assert decision.figures["low"] > 0 and not decision.promoted and "its mean answer" in decision.reason
 
 
-def test_gini_under_an_exposure_compares_rates():
+@pytest.mark.parametrize("power", [1.0, 0.5])
+def test_gini_under_an_exposure_compares_rates(power):
     rng = np.random.default_rng(0)
     test = pd.DataFrame({"a": rng.uniform(0.05, 1, 1000), "c": rng.normal(size=1000)})
-    test["y"] = rng.poisson(3 * test["a"])
-    flat = answering(lambda years, c: 3 * years, metric="gini", exposure="a")
+    test["y"] = rng.poisson(3 * test["a"] ** power)
+    flat = answering(lambda years, c: 4 * years**power, metric="gini", exposure="a", exposure_power=power)
     assert scored(flat, flat, test).figures["score"] == pytest.approx(0, abs=1e-9)
 
 
@@ -273,3 +274,9 @@ def test_no_route_runs_a_models_code_where_that_is_forbidden(client, saved, carr
     monkeypatch.setenv("MLFLOW_ALLOW_MODEL_CODE_EXECUTION", "no")
     with pytest.raises(tailwise.InputError, match="must be one of"):
         load_model("carrying")
+
+
+def test_a_folder_with_a_damaged_description_is_refused_in_one_line(tmp_path):
+    (tmp_path / "MLmodel").write_text("just words")
+    with pytest.raises(tailwise.InputError, match="Cannot load the model"):
+        load_model(tmp_path)

@@ -48,7 +48,7 @@ class Side:
 
     def scorer(self, objective: Any, answers: tuple[Array, ...]) -> Callable[[Array], float]:
         """Of any model's answers, under this side's weights."""
-        rows, exposures = self.rows, self.rows.exposures
+        rows, exposures = self.rows, self.model.exposures(self.rows.X)
 
         def score(at: Array) -> float:
             weight = None if rows.weight is None else rows.weight[at]
@@ -114,9 +114,13 @@ class Comparison:
 
 def _as_fitted(options: DataOptions, new: Model, old: Model) -> list[DataOptions]:
     group = options.group or new.about.get("group") or old.about.get("group")
-    missing = (*options.missing, *new.about.get("missing", ()), *old.about.get("missing", ()))
+    markers: dict[str, Any] = {
+        name: tuple(dict.fromkeys((*getattr(options, name), *new.about.get(name, ()), *old.about.get(name, ()))))
+        for name in ("missing", "not_missing")
+    }
     weight = options.weight or new.about.get("weight")
     # Weights that the version was fitted with are no wish to judge the champion's own goal by them.
     is_own = weight == new.about.get("weight") and has_other_weights(new, old)
-    shared = replace(options, group=group, missing=tuple(dict.fromkeys(missing)))
+    as_they_are = {name: new.about.get(name, False) for name in ("keep_outliers", "literal")}
+    shared = replace(options, group=group, **markers, **as_they_are)
     return [replace(shared, weight=weight), replace(shared, weight=old.about["weight"] if is_own else weight)]
