@@ -1,13 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from runs import artifact, trials_of
-from tables import BOOSTER, QUICK, QUICK_CLASSES, labelled, rare_class
+from tables import BOOSTER, QUICK, QUICK_CLASSES, labelled, mixed, rare_class
 
 import tailwise
 from tailwise.data.drift import drift, profile
 from tailwise.data.following import load_following
 from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
+from tailwise.jobs.goal import inherit
+from tailwise.jobs.options import fit_options
+from tailwise.jobs.preparing import prepare, warm_model
+from tailwise.mlflow import save_model
 from tailwise.runtime.model import Model
 
 pytestmark = pytest.mark.reports
@@ -74,3 +80,70 @@ def test_new_rows_of_the_same_kind_seldom_show_a_shift(rows):
         load_following(labelled(rows, seed), "y", DataOptions(), first.schema, first.task) for seed in range(1, 21)
     ]
     assert sum(any(at.kind != "unseen levels" for at in drift(model, dataset)) for dataset in later) <= 2
+
+
+def test_it_keeps_the_goal_and_a_rebuild_does_too(client, monkeypatch):
+    monkeypatch.setattr("tailwise.jobs.publishing._report", lambda *_: None)
+    rng, job = np.random.default_rng(0), JOB | {"trials": 1, "space": {"regressor": ["ridge"], "max_bins": [1]}}
+    roles = {"w": rng.uniform(1, 2, 300), "years": rng.uniform(0.5, 1, 300), "client": np.arange(300) // 3}
+    goal = {"metric": "sera", "tail": "high", "weight": "w", "group": "client", "exposure": "years"}
+    goal |= {"exposure_power": 0.5, "split": "random", "keep_outliers": True}
+    tailwise.fit(labelled().assign(**roles), signature="columns", **goal, **job)
+    tonight = labelled(seed=1).assign(**roles)
+    result = tailwise.fit(tonight, warm_start="models:/m@champion", study="t", **job)
+    params = client.get_run(result.run_id).data.params
+    assert {name: params[f"config.{name}"] for name in goal} == {name: str(at) for name, at in goal.items()}
+    assert params["config.signature"] == "columns"
+    assert any("Kept from" in note and "--weight 'w'" in note for note in result.notes)
+    assert tailwise.register("t", result.winner, data=tonight, jobs=1).test == result.test
+    with pytest.raises(tailwise.InputError, match="fitted with --weight 'w', which the data lacks"):
+        tailwise.fit(tonight.drop(columns="w"), warm_start="models:/m@champion", **job)
+
+
+def test_what_is_given_anew_replaces_the_earlier_goal():
+    def options(model, **given):
+        return inherit(fit_options({"target": "y", **given}), model, False)
+
+    settings = {"relevance": tailwise.metrics.Relevance("adjusted", "high"), "metric": "sera"}
+    number = tailwise.BinnedRegressor("ridge", max_bins=1, cv=2, **settings).fit(*mixed()).model_
+    for given, expected in [
+        ({}, ("sera", "adjusted", "high", None)),
+        ({"tail": "low", "metric": "r2"}, ("r2", "adjusted", "low", None)),
+        ({"relevance_points": "1:0,9:1"}, ("sera", "boxplot", "both", "1:0,9:1")),
+    ]:
+        found = options(number, **given)
+        assert (found.metric, found.relevance, found.tail, found.relevance_points) == expected
+
+    classes = tailwise.EvolvedClassifier("linear", cv=2).fit(*rare_class()).model_
+    kept = {name: classes.about[name] for name in ("task", "target")}  # all that the last release keeps, with a metric
+    classes = replace(classes, about=kept | {"metric": "f2"}, decision=replace(classes.decision, positive=1))
+    assert (options(classes).metric, options(classes).positive) == ("f2", "ok")
+    assert options(classes, positive="fraud").positive == "fraud"
+    costly = replace(classes, about=kept | {"metric": "cost"})
+    with pytest.raises(tailwise.InputError, match=r"fitted for 'cost'.*with --metric"):
+        options(costly)
+    assert options(costly, metric="f1").metric == "f1"
+
+
+def test_a_continued_study_takes_over_nothing_that_it_began_without(client, monkeypatch):
+    monkeypatch.setattr("tailwise.jobs.publishing._report", lambda *_: None)
+    job = JOB | {"trials": 1, "space": {"regressor": ["ridge", "ridge_log"], "max_bins": [1]}}
+    tailwise.fit(labelled(), metric="mae", tail="high", **job)
+    tonight = {"data": labelled(seed=1), "warm_start": "models:/m@champion", **job}
+    with monkeypatch.context() as patch:  # as in a release whose warm start took no goal
+        patch.setattr("tailwise.jobs.preparing.inherit", lambda options, *_: options)
+        tailwise.fit(study="without", **tonight)
+    tailwise.fit(study="with", **tonight)
+    continued = [tailwise.fit(study=name, **tonight) for name in ("without", "with")]
+    assert [(at.metric, at.trials) for at in continued] == [("r2", 2), ("mae", 2)]
+    assert not any("Kept from" in note for note in continued[0].notes)
+    assert tailwise.register("without", 0, data=tonight["data"], jobs=1).metric == "r2"
+
+
+def test_a_cost_matrix_is_taken_over_only_for_the_same_classes(client):
+    X, y = rare_class()
+    save_model(tailwise.EvolvedClassifier("linear", cv=2, metric=[[0, 5], [1, 0]]).fit(X, y), "costly")
+    earlier, options = warm_model(fit_options({"target": "y", "warm_start": "costly"}))
+    assert options.metric == [[0, 5], [1, 0]]
+    with pytest.raises(tailwise.InputError, match="is for the classes"):
+        prepare(X.assign(y=np.where(y == "ok", "clean", y)), options, 0.0, earlier)

@@ -1,10 +1,13 @@
 """What a model was fitted for: kept in the model, taken over by a warm start, and compared in a promotion."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from tailwise.data.options import flag
+from tailwise.declare import declarations
+from tailwise.describe import describe
 from tailwise.jobs.options import FitOptions
 from tailwise.metrics.kept import kept_metric
 from tailwise.metrics.objectives import look_up
@@ -14,7 +17,8 @@ from tailwise.runtime.frames import locate
 from tailwise.runtime.model import ClassModel, Model, RegressionModel
 
 COLUMNS = ("weight", "group", "time_column", "fold_column")
-_RECORDED = (*COLUMNS, "missing", "max_latency", "serialization_format")
+_LISTS = ("missing", "not_missing", "keep")
+_RECORDED = (*COLUMNS, *_LISTS, "split", "keep_outliers", "literal", "max_latency", "serialization_format")
 _RELEVANCE = ("method", "tail", "points", "threshold")
 _OF_THE_MEAN = ("r2", "rmse", "mse", "poisson", "gamma", "tweedie", "gini")
 
@@ -30,14 +34,16 @@ _RIVALS = {
 
 def with_goal(model: Model, options: FitOptions) -> Model:
     """Add the options that shaped the model and that the search has not recorded."""
-    return replace(model, about=model.about | {name: getattr(options, name) for name in _RECORDED})
+    given = {name: getattr(options, name) for name in _RECORDED} | {"given_power": options.exposure_power}
+    return replace(model, about=model.about | given)
 
 
 def goal_options(model: Model) -> dict[str, Any]:
     """The options that would fit for the same goal, as far as the model keeps them."""
     about = model.about
     found = {name: about.get(name) for name in (*_RECORDED, "exposure")} | {"metric": kept_metric(about)}
-    found["missing"] = tuple(about.get("missing", ()))
+    found |= {name: tuple(about.get(name, ())) for name in _LISTS}
+    found["exposure_power"] = about.get("given_power")  # one that the data decided is decided again
     if isinstance(metric := found["metric"], partial) and not metric.keywords:  # a study can keep a name
         found["metric"] = f"sklearn.metrics:{metric.func.__name__}"
     if isinstance(model, ClassModel):
@@ -49,10 +55,11 @@ def goal_options(model: Model) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value not in (None, getattr(FitOptions, name))}
 
 
-def inherit(options: FitOptions, earlier: Model, declares_inputs: bool) -> FitOptions:
-    """Each option that is not stated anew is the earlier model's."""
-    found, stated = goal_options(earlier), set(options.stated)
-    if options.metric is None and "metric" not in found:
+def inherit(options: FitOptions, earlier: Model, declares_inputs: bool, unset: Collection[str] = ()) -> FitOptions:
+    """Each option that is not stated anew, nor to stay `unset`, is the earlier model's."""
+    found = goal_options(earlier)
+    stated = {at for at in declarations(options) if describe(getattr(options, at)) != describe(getattr(FitOptions, at))}
+    if options.metric is None and "metric" not in (*found, *unset):
         raise InputError(
             f"The model of --warm-start was fitted for {earlier.about['metric']!r}, which it does not keep. Give that "
             "function or cost matrix again, or another metric, with --metric."
@@ -67,17 +74,16 @@ def inherit(options: FitOptions, earlier: Model, declares_inputs: bool) -> FitOp
         found["relevance"] = Relevance(method, tail, None, own.threshold)
         stated.discard("relevance")
     kept = {name: value for name, value in found.items() if not stated & {name, *_RIVALS.get(name, ())}}
-    return replace(options, **kept)
+    return replace(options, **{name: value for name, value in kept.items() if name not in unset})
 
 
 def inherited(options: FitOptions, earlier: Model) -> list[str]:
     """Each as it would be written on the command line."""
-    values = {name: getattr(options, name) for name in (*goal_options(earlier), "signature")}
-    values["metric"] = metric_name(earlier)
     return [
-        f"{flag(name)} {value!r}"
-        for name, value in values.items()
-        if name not in options.stated and value != getattr(FitOptions, name)
+        flag(name) if item is True else f"{flag(name)} {metric_name(earlier) if name == 'metric' else item!r}"
+        for name, value in goal_options(earlier).items()
+        if describe(getattr(options, name)) == describe(value)
+        for item in (value if name in _LISTS else [value])
     ]
 
 

@@ -9,14 +9,20 @@ from typing import Any
 from tailwise.data.dataset import Dataset
 from tailwise.data.drift import Drift, drift
 from tailwise.data.following import load_following
-from tailwise.data.loading import load_dataset, load_like
+from tailwise.data.loading import load_dataset, load_test
 from tailwise.data.notes import count
+from tailwise.data.options import flag
+from tailwise.data.survey import read_source
+from tailwise.declare import declarations
 from tailwise.ensembles.evolved.task import Classification
+from tailwise.jobs.goal import COLUMNS, inherit, inherited
 from tailwise.jobs.options import FitOptions
+from tailwise.jobs.resuming import stored_job
+from tailwise.metrics.kept import kept_metric
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.foreign import Foreign
 from tailwise.runtime.frames import listed, locate, suggest
-from tailwise.runtime.model import Model
+from tailwise.runtime.model import ClassModel, Model
 from tailwise.search.session import Session
 
 _FEW_POSITIVES = 10
@@ -39,22 +45,47 @@ class Job:
 
 
 def warm_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
+    """As `earlier_model`, with that model's goal in the options."""
+    earlier, options, declares_inputs = _opened(options)
+    return earlier, options if earlier is None else inherit(options, earlier, declares_inputs, _left_unset(options))
+
+
+def _left_unset(options: FitOptions) -> set[str]:
+    """The options that the study began without, if it is one to continue."""
+    if (job := stored_job(options)) is None:
+        return set()
+    begun = job["options"]
+    return {
+        name
+        for name in declarations(FitOptions).keys() - job["objects"]
+        if begun.get(name) in (None, [], getattr(FitOptions, name))
+    }
+
+
+def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
     """The model to start from, and the options with its URI pinned, since its alias may move."""
+    return _opened(options)[:2]
+
+
+def _opened(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
     if options.warm_start is None:
-        return None, options
+        return None, options, False
     from tailwise.tracking import flavor, registry
 
-    try:
-        return flavor.load_model(options.warm_start), replace(options, warm_start=registry.pinned(options.warm_start))
-    except InputError as error:
-        raise InputError(f"{error} If there is no such model yet, fit once without --warm-start.") from None
+    with contextlib.ExitStack() as stack:
+        try:
+            uri = registry.pinned(options.warm_start)
+            saved = stack.enter_context(flavor.fetched(uri))
+        except InputError as error:
+            raise InputError(f"{error} If there is no such model yet, fit once without --warm-start.") from None
+        return saved.open(), replace(options, warm_start=uri), saved.declares_inputs
 
 
 def prepare(data: Any, options: FitOptions, start: float, earlier: Model | None) -> Job:
     """`start` is when the time limit began, on the monotonic clock. `earlier` is the model of a warm start."""
     with warnings_as_notes() as warned:
         dataset = load_dataset(data, options.target, options) if earlier is None else _following(data, options, earlier)
-        test = None if options.test is None else load_like(options.test, dataset, options)
+        test = None if options.test is None else load_test(options.test, dataset, options)
         session = Session(dataset, options, start, holdout=options.held_share, test=test)
     for estimator in session.space.own_estimators():  # one that cannot be saved would cost the whole search
         Foreign(estimator, classifies=False).to_saved(options.serialization_format)
@@ -62,6 +93,8 @@ def prepare(data: Any, options: FitOptions, start: float, earlier: Model | None)
     notes += _thin_test_notes(session)
     found = None
     if earlier is not None:
+        if kept := inherited(options, earlier):
+            notes.append(f"Kept from the model of --warm-start: {', '.join(kept)}.")
         notes += _begin_from(earlier, session)
         if "profile" in earlier.about:
             found = drift(earlier, dataset)
@@ -98,12 +131,30 @@ def _thin_test_notes(session: Session) -> list[str]:
 
 
 def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
-    task, exposure = earlier.about["task"], earlier.about.get("exposure")
+    task = earlier.about["task"]
     if options.task not in ("auto", task):
         raise InputError(f"The model of --warm-start is a {task}. Leave --task out, or fit without --warm-start.")
-    if exposure is not None and options.exposure is None:
-        raise InputError(f"The model of --warm-start has the exposure {exposure!r}. Give --exposure for this fit too.")
-    return load_following(data, options.target, options, earlier.schema, task)
+    table = read_source(data, options.targets, options, earlier.schema)
+    for role in COLUMNS:
+        name = earlier.about.get(role)
+        if name and name == getattr(options, role) and table.named and locate([name], table.names) == [None]:
+            raise InputError(
+                f"The model of --warm-start was fitted with {flag(role)} {name!r}, which the data lacks. Add that "
+                f"column, name another with {flag(role)}, or fit without --warm-start."
+            )
+    dataset = load_following(table, options.target, options, earlier.schema, task)
+    if isinstance(earlier, ClassModel) and dataset.classes is not None:
+        _check_classes(earlier, dataset.classes.tolist(), options)
+    return dataset
+
+
+def _check_classes(earlier: ClassModel, classes: list[Any], options: FitOptions) -> None:
+    costs = kept_metric(earlier.about)
+    if isinstance(costs, list) and options.metric is costs and classes != earlier.classes:
+        raise InputError(
+            f"The cost matrix of the model of --warm-start is for the classes {listed(earlier.classes)}, and these "
+            f"rows have {listed(classes)}. Give one for these with --metric."
+        )
 
 
 def _begin_from(earlier: Model, session: Session) -> list[str]:
@@ -111,7 +162,7 @@ def _begin_from(earlier: Model, session: Session) -> list[str]:
         return ["The model of --warm-start came from no search, so it gives its schema, but no designs and no drift."]
     session.space.warm = [params for params in earlier.about["designs"] if session.space.holds(params)]
     outside = len(earlier.about["designs"]) - len(session.space.warm)
-    return [f"This search's space lacks {count(outside, 'design')} of the earlier model."] * bool(outside)
+    return [f"This search's space lacks {count(outside, 'design')} of the earlier model."] if outside else []
 
 
 def _drift_notes(found: list[Drift]) -> list[str]:

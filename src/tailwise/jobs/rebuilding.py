@@ -10,7 +10,7 @@ from tailwise.checks import whole_number
 from tailwise.data.notes import print_notes
 from tailwise.example import MODEL_NAME, synthetic_claims
 from tailwise.jobs.options import fit_options
-from tailwise.jobs.preparing import Job, prepare, warm_model
+from tailwise.jobs.preparing import Job, earlier_model, prepare
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
 from tailwise.jobs.stopping import Stop
@@ -101,7 +101,8 @@ def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> Jo
             raise InputError(f"There is no file {path!r}, which the study read. Give its new place with --{name}.")
     if source is None and record["options"]["name"] != MODEL_NAME:
         raise InputError("The study's rows came from memory. Give the same rows again, with data= or --data.")
-    earlier, options = warm_model(replace(fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None))
+    unlimited = replace(fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None)
+    earlier, options = earlier_model(unlimited)
     job = prepare(synthetic_claims() if source is None else source, options, time.monotonic(), earlier)
     if job.session.dataset.digest != record["search"]["digest"]:
         difference = data_difference(record["search"], identity(job.session))
