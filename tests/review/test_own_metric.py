@@ -50,7 +50,7 @@ def graded(rows):
 @pytest.mark.parametrize(
     ("prepare", "options"),
     [
-        (pd.DataFrame, {"metric": "gini", "exposure": "years", "space": NUMBERS}),
+        (pd.DataFrame, {"metric": "gini", "exposure": "years", "exposure_power": 0.5, "space": NUMBERS}),
         (pd.DataFrame, {"metric": partial(mean_pinball_loss, alpha=0.9), "space": NUMBERS}),
         (graded, {"metric": [[0, 1, 2], [5, 0, 1], [20, 3, 0]], "task": "classification", "positive": 10}),
     ],

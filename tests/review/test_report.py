@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from runs import artifact
 from tables import QUICK, QUICK_CLASSES, mixed, rare_class, skewed
 
 import tailwise
@@ -89,3 +90,14 @@ def test_a_report_that_fails_costs_no_model(client, monkeypatch):
     assert "The report could not be written (ZeroDivisionError" in result.notes[-1]
     assert client.get_run(result.run_id).info.status == "FINISHED"
     assert tailwise.mlflow.load_model(result.model_uri).score(X, y) > 0.3
+
+
+def test_its_gini_is_the_fits_under_any_power_of_the_exposure(client):
+    rng = np.random.default_rng(0)
+    risk, years = rng.uniform(0, 1, 400), rng.uniform(0.1, 1, 400)
+    rows = pd.DataFrame({"risk": risk, "years": years, "y": rng.gamma(2, 1, 400) * np.exp(risk) * years**0.3})
+    small = {"trials": 1, "jobs": 1, "cv": 2, "space": {"regressor": ["ridge"], "max_bins": [1]}}
+    result = tailwise.fit(rows, "y", metric="gini", exposure="years", exposure_power=0.3, **small)
+    page, gini = artifact(client.get_run(result.run_id), "report.html"), result.test["gini"]
+    assert f"Gini of the rates is {gini:.3f}" in page
+    assert f">{gini:.3g} (" in page

@@ -126,7 +126,8 @@ def _answers(
         model.predict(model.schema.example(), **params)
         read.append(load_for(model, arguments.data, options, arguments.target, weighted=arguments.weight is None))
         answers = Answers.of(model.answer(read[-1].X, **(params | {"focus": focus})), model)
-        found[name] = replace(answers, exposure=read[-1].exposures)
+        exposure = model.exposures(read[-1].X) if isinstance(model, RegressionModel) else None
+        found[name] = replace(answers, exposure=exposure)
         if compared_at != focus:
             level[name] = model.answer(read[-1].X, focus=compared_at)["prediction"]
     if read and arguments.group is not None and read[0].groups is None:

@@ -63,7 +63,9 @@ def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcom
     sections = (_of_numbers if dataset.classes is None else _of_classes)(session, runner, outcome, rows, basis)
     shape, notes = session.space.shape, where.notes
     if shape.amounts or shape.priced or where.segments:
-        sections.insert(2, totals_section(rows, outcome.scores.answers.mean, where.segments))
+        assert isinstance(outcome.tested, RegressionModel)
+        scales = outcome.tested.exposures(rows.X)
+        sections.insert(2, totals_section(rows, outcome.scores.answers.mean, scales, where.segments))
     if where.drift is not None:
         sections.insert(1, _drift_section(where.drift))
     if len(outcome.trials) > 1:
@@ -108,7 +110,7 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
         basis += " Scores are at focus 0 unless they say otherwise. At focus 1 the model meets only a constant that "
         basis += "was given the same weights."
     cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, _power(session, rows))
-    cases = replace(cases, exposure=rows.exposures, objective=objective, for_metric=for_metric)
+    cases = replace(cases, exposure=model.exposures(rows.X), objective=objective, for_metric=for_metric)
 
     layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
     edges = mean_edges(layers[0]) if layers and problem.exposure is None else []

@@ -22,19 +22,22 @@ _MOST_COLUMNS = 30
 _FEW_VALUES = 8
 
 
-def totals_section(rows: Dataset, expected: Array, segments: Sequence[str]) -> Section:
-    """`expected` is the prediction at focus 0. With no `segments`, the columns that are furthest off come first."""
+def totals_section(rows: Dataset, expected: Array, scales: Array | None, segments: Sequence[str]) -> Section:
+    """`expected` is the prediction at focus 0, and `scales` any exposures to the model's power, which rank no row.
+
+    With no `segments`, the columns that are furthest off come first.
+    """
     weight, exposure = np.ones(len(rows)) if rows.weight is None else rows.weight, rows.exposure
     units = np.ones(len(rows)) if rows.exposures is None else rows.exposures
     terms = np.array([np.ones(len(rows)), weight * units, weight * rows.y, weight * expected])
     against = partial(_against, terms, rows.groups)
 
-    order = np.argsort(rates(expected, units), kind="stable")
+    order = np.argsort(rates(expected, units if scales is None else scales), kind="stable")
     deciles, reached = np.empty(len(rows), int), np.cumsum(terms[1][order]) - terms[1][order] / 2
     deciles[order] = np.minimum(9, 10 * reached / terms[1].sum())
     by_decile = against(deciles, range(1, 11)).rename(columns={"segment": "decile"})
     whole = against(np.zeros(len(rows), int), ["all"]).iloc[0]
-    gini = regression_objective("gini", Relevance()).score(rows.y, expected, rows.weight, rows.exposures)
+    gini = regression_objective("gini", Relevance()).score(rows.y, expected, rows.weight, scales)
     text = (
         f"The actual total is {spoken(whole['actual'])} and the expected one {spoken(whole['expected'])}: a ratio of "
         f"{whole['ratio']:.3f}, where chance alone gives 1 ± {whole['noise']:.3f}. Noise is two standard errors, "

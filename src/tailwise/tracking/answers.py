@@ -83,5 +83,7 @@ def ask(model: Any, rows: Any, classifies: bool, column: str | None = None) -> A
         shares = dict(zip(map(spell, np.asarray(raw.classes_).tolist()), raw.predict_proba(rows).T, strict=True))
         return Answers(answers.prediction, shares)
     if (exposure := answers.about.get("exposure")) is not None:
-        return replace(answers, exposure=raw.schema.matrix(rows)[:, raw.schema.sources.index(exposure)])
+        # `raw` runs on the code that it was saved with, which may predate `exposures`.
+        X, at = raw.schema.matrix(rows), raw.schema.sources.index(exposure)
+        return replace(answers, exposure=raw.exposures(X) if hasattr(raw, "exposures") else X[:, at])
     return answers
