@@ -12,6 +12,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.splits import make_folds, split_holdout
 from tailwise.ensembles import level
 from tailwise.ensembles.binned.exposure import decide_power
+from tailwise.ensembles.binned.layers import trend_notes
 from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import Column
 from tailwise.ensembles.evolved.task import Classification
@@ -109,7 +110,7 @@ class Session:
                 "does not draw on them. A longer --time, or a larger --cache-size, avoids this."
             )
         outcome = self._finish(runner, winner, search.trials, search.columns, search.offered)
-        return replace(outcome, notes=notes + outcome.notes)
+        return replace(outcome, notes=notes + outcome.notes + trend_notes(outcome.model))
 
     def rebuild(self, runner: Runner, trial: Trial) -> Outcome:
         """The model of one trial of an earlier search."""
