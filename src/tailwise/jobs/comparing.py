@@ -78,7 +78,7 @@ class Comparison:
             rows.rows[unseen(model.about["learned"], rows)] if "learned" in model.about else rows.rows
             for model, rows in zip((new, old), read, strict=True)
         ]
-        kept, labelled = np.intersect1d(*fresh), len(np.intersect1d(read[0].rows, read[1].rows))
+        kept, labelled = np.intersect1d(fresh[0], fresh[1]), len(np.intersect1d(read[0].rows, read[1].rows))
         if len(kept) < (1 - _MOST_SEEN) * labelled:
             kept = kept[:0]
         new_side, old_side = [

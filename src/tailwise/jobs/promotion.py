@@ -188,7 +188,7 @@ def _scored(decision: Promotion, both: Comparison, rules: Rules) -> Promotion:
             f"The version was fitted for {goal.metric_name(new)!r}, which it does not keep. Give that function or "
             "cost matrix again, or another metric, with --metric."
         )
-    figures = {"metric": goal.metric_name(new), "rows": rows, "left_out": both.left_out}
+    figures: dict[str, Any] = {"metric": goal.metric_name(new), "rows": rows, "left_out": both.left_out}
     seen = f"{count(both.left_out, 'test row')} that either model may have learned from"
     if rows < MIN_ROWS:
         why = f"a comparison needs at least {MIN_ROWS} test rows"
