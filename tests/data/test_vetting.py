@@ -344,3 +344,12 @@ def test_an_estimator_keeps_its_input_and_the_positions_of_its_rows():
     assert (X[:20, 0] == -999).all() and model.meta_features_.index.tolist() == [*range(7), *range(8, len(y))]
     with pytest.raises(InputError, match="row positions, but the target in row 8"):
         BinnedRegressor(max_bins=1, cv=PredefinedSplit(np.arange(len(y)) % 2)).fit(X, y)
+
+
+def test_near_copies_in_a_long_table_are_kept_together_in_even_folds():
+    rng, truth = np.random.default_rng(0), np.arange(240_000) % 120_000
+    frame = pd.DataFrame(rng.normal(size=(120_000, 6))[truth] + 1e-4 * rng.normal(size=(len(truth), 6)))
+    data = load(frame.set_axis([*"abcde", "y"], axis=1))
+    folds = make_folds(data, 3, 0)
+    assert all(np.isin(truth[valid], truth[train]).mean() < 0.01 for train, valid in folds)
+    assert [len(valid) for _, valid in folds] == pytest.approx([80_000] * 3, rel=0.01)

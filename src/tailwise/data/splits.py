@@ -13,6 +13,8 @@ from tailwise.runtime.frames import listed
 
 Fold = tuple[Array, Array]
 
+_MOST_PLACED_GROUPS = 100_000
+
 
 def make_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
     """Pairs of training and validation positions.
@@ -120,6 +122,9 @@ def _deal_groups(groups: Array, strata: Array, shares: Array, rng: np.random.Gen
     order = np.argsort(-np.bincount(groups) * rng.uniform(0.7, 1.3, len(counts)))
     parts = np.empty(len(counts), dtype=np.intp)
     empty = set(range(len(shares)))
+    order, small = order[:_MOST_PLACED_GROUPS], order[_MOST_PLACED_GROUPS:]
+    parts[small] = rng.choice(len(shares), len(small), p=shares)  # so many that chance balances them
+    np.subtract.at(lack, parts[small], counts[small])
     for left, group in zip(range(len(order), 0, -1), order, strict=True):
         gain = (lack @ counts[group] - counts[group] @ counts[group] / 2) / shares
         part = min(empty) if left <= len(empty) else int(gain.argmax())

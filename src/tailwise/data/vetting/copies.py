@@ -71,14 +71,16 @@ def near(dataset: Dataset, ignored: list[int]) -> Array | None:
     if len(first) <= 2 * _NEIGHBOURS:
         return None
     sketch = _Sketch(dataset, ignored, rng)
-    points = sketch(first)
-    slab = np.argsort(points[:, 0], kind="stable")[max(0, (len(first) - _SLAB_ROWS) // 2) :][:_SLAB_ROWS]
-    inner, outer = _gaps(points[slab], rng)
+    slab = first
+    if len(first) > _SLAB_ROWS:  # near copies are near in any one column, so a slab across it keeps them together
+        slab = first[np.argsort(dataset.X[first, sketch.finest])][(len(first) - _SLAB_ROWS) // 2 :][:_SLAB_ROWS]
+    inner, outer = _gaps(sketch(slab), rng)
     if len(inner) < LEAST_SHARE * _QUERIES * 2:
         return None
-    if len(inner) <= _OVER_CHANCE * len(_gaps(sketch(first[slab], shuffled=True), rng)[0]):
+    if len(inner) <= _OVER_CHANCE * len(_gaps(sketch(slab, shuffled=True), rng)[0]):
         return None
     radius = min(1.5 * np.quantile(inner, 0.95), 0.6 * np.median(outer))
+    points = sketch(first)
     found = KDTree(points, balanced_tree=False).query(points, 8, distance_upper_bound=radius)[1]
     rows, places = np.nonzero(found < len(points))
     return bound(_components(rows, found[rows, places], len(points))[hashes])
@@ -136,6 +138,7 @@ class _Sketch:
         width = X.shape[1]
         self._mix = np.eye(width) if width <= _SKETCH_WIDTH else rng.normal(size=(width, _SKETCH_WIDTH))
         self._mix[ignored] = 0
+        self.finest = int(np.argmax((np.diff(ordered, axis=0) > 0).sum(axis=0) * self._mix.any(axis=1)))
 
     def __call__(self, rows: Array, shuffled: bool = False) -> Array:
         """`shuffled` rows have each column in an order of its own, and so hold no copies."""
