@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit
 from tailwise import BinnedRegressor, EvolvedClassifier
 from tailwise.data.arrays import dataset_from_arrays, vetted
 from tailwise.data.inspection import inspect_table
-from tailwise.data.loading import load_dataset, load_like, load_test
+from tailwise.data.loading import load_dataset, load_for, load_like, load_test
 from tailwise.data.options import DataOptions
 from tailwise.data.splits import make_folds, split_holdout
 from tailwise.jobs.options import fit_options
@@ -353,3 +353,12 @@ def test_near_copies_in_a_long_table_are_kept_together_in_even_folds():
     folds = make_folds(data, 3, 0)
     assert all(np.isin(truth[valid], truth[train]).mean() < 0.01 for train, valid in folds)
     assert [len(valid) for _, valid in folds] == pytest.approx([80_000] * 3, rel=0.01)
+
+
+def test_rows_are_scored_as_the_model_read_them():
+    frame = plain()
+    frame.loc[:19, "y"] = -999
+    X, y = frame.drop(columns="y"), frame["y"]
+    assert len(load_for(BinnedRegressor(max_bins=1, literal=True).fit(X, y).model_, frame, DataOptions())) == len(y)
+    with pytest.warns(TailwiseWarning, match="code for missing"):
+        assert len(load_for(BinnedRegressor(max_bins=1).fit(X, y).model_, frame, DataOptions())) == len(y) - 20

@@ -108,7 +108,7 @@ def test_what_is_given_anew_replaces_the_earlier_goal():
     number = tailwise.BinnedRegressor("ridge", max_bins=1, cv=2, **settings).fit(*mixed()).model_
     for given, expected in [
         ({}, ("sera", "adjusted", "high", None)),
-        ({"tail": "low", "metric": "r2"}, ("r2", "adjusted", "low", None)),
+        ({"tail": "both", "metric": "r2"}, ("r2", "adjusted", "both", None)),
         ({"relevance_points": "1:0,9:1"}, ("sera", "boxplot", "both", "1:0,9:1")),
     ]:
         found = options(number, **given)

@@ -86,9 +86,14 @@ def load_test(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
 def load_for(
     model: Model, source: Any, options: DataOptions, target: str | None = None, weighted: bool = False
 ) -> Dataset:
-    """Rows to score a model on. Their `target` has the model's name for it, unless another is given."""
+    """Rows to score a model on. Their `target` has the model's name for it, unless another is given.
+
+    Cells mean what they meant in the model's fit.
+    """
     classes = np.array(model.classes) if isinstance(model, ClassModel) else None
-    options = replace(options, exposure=model.about.get("exposure"))
+    as_fitted = {name: model.about.get(name) or getattr(options, name) for name in ("literal", "keep_outliers")}
+    markers = {name: (*getattr(options, name), *model.about.get(name, ())) for name in ("missing", "not_missing")}
+    options = replace(options, exposure=model.about.get("exposure"), **as_fitted, **markers)
     rows = _load_labelled(source, model.schema, target or model.about["target"], classes, options, weighted)
     dial = getattr(model, "dial", None)
     return _floored(rows, options) if dial is not None and dial.spread.low >= 0 else rows

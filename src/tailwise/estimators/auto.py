@@ -53,7 +53,8 @@ class _Auto(TableEstimator):
                     )
         study.study.set_user_attr("winner", outcome.winner.number)
         self._warn([*(session.notes if dataset.classes is None else []), *outcome.warnings, *recorder.warnings])
-        self.model_, self.study_, self.scores_ = outcome.model, study.study, outcome.scores.validation
+        self._keep(outcome.model, dataset)
+        self.study_, self.scores_ = study.study, outcome.scores.validation
         return self
 
 

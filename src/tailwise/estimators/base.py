@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -16,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from tailwise.checks import core_count, whole_number, yes_or_no
 from tailwise.data.arrays import dataset_from_arrays, vetted
 from tailwise.data.dataset import Dataset
+from tailwise.data.fingerprints import fingerprints
 from tailwise.data.options import DataOptions
 from tailwise.ensembles.explanation import explain
 from tailwise.runtime.arrays import Array
@@ -71,6 +73,9 @@ class TableEstimator(BaseEstimator):
             )
         self._warn(kept.notes)
         return kept
+
+    def _keep(self, model: Model, dataset: Dataset) -> None:
+        self.model_ = replace(model, about=model.about | {"learned": fingerprints(dataset), "literal": self.literal})
 
     def _warn(self, notes: list[str]) -> None:
         for note in notes:

@@ -135,7 +135,7 @@ class BinnedRegressor(TableRegressor):
             best = f"layer_{self.best_layer_}"
             refitted = runner.drive(refit(runner, ensemble.used | {best: ensemble.columns[best]}, SEARCHED))
         self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in refitted.averaged])
-        self.model_ = task.model(dataset, ensemble, refitted.nodes)
+        self._keep(task.model(dataset, ensemble, refitted.nodes), dataset)
         self._best_model = replace(self.model_, root=refitted.nodes[best])
         self.max_bins_, self.weights_ = len(ensemble.columns), ensemble.weights.values
         self.scores_ = ensemble.scores
@@ -210,7 +210,7 @@ class FederatedRegressor(TableRegressor):
         problem = Problem.of(dataset, [], self._seed(), relevance=relevance)
         with running(problem, Resources(self._jobs())) as runner:
             root, cuts = runner.drive(_largest_layer(runner, design, Cutter(lenient_refit=False)))
-        self.model_ = RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target})
+        self._keep(RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target}), dataset)
         self.n_bins_ = len(cuts) + 1
         self.bin_edges_ = problem.edges(SEARCHED, cuts) if cuts else np.empty(0)
         return self

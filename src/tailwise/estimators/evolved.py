@@ -114,7 +114,7 @@ class EvolvedClassifier(TableClassifier):
         self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in fitted.averaged])
         self._nodes = fitted.nodes
         self.positive_ = self.classes_[self._task.positive]
-        self.model_ = self._task.model(dataset, ensemble, self._nodes)
+        self._keep(self._task.model(dataset, ensemble, self._nodes), dataset)
         return self._adopt(ensemble)
 
     def reweight(self, **params: Any) -> Self:

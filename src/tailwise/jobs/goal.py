@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from tailwise.data.options import flag
-from tailwise.declare import declarations
 from tailwise.describe import describe
 from tailwise.jobs.options import FitOptions
 from tailwise.metrics.kept import kept_metric
@@ -57,8 +56,7 @@ def goal_options(model: Model) -> dict[str, Any]:
 
 def inherit(options: FitOptions, earlier: Model, declares_inputs: bool, unset: Collection[str] = ()) -> FitOptions:
     """Each option that is not stated anew, nor to stay `unset`, is the earlier model's."""
-    found = goal_options(earlier)
-    stated = {at for at in declarations(options) if describe(getattr(options, at)) != describe(getattr(FitOptions, at))}
+    found, stated = goal_options(earlier), set(options.stated)
     if options.metric is None and "metric" not in (*found, *unset):
         raise InputError(
             f"The model of --warm-start was fitted for {earlier.about['metric']!r}, which it does not keep. Give that "

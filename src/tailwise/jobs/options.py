@@ -5,7 +5,7 @@ import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
@@ -82,6 +82,7 @@ class FitOptions(SearchedData, JobOptions):
     segment: tuple[str, ...] = option((), "a feature to compare the report's totals by", many=True, metavar="COL")
     signature: str = option("outputs", "'columns' also declares the model's inputs", choices=("outputs", "columns"))
     serialization_format: str = option("skops", "how a learner of your own is saved", choices=("skops", "pickle"))
+    stated: frozenset[str] = frozenset()  # the options that were given, which a warm start leaves as they are
 
     @property
     def held_share(self) -> float:
@@ -90,7 +91,7 @@ class FitOptions(SearchedData, JobOptions):
         return self.holdout
 
     def as_logged(self) -> dict[str, Any]:
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings = {name: getattr(self, name) for name in declarations(self)}
         return settings | {"time": self.seconds, "holdout": self.held_share, "storage": redact(str(self.storage))}
 
 
@@ -118,7 +119,8 @@ def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:
     values, declared = {name: value for name, value in given.items() if value is not None}, declarations(kind)
     if "config" in values and "config" in declared:
         values = _read_config(Path(_checked("config", values["config"], declared["config"]))) | values
-    return kind(**{name: _checked(name, at, declared[one_of(declared, name, "option")]) for name, at in values.items()})
+    checked = {name: _checked(name, at, declared[one_of(declared, name, "option")]) for name, at in values.items()}
+    return kind(**checked, **({"stated": frozenset(checked)} if hasattr(kind, "stated") else {}))
 
 
 def fit_options(given: Mapping[str, Any]) -> FitOptions:

@@ -98,7 +98,7 @@ def by_columns(dataset: Dataset) -> list[tuple[list[int], Array]]:
     X = dataset.X[np.ix_(rows, columns)]
     chance = np.array([_coincidence(column[:: max(1, len(X) // 2000)]) for column in X.T])
     found: dict[tuple[int, ...], Array] = {}
-    for key in np.flatnonzero(chance < 1 / _FEWEST_KEYS):
+    for key in np.flatnonzero(chance < 1 / _FEWEST_KEYS).tolist():
         if len(found) == 2:
             break
         if not any(columns[key] in own for own in found) and (together := _repeat_with(X, key, chance)):

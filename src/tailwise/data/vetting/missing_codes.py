@@ -20,8 +20,10 @@ _ROUND = frozenset([-1.0, -7.0, -8.0, *(-digit * 10.0**power for digit in range(
 _FILLS = (1e20, 1e30, 1e35, 1e36, 9.96921e36, 1e38, 3.402823e38, 1.797693e308)  # of netCDF and its kin
 _CODES = np.array(sorted(_USUAL | _ROUND))
 _MOST_CODES = 4  # at one end of a column
-_DAYS = ("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01")
-_DAYS += ("2099-12-31", "2999-12-31", "9999-01-01", "9999-12-31")
+_DAYS = (
+    *("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"),
+    *("2099-12-31", "2999-12-31", "9999-01-01", "9999-12-31"),
+)
 _DATE_CODES = {float(np.datetime64(day).astype(int)): day for day in _DAYS}
 
 
@@ -98,7 +100,7 @@ def coded_targets(name: str, y: Array, known: Collection[float], not_missing: Se
 
 
 def _are_fills(values: Array) -> Array:
-    return (np.abs(np.abs(values)[:, None] / _FILLS - 1) < 1e-5).any(axis=1)
+    return np.abs(np.abs(values)[:, None] / _FILLS - 1).min(axis=1) < 1e-5
 
 
 def _look_like_codes(values: Array) -> Array:
@@ -123,7 +125,7 @@ def _find(cells: Array) -> tuple[list[float], list[float]]:
             if _stand_apart(ordered[:taken], counts[:taken], ordered[rest], counts[rest]):
                 found += ordered[:taken].tolist()
                 break
-    for at in np.flatnonzero(np.isin(-values, _NINES) & (values <= -999)):  # a pile amid values of both signs
+    for at in np.flatnonzero(np.isin(-values, _NINES) & (values <= -999)).tolist():  # a pile amid values of both signs
         near = np.delete(sizes[max(0, at - 5) : at + 6], min(at, 5))
         if values[at] not in found and len(near) >= 5 and sizes[at] >= 10 * near.max():
             found.append(float(values[at]))
