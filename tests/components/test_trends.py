@@ -39,11 +39,13 @@ def test_only_the_straight_column_is_followed(regressor, bins):
     assert [name for name in table if f"'{name}'" in note] == ["straight"]
 
 
-def test_a_wild_cell_moves_a_noisy_target_by_no_more_than_its_range():
-    y = X[:, 0] + 4 * NOISE
-    low, usual, near, high = fitted(X, y).predict(along_the_first(-1e12, 5, 20, 1e12))
+def test_a_noisy_line_stops_soon_and_a_wild_cell_is_read_as_the_end_of_the_range():
+    model = fitted(X, X[:, 0] + 4 * NOISE)
+    near, far, further = model.predict(along_the_first(20, 50, 100))
     assert near == pytest.approx(20, abs=3)
-    assert max(usual - low, high - usual) < np.ptp(y)
+    assert far == further < 35
+    ends = along_the_first(X[:, 0].min(), X[:, 0].max())
+    np.testing.assert_allclose(model.predict(along_the_first(-1e12, 1e12)), model.predict(ends))
 
 
 def test_noise_has_no_trend():

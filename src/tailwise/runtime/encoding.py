@@ -118,7 +118,10 @@ class Encoding(Node):
 @stored
 @dataclass(frozen=True, eq=False)
 class Beyond(Node):
-    """How far each of `columns` lies outside `low` to `high`, counted as far as `least` and `most`. A gap gives 0."""
+    """How far each of `columns` lies outside `low` to `high`, counted as far as `least` and `most`.
+
+    A gap gives 0, and so does a stray value, which lies over ten times as far out as is counted.
+    """
 
     columns: Array
     low: Array
@@ -128,5 +131,6 @@ class Beyond(Node):
 
     def compute(self, *values: Array) -> Array:
         cells = values[0][:, self.columns]
-        beyond = cells.clip(self.least, self.most) - cells.clip(self.low, self.high)
-        return np.where(np.isnan(beyond), 0.0, beyond)
+        inside = cells.clip(self.low, self.high)
+        beyond = cells.clip(self.least, self.most) - inside
+        return np.where(np.abs(cells - inside) <= 10 * np.abs(beyond), beyond, 0.0)
