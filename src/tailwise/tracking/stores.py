@@ -8,6 +8,7 @@ import mlflow
 import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.runs_artifact_repo import RunsArtifactRepository
 from mlflow.store.db.db_types import DATABASE_ENGINES
 from mlflow.store.db.utils import create_sqlalchemy_engine
 
@@ -100,10 +101,10 @@ def download(uri: str, folder: str) -> str:
         try:
             return mlflow.artifacts.download_artifacts(uri, dst_path=folder)
         except MlflowException:
-            if scheme != "runs":
+            # Of a run, MLflow reports every fault as a wrong path. A listing and a direct download do not.
+            if scheme != "runs" or not mlflow.artifacts.list_artifacts(uri):
                 raise
-        mlflow.artifacts.list_artifacts(uri)  # of a run, MLflow reports an outage as a wrong path. This does not.
-        return mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+        return mlflow.artifacts.download_artifacts(_direct(uri), dst_path=folder)
 
     try:
         return patiently(fetch, is_first=scheme in ("http", "https"))
@@ -111,6 +112,16 @@ def download(uri: str, folder: str) -> str:
         if may_pass(error) or is_refusal(error):
             raise StoreError(f"Cannot fetch {redact(uri)} ({cause(error)}). Try again once the store works.") from None
         raise
+
+
+def _direct(uri: str) -> str:
+    """The logged model or the artifact that a `runs:/` address stands for."""
+    client, (run_id, path) = _Client(), RunsArtifactRepository.parse_runs_uri(uri.rstrip("/"))
+    run = client.get_run(run_id)
+    for output in reversed(run.outputs.model_outputs if run.outputs else []):
+        if client.get_logged_model(output.model_id).name == path:
+            return f"models:/{output.model_id}"
+    return f"{run.info.artifact_uri}/{path or ''}"
 
 
 def experiment_id(client: MlflowClient, name: str | None) -> str:
