@@ -17,7 +17,7 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _T = TypeVar("_T", bound=type)
 _TYPES: dict[str, Any] = {}
