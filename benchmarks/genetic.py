@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
 from tailwise.ensembles.evolved.weightings import Voting
-from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.class_objectives import class_objective
 
 POPULATION, MEMBERS, ROWS = 250, 120, 2000
 TARGET_RATIO = 5

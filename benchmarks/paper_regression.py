@@ -21,7 +21,7 @@ from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned.layers import Cutter, Layer
 from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import Ensemble, fitted, leaves, refit
-from tailwise.parts.part import Resampler
+from tailwise.parts.part import NamedResampler
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Runner, Steps
@@ -37,10 +37,10 @@ PAPER = {axis: choices[0] for axis, choices in REGRESSION.spaces["paper"].items(
 FEDERATED_BINS = 5
 RESAMPLERS = {
     "SmoteR": [
-        Resampler(f"{under}/{over}", SmoteR(threshold=0.7, over_percent=over, under_percent=under))
+        NamedResampler(f"{under}/{over}", SmoteR(threshold=0.7, over_percent=over, under_percent=under))
         for under, over in itertools.product((50, 100, 200, 300), (200, 500))
     ],
-    "under-sampling": [Resampler("balance", RandomUnderSampler(threshold=0.7))],
+    "under-sampling": [NamedResampler("balance", RandomUnderSampler(threshold=0.7))],
 }
 
 

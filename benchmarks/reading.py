@@ -18,8 +18,8 @@ import pandas as pd
 
 from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
-from tailwise.data.reading import read_table
-from tailwise.data.table import Request
+from tailwise.files.reading import read_table
+from tailwise.files.table import ReadHints
 
 
 def long_numbers(rng: np.random.Generator, rows: int) -> pd.DataFrame:
@@ -76,7 +76,7 @@ def main() -> None:
             frame.to_csv(path, index=False)
             jobs = [
                 partial(pd.read_csv, path),
-                partial(read_table, path, Request(options)),
+                partial(read_table, path, ReadHints(options)),
                 partial(load_dataset, path, "y", options),
             ]
             plain, read, load = best_seconds(jobs, arguments.repeats)

@@ -16,7 +16,7 @@ from common import print_table
 from sklearn.ensemble import RandomForestRegressor
 
 from tailwise.components.learners.forests import export
-from tailwise.runtime.boosters import LightGBM, XGBoost
+from tailwise.runtime.learners.boosters import LightGBM, XGBoost
 
 
 def main() -> None:

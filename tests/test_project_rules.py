@@ -6,11 +6,11 @@ from runs import ROOT
 
 LAYERS = [
     {"runtime"},
-    {"checks", "declare", "describe", "durable", "escaping", "example", "places", "wording"},
-    {"metrics"},
+    {"utils", "example"},
+    {"files", "metrics"},
     {"data", "resampling"},
     {"components"},
-    {"parts"},
+    {"parts", "evaluation"},
     {"ensembles"},
     {"search"},
     {"report"},

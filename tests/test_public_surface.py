@@ -19,12 +19,12 @@ from tailwise.components.learners import CLASSIFIERS, REGRESSORS
 from tailwise.components.pools import POOLS
 from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS
-from tailwise.metrics.fitness import CLASS_METRICS
+from tailwise.metrics.class_objectives import CLASS_METRICS
 from tailwise.metrics.objectives import REGRESSION_METRICS
 from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime import storage
-from tailwise.search import study
 from tailwise.search.presets import PRESETS
+from tailwise.tracking.study import stored
 
 LISTED = Path(__file__).with_name("public_surface.txt")
 
@@ -90,7 +90,7 @@ def surface():
         yield from (f"tailwise {command} {(action.option_strings or [action.metavar])[0]}" for action in actions)
     parameters = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]["main"]["parameters"]
     yield from (f"MLproject {name}" for name in parameters)
-    yield from (f"model format {storage.FORMAT_VERSION}", f"study format {study.FORMAT_VERSION}")
+    yield from (f"model format {storage.FORMAT_VERSION}", f"study format {stored.FORMAT_VERSION}")
     for name, kind in storage._TYPES.items():
         yield from (
             (f"stored {name}.{field.name}" for field in dataclasses.fields(kind))

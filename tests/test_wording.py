@@ -1,6 +1,6 @@
 import pytest
 
-from tailwise.wording import figure, spoken, told_apart
+from tailwise.utils.wording import figure, spoken, told_apart
 
 
 @pytest.mark.parametrize(

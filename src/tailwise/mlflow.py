@@ -13,11 +13,11 @@ from mlflow import register_model
 from mlflow.models import Model, ModelSignature
 from mlflow.models.model import ModelInfo
 
-from tailwise.durable import patiently
 from tailwise.estimators.saved import as_estimator, as_model
 from tailwise.runtime.errors import InputError
 from tailwise.tracking import flavor, registry, stores
 from tailwise.tracking.client_settings import client_settings
+from tailwise.utils.durable import patiently
 
 __all__ = ["FLAVOR_NAME", "load_model", "log_model", "save_model"]
 

@@ -14,8 +14,8 @@ from tailwise.parts.part import Part, Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime import storage
 from tailwise.runtime.graph import evaluate
-from tailwise.runtime.kernels import Halves
-from tailwise.runtime.members import Constant
+from tailwise.runtime.learners.kernels import Halves
+from tailwise.runtime.learners.members import Constant
 
 CASES = [("expert", name, 0) for name in REGRESSORS] + [("member", name, k) for name in CLASSIFIERS for k in (2, 3)]
 

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from tailwise.data.loading import load_dataset
-from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data.options import DataOptions
 from tailwise.data.streaming import read_blocks
+from tailwise.files.options import ReadOptions
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tailwise.runtime.dates import date_parts, parse_date, parse_iso
-from tailwise.runtime.numerals import parse_number
+from tailwise.runtime.inputs.dates import date_parts, parse_date, parse_iso
+from tailwise.runtime.inputs.numerals import parse_number
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tailwise.data import limits
 from tailwise.data.loading import load_dataset
-from tailwise.data.options import DataOptions, ReadOptions
-from tailwise.data.reading import read_table
-from tailwise.data.table import Request, cell_at
+from tailwise.data.options import DataOptions
+from tailwise.files import limits
+from tailwise.files.options import ReadOptions
+from tailwise.files.reading import read_table
+from tailwise.files.table import ReadHints, cell_at
 from tailwise.runtime.errors import InputError
 
 
 @pytest.fixture
 def read(save):
     def read(content, name="table.csv", **options):
-        return read_table(save(content, name), Request(ReadOptions(**options)))
+        return read_table(save(content, name), ReadHints(ReadOptions(**options)))
 
     return read
 
@@ -165,10 +166,10 @@ def test_a_sheet_is_chosen_by_name_or_number(tmp_path):
     with pd.ExcelWriter(path) as writer:
         for name in ("May", "June"):
             pd.DataFrame({name: [1, 2], "b": [3, 4]}).to_excel(writer, sheet_name=name, index=False)
-    chosen = [read_table(path, Request(ReadOptions(sheet=sheet))).names[0] for sheet in (None, "june", "2")]
+    chosen = [read_table(path, ReadHints(ReadOptions(sheet=sheet))).names[0] for sheet in (None, "june", "2")]
     assert chosen == ["May", "June", "June"]
     with pytest.raises(InputError, match="Did you mean 'June'"):
-        read_table(path, Request(ReadOptions(sheet="Juni")))
+        read_table(path, ReadHints(ReadOptions(sheet="Juni")))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.schema import Schema
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from tailwise import InputError
 from tailwise.data import streaming
-from tailwise.data.formats.pieces import whole_rows
+from tailwise.files.pieces import whole_rows
 
 
 @pytest.fixture

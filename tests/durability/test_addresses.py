@@ -10,9 +10,9 @@ import sqlalchemy
 from mlflow.exceptions import MlflowException
 
 from tailwise import InputError
-from tailwise.durable import cause, create_whole
-from tailwise.places import absolute, check_address, redact, sqlite_file, study_storage
 from tailwise.tracking.client_settings import client_settings
+from tailwise.utils.durable import cause, create_whole
+from tailwise.utils.places import absolute, check_address, redact, sqlite_file, study_storage
 
 SECRETS = ["sesame", "ses@me", "s/e:s?a#m%e", "ses%40me", "open sesame", "12/sesame", "[ses]&a;me=", "sés'ame\""]
 FORMS = [

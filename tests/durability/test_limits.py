@@ -6,11 +6,11 @@ from tables import QUICK, mixed
 from troublesome import Crashes, Devours, Hangs
 
 from tailwise import AutoRegressor, InputError, TailwiseWarning
-from tailwise.checks import size_in_bytes
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.parts.cache import Cache
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session
+from tailwise.utils.checks import size_in_bytes
 
 
 @pytest.mark.parametrize(

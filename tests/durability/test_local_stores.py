@@ -22,12 +22,12 @@ from runs import assert_in_step, at_trial, children, free_port, give_up_on, spaw
 from tables import QUICK, labelled
 
 import tailwise
-from tailwise import durable
 from tailwise.cli import main
 from tailwise.cli.study_server import serving_study
-from tailwise.jobs import recording
-from tailwise.search import storage
+from tailwise.tracking import recorder
 from tailwise.tracking.search_log import SearchLog
+from tailwise.tracking.study import storage
+from tailwise.utils import durable
 
 
 def fit(**options):
@@ -83,7 +83,7 @@ def test_a_study_that_fails_for_good_is_named_with_its_cause_and_the_runs_are_wh
 
 
 def test_a_tracking_store_that_hangs_keeps_no_trial_from_the_study(client, monkeypatch):
-    monkeypatch.setattr(recording, "_LINK_WAIT", 0.1)
+    monkeypatch.setattr(recorder, "_LINK_WAIT", 0.1)
     monkeypatch.setattr(durable, "PATIENCE", 120)
     open_trial, seen = SearchLog.open_trial, []
 
@@ -193,7 +193,7 @@ def test_fits_in_two_threads_give_every_trial_its_own_parent(client):
 
 def test_a_database_appears_whole_or_not_at_all(tmp_path):
     script = (
-        "import sqlite3, time, pathlib, tailwise.durable as d\n"
+        "import sqlite3, time, pathlib, tailwise.utils.durable as d\n"
         "def build(url):\n"
         "    sqlite3.connect(url[10:]).execute('create table half (a)')\n"
         "    pathlib.Path('begun').touch(); time.sleep(99)\n"

@@ -17,11 +17,11 @@ from tables import QUICK, labelled
 
 import tailwise
 import tailwise.mlflow
-from tailwise import durable
 from tailwise.cli import main, project
 from tailwise.jobs import cross_validation, targets
-from tailwise.search import storage
 from tailwise.tracking import runs, stores
+from tailwise.tracking.study import storage
+from tailwise.utils import durable
 
 BRIEF = ["train.csv", "--target=y", "--trials=1", "--jobs=1", "--cv=2", "--space", json.dumps(QUICK)]
 CROSS = ["cross-validate", *BRIEF, "--outer-cv=2", "--repeats=1"]

@@ -18,10 +18,11 @@ from tables import QUICK, QUICK_CLASSES, labelled, rare_class
 
 import tailwise
 from tailwise.jobs.results import fit_result
-from tailwise.parts import shelf
+from tailwise.parts import disk_cache
 from tailwise.parts.fitting import Fitter
-from tailwise.search import presets, storage
-from tailwise.search.study import remembered
+from tailwise.search import presets
+from tailwise.tracking.study import storage
+from tailwise.tracking.study.stored import remembered
 
 
 def fit(frame=None, **options):
@@ -123,7 +124,7 @@ def test_damaged_entries_and_those_of_other_versions_are_refitted(client, monkey
     again = fit(trials=2, study=None)
     assert (metrics(client, again)["parts_fitted"], again.test) == (3, first.test)
     assert any("Damaged entries" in note for note in again.notes)
-    monkeypatch.setattr(shelf, "versions", lambda: {"lightgbm": "99"})
+    monkeypatch.setattr(disk_cache, "versions", lambda: {"lightgbm": "99"})
     assert metrics(client, fit(trials=2, study=None))["parts_fitted"] == parts
 
 
@@ -132,10 +133,14 @@ def test_a_learner_whose_code_or_params_have_changed_is_not_taken_from_the_cache
     (source := tmp_path / "edited.py").write_text("from sklearn.linear_model import Ridge\nclass Mine(Ridge): pass\n")
     from edited import Mine
 
-    before = shelf._fingerprint([Mine()], ["estimator"])
-    assert shelf._fingerprint([Mine()], ["estimator"]) == before != shelf._fingerprint([Mine(alpha=2)], ["estimator"])
+    before = disk_cache._fingerprint([Mine()], ["estimator"])
+    assert (
+        disk_cache._fingerprint([Mine()], ["estimator"])
+        == before
+        != disk_cache._fingerprint([Mine(alpha=2)], ["estimator"])
+    )
     source.write_text(source.read_text() + "Mine.predict = lambda self, X: 0\n")
-    assert shelf._fingerprint([Mine()], ["estimator"]) != before
+    assert disk_cache._fingerprint([Mine()], ["estimator"]) != before
 
 
 def test_the_cache_keeps_to_its_cap_and_touches_no_other_file(client):

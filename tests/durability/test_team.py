@@ -16,11 +16,10 @@ from servers import PASSWORD, postgres, proxy, tracking_server
 from tables import QUICK, labelled
 
 import tailwise
-from tailwise import durable
 from tailwise.cli import main
-from tailwise.jobs import recording
-from tailwise.tracking import runs, stores
+from tailwise.tracking import recorder, runs, stores
 from tailwise.tracking.client_settings import client_settings
+from tailwise.utils import durable
 
 pytestmark = pytest.mark.reports
 
@@ -95,7 +94,7 @@ def test_a_server_that_stays_away_leaves_the_model_on_disk_and_the_trials_in_the
 
 
 def test_a_server_that_is_not_there_is_named_without_its_password(server, monkeypatch, capfd):
-    monkeypatch.setattr("tailwise.durable.FIRST_PATIENCE", 0)
+    monkeypatch.setattr("tailwise.utils.durable.FIRST_PATIENCE", 0)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:{PASSWORD}@127.0.0.1:{free_port()}")
     for command in (FIT, ["predict", "models:/m/1", "train.csv"], ["promote", "m"]):
         assert main(command) == 2
@@ -107,7 +106,7 @@ def test_a_server_that_is_not_there_is_named_without_its_password(server, monkey
 def behind(server, monkeypatch):
     """Puts a proxy with a fault before the server."""
     monkeypatch.setattr(durable, "_PAUSE", 0)
-    monkeypatch.setattr(recording, "_REST", 0)
+    monkeypatch.setattr(recorder, "_REST", 0)
     with contextlib.ExitStack() as stack:
 
         def enter(fault):

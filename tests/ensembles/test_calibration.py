@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from tailwise.ensembles.evolved.calibration import fit_decision
-from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.class_objectives import class_objective
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError
 

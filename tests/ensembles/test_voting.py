@@ -8,7 +8,7 @@ from tailwise.ensembles.evolved.losses import Ballots, vote_losses
 from tailwise.ensembles.evolved.rows import interest, sample_rows
 from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote
 from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
-from tailwise.metrics.fitness import CLASS_METRICS, class_objective
+from tailwise.metrics.class_objectives import CLASS_METRICS, class_objective
 
 F1 = class_objective("f1", 2, 1)
 QUICK = Voting(population=12, generations=8)

@@ -19,7 +19,6 @@ from sklearn.linear_model import Ridge
 from tables import labelled, rare_class
 
 import tailwise
-from tailwise import durable
 from tailwise.cli import main
 from tailwise.data.options import DataOptions
 from tailwise.jobs import goal, promotion
@@ -29,6 +28,7 @@ from tailwise.mlflow import load_model, save_model
 from tailwise.runtime.graph import Node
 from tailwise.tracking import flavor, registry, runs, stores
 from tailwise.tracking.aliases import aliases_of, locked
+from tailwise.utils import durable
 
 FIT = {"name": "m", "trials": 1, "jobs": 1, "cv": 2, "holdout": 0, "verbose": False}
 

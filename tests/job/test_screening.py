@@ -11,13 +11,13 @@ from tables import QUICK_CLASSES, mixed, rare_class
 
 import tailwise
 from tailwise.cli import main
-from tailwise.data import reading
 from tailwise.data.options import DataOptions
 from tailwise.data.patterns import find_targets
-from tailwise.data.table import from_memory
 from tailwise.example import synthetic_assays
-from tailwise.jobs.recording import Recorder
+from tailwise.files import reading
+from tailwise.files.table import from_memory
 from tailwise.metrics.bootstrap import fold_interval
+from tailwise.tracking.recorder import Recorder
 
 LINEAR = {"regressor": ["ridge", "lasso"], "max_bins": [1], "focus": [0]}
 QUICKLY = ["--trials=3", "--jobs=1", "--cv=2", "--space", json.dumps(LINEAR)]

@@ -164,7 +164,7 @@ def test_a_database_of_another_mlflow_version_is_explained(tmp_path, monkeypatch
 
 @pytest.mark.parametrize("uri", ["postgresql://ann:p@ss/w:rd@db/x", "postgresql://db/x?user=ann&password=p@ss/w:rd"])
 def test_passwords_are_masked(uri):
-    from tailwise.places import redact
+    from tailwise.utils.places import redact
 
     assert redact(uri) == uri.replace("p@ss/w:rd", "***")
 

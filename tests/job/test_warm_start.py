@@ -6,10 +6,10 @@ from runs import artifact, trials_of
 from tables import BOOSTER, QUICK, QUICK_CLASSES, labelled, mixed, rare_class
 
 import tailwise
-from tailwise.data.drift import drift, profile
 from tailwise.data.following import load_following
 from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
+from tailwise.evaluation.drift import drift, profile
 from tailwise.jobs.goal import inherit
 from tailwise.jobs.options import fit_options
 from tailwise.jobs.preparing import prepare, warm_model

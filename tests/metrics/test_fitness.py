@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from tailwise.metrics.class_objectives import CLASS_METRICS, class_objective
 from tailwise.metrics.classes import class_scores, confusion
-from tailwise.metrics.fitness import CLASS_METRICS, class_objective
 from tailwise.runtime.errors import InputError
 
 Y = np.array([0, 0, 0, 0, 1, 1, 1, 0])

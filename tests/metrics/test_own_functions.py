@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.metrics import roc_auc_score as area
 
 from tailwise import InputError, Relevance
-from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.class_objectives import class_objective
 from tailwise.metrics.kept import kept_metric, metric_record
 from tailwise.metrics.objectives import regression_objective
 

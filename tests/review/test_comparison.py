@@ -6,15 +6,15 @@ import pytest
 from sklearn.metrics import f1_score, r2_score
 
 from tailwise import Relevance
+from tailwise.evaluation.cases import Classes, Numbers
+from tailwise.evaluation.comparison import compare
+from tailwise.evaluation.levelling import levelled
+from tailwise.evaluation.own_metric import best_class, best_constant
 from tailwise.metrics import sera
-from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.class_objectives import class_objective
 from tailwise.metrics.objectives import regression_objective
-from tailwise.report.cases import Classes, Numbers
-from tailwise.report.comparison import compare
 from tailwise.report.figures import picture
-from tailwise.report.levelling import levelled
 from tailwise.report.numbers import predicted_against_actual
-from tailwise.report.own_metric import best_class, best_constant
 from tailwise.report.page import render
 from tailwise.report.verdict import verdict_section
 

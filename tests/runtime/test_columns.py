@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from tailwise.runtime import storage
-from tailwise.runtime.columns import Category, Date
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.columns import Category, Date
+from tailwise.runtime.inputs.schema import Schema
 
 NAN = np.nan
 

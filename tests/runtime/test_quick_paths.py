@@ -11,7 +11,7 @@ from tables import mixed
 from tailwise import AutoRegressor, BinnedRegressor
 from tailwise.runtime.graph import evaluate, walk
 from tailwise.runtime.layers import Fitted, Mixture
-from tailwise.runtime.members import Linear
+from tailwise.runtime.learners.members import Linear
 
 
 @pytest.mark.parametrize(("gate", "clip"), [("logistic", True), ("random_forest", True), ("random_forest", False)])

@@ -10,7 +10,7 @@ from tables import BOOSTER, QUICK, QUICK_CLASSES
 from tailwise.data.loading import load_dataset
 from tailwise.ensembles.evolved.calibration import fit_decision
 from tailwise.jobs.options import fit_options
-from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.class_objectives import class_objective
 from tailwise.parts.clock import find_clock
 from tailwise.search.session import Session
 

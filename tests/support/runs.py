@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 import requests
 
-from tailwise.jobs.recording import Recorder, _Store
+from tailwise.tracking.recorder import Recorder, _Store
 
 ROOT = Path(__file__).parents[2]
 

@@ -9,15 +9,16 @@ from typing import Any
 
 from tailwise import __version__
 from tailwise.cli.streams import kept_stdout, lasting_stderr, streamed_stdout
-from tailwise.data.options import DataOptions, ReadOptions, flag
-from tailwise.declare import declarations
-from tailwise.durable import cause, is_store_fault
+from tailwise.data.options import DataOptions
+from tailwise.files.options import ReadOptions
 from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
-from tailwise.places import DASHBOARD_PORT, MLFLOW_PORT, redact
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.search.options import SearchOptions
 from tailwise.tracking.client_settings import client_settings
+from tailwise.utils.declare import declarations, flag
+from tailwise.utils.durable import cause, is_store_fault
+from tailwise.utils.places import DASHBOARD_PORT, MLFLOW_PORT, redact
 
 FAILED, BAD_INPUT = 1, 2
 _STREAMING = ("predict", "dashboard")

@@ -7,7 +7,7 @@ from tailwise.jobs.cross_validation import run_folds
 from tailwise.jobs.options import CrossOptions, cross_options
 from tailwise.jobs.results import CrossValidation
 from tailwise.runtime.errors import StoreError
-from tailwise.wording import figure
+from tailwise.utils.wording import figure
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -18,12 +18,12 @@ from optuna.storages import BaseStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
 from tailwise.cli.study_server import serving_study
-from tailwise.places import DASHBOARD_PORT, HOST, check_address, redact, study_storage
 from tailwise.runtime.errors import InputError
-from tailwise.search.storage import artifact_folder, open_storage
 from tailwise.tracking import links
 from tailwise.tracking.runs import STUDY_COPY
 from tailwise.tracking.stores import connect
+from tailwise.tracking.study.storage import artifact_folder, open_storage
+from tailwise.utils.places import DASHBOARD_PORT, HOST, check_address, redact, study_storage
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -10,29 +10,29 @@ import numpy as np
 import pandas as pd
 
 from tailwise.cli.output import given, job_setting, print_json, score_table
-from tailwise.cli.writing import check_output
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import load_dataset, load_for
-from tailwise.data.notes import print_notes
 from tailwise.data.options import DataOptions
-from tailwise.data.reading import read_table
-from tailwise.data.table import Request, as_array
+from tailwise.evaluation.answers import Answers, ask, has_classes
+from tailwise.evaluation.cases import Cases, Numbers
+from tailwise.evaluation.comparison import compare
+from tailwise.evaluation.levelling import levelled
+from tailwise.evaluation.scoring import aimed, class_cases, number_cases
+from tailwise.files.reading import read_table
+from tailwise.files.table import ReadHints, as_array
+from tailwise.files.writing import check_output
 from tailwise.jobs.goal import default_focus
-from tailwise.places import redact
-from tailwise.report.cases import Cases, Numbers
-from tailwise.report.comparison import compare
 from tailwise.report.evaluation import errors_section, scores_of
-from tailwise.report.levelling import levelled
 from tailwise.report.page import render
 from tailwise.report.verdict import verdict_section
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import locate
+from tailwise.runtime.inputs.frames import locate
 from tailwise.runtime.model import Model, RegressionModel
 from tailwise.search.options import SearchOptions
-from tailwise.tracking.answers import Answers, ask, has_classes
-from tailwise.tracking.cases import aimed, class_cases, number_cases
 from tailwise.tracking.flavor import load_any
+from tailwise.utils.notes import print_notes
+from tailwise.utils.places import redact
 
 _INHERITED = ("weight", "group", "missing")
 
@@ -158,7 +158,7 @@ def _as_they_are(arguments: argparse.Namespace, options: DataOptions, model: Any
 
 def _plain_frame(source: str, options: DataOptions, rows: Dataset, schema: Any) -> pd.DataFrame:
     """The columns as another library's model takes them: those of its signature, or all but the target."""
-    table = read_table(source, Request(options, [rows.target]))
+    table = read_table(source, ReadHints(options, [rows.target]))
     named = schema is not None and schema.has_input_names()
     roles = [] if named else [name for name in (options.weight, options.group) if name is not None]
     aside = [table.find(rows.target, "the target"), *locate(roles, table.names)]

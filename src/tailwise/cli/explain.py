@@ -3,15 +3,15 @@
 import argparse
 from typing import Any
 
-from tailwise.checks import whole_number
 from tailwise.cli.output import given, print_json
-from tailwise.data.notes import count, print_notes
-from tailwise.data.options import ReadOptions
 from tailwise.data.streaming import read_blocks
 from tailwise.ensembles.explanation import explain
+from tailwise.files.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.tracking.flavor import load_model
-from tailwise.wording import figure
+from tailwise.utils.checks import whole_number
+from tailwise.utils.notes import count, print_notes
+from tailwise.utils.wording import figure
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from tailwise.cli import FAILED
 from tailwise.cli.output import given, job_setting, print_json, records, score_table
-from tailwise.data.notes import count, print_notes
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.stopping import INTERRUPTED, Stop
-from tailwise.places import redact, study_storage
 from tailwise.runtime.errors import InputError
-from tailwise.wording import figure
+from tailwise.utils.notes import count, print_notes
+from tailwise.utils.places import redact, study_storage
+from tailwise.utils.wording import figure
 
 if TYPE_CHECKING:
     from tailwise.jobs.results import FitResult, FitResults
@@ -62,7 +62,7 @@ def _show_several(found: "FitResults", as_json: bool) -> None:
 
 
 def summary(result: "FitResult") -> str:
-    from tailwise.report.pairing import paired
+    from tailwise.evaluation.pairing import paired
 
     plain = result.plain or ""
     scores = {

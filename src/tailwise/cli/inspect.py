@@ -9,7 +9,7 @@ from tailwise.cli.output import given, print_json
 from tailwise.data.inspection import inspect_table
 from tailwise.data.options import DataOptions
 from tailwise.search.options import SearchOptions
-from tailwise.wording import figure
+from tailwise.utils.wording import figure
 
 _COLUMNS_SHOWN = 100
 _CLASSES_SHOWN = 20

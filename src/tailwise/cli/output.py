@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tailwise.declare import declarations
-from tailwise.wording import figure
+from tailwise.utils.declare import declarations
+from tailwise.utils.wording import figure
 
 
 def given(arguments: argparse.Namespace, options: type) -> dict[str, Any]:

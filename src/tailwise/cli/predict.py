@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tailwise.checks import one_of, whole_number
 from tailwise.cli.output import given
-from tailwise.cli.writing import check_output, write_tables
-from tailwise.data.notes import print_notes
-from tailwise.data.options import ReadOptions
 from tailwise.data.streaming import read_blocks
+from tailwise.files.options import ReadOptions
+from tailwise.files.writing import check_output, write_tables
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.tracking.flavor import load_model
+from tailwise.utils.checks import one_of, whole_number
+from tailwise.utils.notes import print_notes
 
 _SHORTLIST = {"quantiles": [0.05, 0.95], "novelty": True}
 

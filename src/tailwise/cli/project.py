@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import yaml
 
 from tailwise import cli
-from tailwise.data.options import flag
-from tailwise.declare import declarations
 from tailwise.jobs.options import FitOptions
-from tailwise.places import redact
+from tailwise.utils.declare import declarations, flag
+from tailwise.utils.places import redact
 
 _SWITCHES = ("json", "example", *(name for name, at in declarations(FitOptions).items() if at.kind is bool))
 _LAUNCH_SECONDS = 3.0  # the least that `mlflow run` takes to get here; building an environment is not charged

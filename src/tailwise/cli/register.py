@@ -5,7 +5,7 @@ import argparse
 from tailwise.cli.fit import show_result
 from tailwise.cli.output import job_setting, print_json
 from tailwise.jobs.rebuilding import register
-from tailwise.jobs.rescue import register_saved
+from tailwise.jobs.unregistered import register_saved
 from tailwise.runtime.errors import InputError
 
 

@@ -13,8 +13,8 @@ import optuna_dashboard
 from optuna.artifacts import FileSystemArtifactStore
 from optuna.storages import BaseStorage
 
-from tailwise.places import HOST
 from tailwise.tracking.links import LOCAL_MLFLOW
+from tailwise.utils.places import HOST
 
 
 class _Server(ThreadingMixIn, WSGIServer):

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.checks import look_up
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import look_up
 
 HEAVY_SHARE = 0.15  # a value that holds this share of the rows gets its own bin
 _GRID = 120

@@ -4,8 +4,8 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
-from tailwise.checks import one_of
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import one_of
 
 
 def described(entry: Any) -> tuple[str | None, Any]:

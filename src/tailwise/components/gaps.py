@@ -6,7 +6,7 @@ import numpy as np
 
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Encoding
-from tailwise.runtime.members import Filled, Member, marked
+from tailwise.runtime.learners.members import Filled, Member, marked
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tailwise.checks import one_of
 from tailwise.components.learners import CLASSIFIERS, as_learner
 from tailwise.components.training import Learner
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import one_of
 
 _PAPER = (
     "naive_bayes",

@@ -9,7 +9,7 @@ import numpy as np
 
 from tailwise.components.gaps import Gaps
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Member
+from tailwise.runtime.learners.members import Member
 
 _STOPPING_FOLDS = 7
 _FEW_CLASSES = 5

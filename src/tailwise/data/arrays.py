@@ -7,23 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailwise.data import limits
 from tailwise.data.dataset import Dataset
 from tailwise.data.features import build_matrix
 from tailwise.data.kinds import parse_column
-from tailwise.data.notes import Notes
-from tailwise.data.options import DataOptions, ReadOptions
+from tailwise.data.options import DataOptions
 from tailwise.data.roles import check_weights
-from tailwise.data.table import from_memory
 from tailwise.data.values import ValueReader
 from tailwise.data.vetting.missing_codes import coded_targets, codes_of
 from tailwise.data.vetting.steps import Vetting
+from tailwise.files import limits
+from tailwise.files.options import ReadOptions
+from tailwise.files.table import from_memory
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import distinct
-from tailwise.runtime.columns import Number
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import Frame, unique_names
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.cells import distinct
+from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.inputs.frames import Frame, unique_names
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import Notes
 
 
 def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None, groups: Any = None) -> Dataset:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.schema import Schema
 
 _BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids")
 

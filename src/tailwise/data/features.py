@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise.data import limits
 from tailwise.data.kinds import Parsed, parse_column
-from tailwise.data.options import DataOptions, flag
-from tailwise.data.table import Table
-from tailwise.data.threads import map_long
+from tailwise.data.options import DataOptions
 from tailwise.data.values import ValueReader
+from tailwise.files import limits
+from tailwise.files.table import Table
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import Cells
-from tailwise.runtime.columns import Category, Number
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.inputs.cells import Cells
+from tailwise.runtime.inputs.columns import Category, Number
+from tailwise.utils.declare import flag
+from tailwise.utils.threads import map_long
 
 _KIND_OPTIONS = {"categorical": "category", "numeric": "number", "date": "date", "text": "text"}
 _ID_NAME = re.compile(

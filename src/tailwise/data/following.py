@@ -10,18 +10,18 @@ from tailwise.data.features import Choices
 from tailwise.data.guided import adopt_names, features, guide
 from tailwise.data.levels import find_levels
 from tailwise.data.loading import usable
-from tailwise.data.notes import Notes
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles
 from tailwise.data.survey import Survey, assemble, other_columns, read_source, read_target
-from tailwise.data.table import Values
 from tailwise.data.vetting.running_numbers import running_numbers
 from tailwise.data.vetting.steps import Vetting
-from tailwise.runtime.cells import distinct, fold
-from tailwise.runtime.columns import Category, Column
+from tailwise.files.table import Values
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.cells import distinct, fold
+from tailwise.runtime.inputs.columns import Category, Feature
+from tailwise.runtime.inputs.frames import listed
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import Notes
 
 _CURE = "A warm start keeps the model's columns; to change them, fit once without --warm-start."
 
@@ -64,7 +64,7 @@ def load_following(source: Any, target: str, options: DataOptions, earlier: Sche
     return usable(Survey(table, labelled, roles, choices.drop, {}, {}, dataset))
 
 
-def _with_new_levels(column: Column, values: Values, options: DataOptions, keep_case: bool) -> Column:
+def _with_new_levels(column: Feature, values: Values, options: DataOptions, keep_case: bool) -> Feature:
     if not isinstance(column, Category):
         return column
     levels = find_levels(column.name, distinct(values), Notes(), real=options.not_missing, keep_case=keep_case)

@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.notes import count
-from tailwise.data.options import ReadOptions
-from tailwise.data.table import Request, Table, Values, as_array
 from tailwise.data.values import ValueReader
+from tailwise.files.options import ReadOptions
+from tailwise.files.table import ReadHints, Table, Values, as_array
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import Cells, distinct, fold, spell
-from tailwise.runtime.columns import Category, Column, Date, Number, Text
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import locate
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.cells import Cells, distinct, fold, spell
+from tailwise.runtime.inputs.columns import Category, Date, Feature, Number, Text
+from tailwise.runtime.inputs.frames import locate
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import count
 
 
-def request_for(schema: Schema, options: ReadOptions, as_text: Sequence[str] = ()) -> Request:
+def hints_for(schema: Schema, options: ReadOptions, as_text: Sequence[str] = ()) -> ReadHints:
     verbatim = [
         column.name
         for column in schema.columns
         if isinstance(column, Category | Text) or (isinstance(column, Number) and column.decimal == ",")
     ]
-    return Request(options, [*schema.names, *filter(None, [schema.target])], [*verbatim, *as_text])
+    return ReadHints(options, [*schema.names, *filter(None, [schema.target])], [*verbatim, *as_text])
 
 
 def guide(table: Table, schema: Schema, options: ReadOptions, spellings: dict[str, str]) -> ValueReader:
@@ -69,7 +69,7 @@ def adopt_names(table: Table, schema: Schema) -> None:
     table.notes.add("Columns were matched to the model's by position, for want of names.")
 
 
-def _respell(column: Column, values: Values, reader: ValueReader, spellings: dict[str, str]) -> Values:
+def _respell(column: Feature, values: Values, reader: ValueReader, spellings: dict[str, str]) -> Values:
     name = column.name
     if isinstance(column, Category):
         _note_unseen(column, distinct(values), reader)

@@ -8,15 +8,15 @@ from sklearn.base import clone
 from tailwise.data.features import ROW_NUMBER
 from tailwise.data.kinds import Parsed, parse_column
 from tailwise.data.loading import obstacle
-from tailwise.data.notes import Notes
 from tailwise.data.options import DataOptions
 from tailwise.data.survey import Survey, survey
 from tailwise.data.target import Target
 from tailwise.data.values import ValueReader
 from tailwise.metrics.relevance import Relevance
-from tailwise.runtime.cells import MISSING, Cells, fold, spell
-from tailwise.runtime.columns import Category, Date, Number
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.inputs.cells import MISSING, Cells, fold, spell
+from tailwise.runtime.inputs.columns import Category, Date, Number
+from tailwise.utils.notes import Notes
 
 _BARS = 12
 _LEVELS_SHOWN = 3

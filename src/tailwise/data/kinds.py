@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tailwise.data.levels import NULL_TO_PANDAS, find_levels
-from tailwise.data.notes import count
-from tailwise.data.spelling import Reading
-from tailwise.data.table import Values
 from tailwise.data.values import ValueReader
+from tailwise.files.spelling import Reading
+from tailwise.files.table import Values
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import MISSING, NOT_A_VALUE, Cells, distinct, fold, spell
-from tailwise.runtime.columns import Category, Column, Date, Number, Text, split_words
-from tailwise.runtime.dates import DAY, date_parts, from_count, parse_date, to_seconds
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed
+from tailwise.runtime.inputs.cells import MISSING, NOT_A_VALUE, Cells, distinct, fold, spell
+from tailwise.runtime.inputs.columns import Category, Date, Feature, Number, Text, split_words
+from tailwise.runtime.inputs.dates import DAY, date_parts, from_count, parse_date, to_seconds
+from tailwise.runtime.inputs.frames import listed
+from tailwise.utils.notes import count
 
 VOCABULARY = 50
 _SAMPLE = 2000
@@ -31,7 +31,7 @@ _CALENDAR = ("days", "month", "day", "weekday", "yearday")
 class Parsed:
     """A column with its cells, or for a number or a date its floats. `is_id` marks a code per row."""
 
-    column: Column
+    column: Feature
     values: Values
     is_id: bool = False
 

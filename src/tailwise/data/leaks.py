@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.notes import Notes
 from tailwise.runtime.arrays import Array
+from tailwise.utils.notes import Notes
 
 _SAMPLE_ROWS = 3000
 _SAMPLE_CELLS = 2_000_000

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from tailwise.data.notes import Notes
-from tailwise.runtime.cells import MISSING, Cells, fold, quote, spell, tidy
+from tailwise.runtime.inputs.cells import MISSING, Cells, fold, quote, spell, tidy
+from tailwise.utils.notes import Notes
 
 # pandas.read_csv, and so a model server that is sent CSV, turns these into nulls.
 NULL_TO_PANDAS = frozenset({"NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "<NA>", "#N/A", "#NA"})

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.guided import check_exposed, features, guide, request_for
-from tailwise.data.notes import Notes
+from tailwise.data.guided import check_exposed, features, guide, hints_for
 from tailwise.data.options import DataOptions
-from tailwise.data.reading import read_table
 from tailwise.data.roles import read_roles
 from tailwise.data.survey import Survey, note_unlabelled, survey
 from tailwise.data.target import Target, match_target
@@ -18,11 +16,13 @@ from tailwise.data.values import ValueReader
 from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.data.vetting.outliers import floored
 from tailwise.data.vetting.overlap import without_training_rows
+from tailwise.files.reading import read_table
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed, locate
+from tailwise.runtime.inputs.frames import listed, locate
+from tailwise.runtime.inputs.schema import Schema
 from tailwise.runtime.model import ClassModel, Model
-from tailwise.runtime.schema import Schema
+from tailwise.utils.notes import Notes
 
 MIN_ROWS = 20
 MAX_CLASSES = 1000
@@ -91,9 +91,11 @@ def load_for(
     Cells mean what they meant in the model's fit.
     """
     classes = np.array(model.classes) if isinstance(model, ClassModel) else None
-    as_fitted = {name: model.about.get(name) or getattr(options, name) for name in ("literal", "keep_outliers")}
-    markers = {name: (*getattr(options, name), *model.about.get(name, ())) for name in ("missing", "not_missing")}
-    options = replace(options, exposure=model.about.get("exposure"), **as_fitted, **markers)
+    as_fitted: dict[str, Any] = {
+        name: model.about.get(name) or getattr(options, name) for name in ("literal", "keep_outliers")
+    }
+    as_fitted |= {name: (*getattr(options, name), *model.about.get(name, ())) for name in ("missing", "not_missing")}
+    options = replace(options, exposure=model.about.get("exposure"), **as_fitted)
     rows = _load_labelled(source, model.schema, target or model.about["target"], classes, options, weighted)
     dial = getattr(model, "dial", None)
     return _floored(rows, options) if dial is not None and dial.spread.low >= 0 else rows
@@ -120,7 +122,7 @@ def _load_labelled(
 
     `options` name any exposure as the schema spells it.
     """
-    reader = guide(read_table(source, request_for(schema, options)), schema, options, {})
+    reader = guide(read_table(source, hints_for(schema, options)), schema, options, {})
     table, notes = reader.table, reader.notes
     labelled = _labelled(reader, target, classes, None if options.literal else codes_of(schema))
     note_unlabelled(labelled, notes)

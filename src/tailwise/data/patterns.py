@@ -8,9 +8,9 @@ from typing import TypeVar
 from tailwise.data.features import Choices
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles
-from tailwise.data.table import Table
+from tailwise.files.table import Table
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed, locate
+from tailwise.runtime.inputs.frames import listed, locate
 
 _Options = TypeVar("_Options", bound=DataOptions)
 

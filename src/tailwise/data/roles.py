@@ -4,14 +4,15 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.kinds import parse_column
-from tailwise.data.notes import count
-from tailwise.data.options import DataOptions, flag
-from tailwise.data.table import Table, Values
+from tailwise.data.options import DataOptions
 from tailwise.data.target import parse_numbers
 from tailwise.data.values import ValueReader
+from tailwise.files.table import Table, Values
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import Cells
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.inputs.cells import Cells
+from tailwise.utils.declare import flag
+from tailwise.utils.notes import count
 
 # Each option, and the field of the dataset that it fills.
 ROLES = {"weight": "weight", "group": "groups", "time_column": "times", "fold_column": "fold_ids"}

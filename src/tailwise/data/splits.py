@@ -9,7 +9,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
-from tailwise.runtime.frames import listed
+from tailwise.runtime.inputs.frames import listed
 
 Fold = tuple[Array, Array]
 

@@ -12,19 +12,19 @@ from typing import IO
 
 import pyarrow as pa
 
-from tailwise.data.formats.delimited import head_of, read_delimited
-from tailwise.data.formats.files import unpacked
-from tailwise.data.formats.pieces import utf8_pieces, whole_rows
-from tailwise.data.formats.records import from_arrow, parquet_batches, read_json
-from tailwise.data.guided import check_exposed, features, guide, request_for
-from tailwise.data.notes import Notes, count
-from tailwise.data.options import ReadOptions
-from tailwise.data.reading import BINARY, checked, read_table, text_format
-from tailwise.data.table import Request, Table, Values, cell_at
+from tailwise.data.guided import check_exposed, features, guide, hints_for
+from tailwise.files.delimited import head_of, read_delimited
+from tailwise.files.options import ReadOptions
+from tailwise.files.pieces import utf8_pieces, whole_rows
+from tailwise.files.reading import BINARY, checked, read_table, text_format
+from tailwise.files.records import from_arrow, parquet_batches, read_json
+from tailwise.files.table import ReadHints, Table, Values, cell_at
+from tailwise.files.unpacking import unpacked
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import Cells, spell
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.cells import Cells, spell
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import Notes, count
 
 BLOCK_BYTES = 4 * 2**20
 _JSON_HEAD_LINES = 200
@@ -54,11 +54,11 @@ def read_blocks(
     source: str, schema: Schema, options: ReadOptions, carry: Sequence[str] = (), exposure: str | None = None
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
-    request = request_for(schema, options, carry)
+    hints = hints_for(schema, options, carry)
     spellings: dict[str, str] = {}
     kinds_said: set[str] = set()
     rows = unsaid = 0
-    pieces = _pieces(Path(source).expanduser(), request)
+    pieces = _pieces(Path(source).expanduser(), hints)
     for piece, following in itertools.pairwise(itertools.chain(pieces, [None])):
         assert piece is not None
         try:
@@ -106,8 +106,8 @@ def _renumbered(message: str, rows: int, lines: int) -> str:
     return _PLACE.sub(lambda at: f"{at[1]} {int(at[2]) + (rows if at[1] == 'in row' else lines)}", message)
 
 
-def _pieces(path: Path, request: Request) -> Iterator[_Piece]:
-    notes, options, streamed = Notes(), request.options, False
+def _pieces(path: Path, hints: ReadHints) -> Iterator[_Piece]:
+    notes, options, streamed = Notes(), hints.options, False
     if path.is_file():  # a pipe can be read only once
         with unpacked(path, options.sheet, notes) as (stream, name, _):
             start = stream.read(BLOCK_BYTES + 1)
@@ -116,40 +116,40 @@ def _pieces(path: Path, request: Request) -> Iterator[_Piece]:
             if kind == "parquet":
                 for batch in parquet_batches(stream, BLOCK_BYTES // 4):
                     streamed = True
-                    yield _Piece(partial(_from_batch, batch, request), typed=batch)
+                    yield _Piece(partial(_from_batch, batch, hints), typed=batch)
             elif kind != "excel" and len(start) > BLOCK_BYTES:
-                for piece in _text_pieces(stream, name, request, notes):
+                for piece in _text_pieces(stream, name, hints, notes):
                     streamed = True
                     yield piece
     if not streamed:
-        yield _Piece(lambda: read_table(path, request))
+        yield _Piece(lambda: read_table(path, hints))
 
 
-def _from_batch(batch: pa.RecordBatch, request: Request) -> Table:
-    return checked(from_arrow(batch), request)
+def _from_batch(batch: pa.RecordBatch, hints: ReadHints) -> Table:
+    return checked(from_arrow(batch), hints)
 
 
-def _text_pieces(stream: IO[bytes], name: str, request: Request, notes: Notes) -> Iterator[_Piece]:
+def _text_pieces(stream: IO[bytes], name: str, hints: ReadHints, notes: Notes) -> Iterator[_Piece]:
     """Each later block is read below the file's first rows, so that all that is guessed from those stays the same."""
-    texts = utf8_pieces(stream, BLOCK_BYTES, request.options.encoding, notes)
+    texts = utf8_pieces(stream, BLOCK_BYTES, hints.options.encoding, notes)
     start = b"".join(itertools.islice(texts, 2))
-    kind = request.options.file_format or text_format(start, name)
+    kind = hints.options.file_format or text_format(start, name)
     if kind == "csv":
-        head_end, separator = head_of(start, request)
+        head_end, separator = head_of(start, hints)
         reader, quoting = read_delimited, separator if len(separator.encode()) == 1 else None
-        request = replace(request, options=replace(request.options, separator=separator))
+        hints = replace(hints, options=replace(hints.options, separator=separator))
     elif kind == "json" and _is_json_lines(start):
         head_end = sum(map(len, start.split(b"\n")[:-1][:_JSON_HEAD_LINES])) + min(start.count(b"\n"), _JSON_HEAD_LINES)
         reader, quoting = read_json, None
     else:
         return
-    head, endless = start[:head_end], replace(request, options=replace(request.options, footer=0))
+    head, endless = start[:head_end], replace(hints, options=replace(hints.options, footer=0))
     head_rows = len(reader(head, endless))
 
     def read(text: bytes, skip: int, last: bool) -> Table:
-        table = reader(head + text, request if last else endless)
+        table = reader(head + text, hints if last else endless)
         table.keep_rows(slice(skip, None))
-        return checked(table, request)
+        return checked(table, hints)
 
     lines = said = 0
     blocks = whole_rows(itertools.chain([start[head_end:]], texts), quoting)

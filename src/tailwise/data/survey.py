@@ -9,15 +9,12 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.features import Choices, build_matrix, choose_features
-from tailwise.data.guided import request_for
+from tailwise.data.guided import hints_for
 from tailwise.data.kinds import Parsed, parse_column
 from tailwise.data.leaks import note_leaks
-from tailwise.data.notes import Notes, count
 from tailwise.data.options import DataOptions
-from tailwise.data.reading import read_table
 from tailwise.data.roles import check_exposure, check_folds, find_roles, read_roles
 from tailwise.data.suspects import note_outsize_target, note_subtotals
-from tailwise.data.table import Request, Table
 from tailwise.data.target import Target, as_classes, parse_target, vet_task
 from tailwise.data.values import ValueReader
 from tailwise.data.vetting.groups import could_name_subjects
@@ -25,11 +22,14 @@ from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.data.vetting.names import is_time
 from tailwise.data.vetting.steps import Vetting
 from tailwise.data.vetting.task import few_codes
+from tailwise.files.reading import read_table
+from tailwise.files.table import ReadHints, Table
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import Cells, distinct
-from tailwise.runtime.columns import Column, Date, Number
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.cells import Cells, distinct
+from tailwise.runtime.inputs.columns import Date, Feature, Number
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import Notes, count
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,10 @@ class Survey:
 def read_source(source: Any, targets: Sequence[str], options: DataOptions, schema: Schema | None = None) -> Table:
     """A table to learn from, perhaps under an earlier model's `schema`."""
     verbatim = [*options.categorical, *options.text, *options.id, *filter(None, [options.group])]
-    earlier = Request(options) if schema is None else request_for(schema, options)
-    return read_table(source, Request(options, [*targets, *earlier.expected], [*map(str, verbatim), *earlier.verbatim]))
+    earlier = ReadHints(options) if schema is None else hints_for(schema, options)
+    return read_table(
+        source, ReadHints(options, [*targets, *earlier.expected], [*map(str, verbatim), *earlier.verbatim])
+    )
 
 
 def survey(source: Any, target_name: Any, options: DataOptions) -> Survey:
@@ -84,7 +86,7 @@ def survey(source: Any, target_name: Any, options: DataOptions) -> Survey:
     return Survey(table, target, roles, choices.drop, parsed, aside, dataset, vetting.roles)
 
 
-def other_columns(reader: ValueReader, places: Iterable[int]) -> list[tuple[Column, Array]]:
+def other_columns(reader: ValueReader, places: Iterable[int]) -> list[tuple[Feature, Array]]:
     """Those of some columns that are no features, but by their names may tell a row's subject or its time."""
     quiet, found = ValueReader(replace(reader.table, notes=Notes()), reader.options), []
     for at in sorted(places):
@@ -97,7 +99,7 @@ def other_columns(reader: ValueReader, places: Iterable[int]) -> list[tuple[Colu
     return found
 
 
-def _as_vetted(parsed: Parsed, column: Column) -> Parsed:
+def _as_vetted(parsed: Parsed, column: Feature) -> Parsed:
     if column == parsed.column or isinstance(parsed.values, Cells):
         return parsed
     if isinstance(column, Number):

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.notes import Notes
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import fold
-from tailwise.runtime.columns import Category
+from tailwise.runtime.inputs.cells import fold
+from tailwise.runtime.inputs.columns import Category
+from tailwise.utils.notes import Notes
 
 _LEAST_ROWS = 100  # among fewer, any long tail has a row that outweighs the rest
 _TOTAL = re.compile(r"(?:sub-? ?|grand )totals?:?")

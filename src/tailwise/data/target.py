@@ -8,18 +8,18 @@ import numpy as np
 
 from tailwise.data.kinds import are_codes
 from tailwise.data.levels import find_levels
-from tailwise.data.notes import count
-from tailwise.data.spelling import date_readings
-from tailwise.data.table import EXACT_INTEGERS, Values
 from tailwise.data.values import ValueReader
 from tailwise.data.vetting.missing_codes import coded_targets, is_usual_code
 from tailwise.data.vetting.task import check_stray_labels, check_stray_numbers, few_codes, why_classes
+from tailwise.files.spelling import date_readings
+from tailwise.files.table import EXACT_INTEGERS, Values
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import MISSING, Cells, distinct, fold, spell
-from tailwise.runtime.columns import Category, Number
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed
-from tailwise.runtime.numerals import parse_number
+from tailwise.runtime.inputs.cells import MISSING, Cells, distinct, fold, spell
+from tailwise.runtime.inputs.columns import Category, Number
+from tailwise.runtime.inputs.frames import listed
+from tailwise.runtime.inputs.numerals import parse_number
+from tailwise.utils.notes import count
 
 _FEW_NUMBERS = 10
 

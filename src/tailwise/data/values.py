@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tailwise.data.options import ReadOptions
-from tailwise.data.spelling import Reading, date_readings, find_unit, number_readings, thousands_mark
-from tailwise.data.table import Table
-from tailwise.runtime.cells import Cells, fold, spell
+from tailwise.files.options import ReadOptions
+from tailwise.files.spelling import Reading, date_readings, find_unit, number_readings, thousands_mark
+from tailwise.files.table import Table
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.numerals import CURRENCY
+from tailwise.runtime.inputs.cells import Cells, fold, spell
+from tailwise.runtime.inputs.numerals import CURRENCY
 
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

@@ -9,14 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from tailwise.durable import cause
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
-from tailwise.jobs.recording import Recorder
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 from tailwise.search.options import SearchOptions
 from tailwise.search.session import Session
-from tailwise.search.study import StoredStudy
+from tailwise.tracking.recorder import Recorder
+from tailwise.tracking.study.stored import StoredStudy
+from tailwise.utils.durable import cause
 
 
 class _Auto(TableEstimator):

@@ -14,7 +14,6 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from tailwise.checks import core_count, whole_number, yes_or_no
 from tailwise.data.arrays import dataset_from_arrays, vetted
 from tailwise.data.dataset import Dataset
 from tailwise.data.fingerprints import fingerprints
@@ -23,6 +22,7 @@ from tailwise.ensembles.explanation import explain
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.utils.checks import core_count, whole_number, yes_or_no
 
 
 def _as_table(X: Any) -> Any:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.checks import whole_number
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
 from tailwise.ensembles.binned.layers import Cutter, Layer
@@ -21,6 +20,7 @@ from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
 from tailwise.runtime.model import RegressionModel
+from tailwise.utils.checks import whole_number
 
 
 class BinnedRegressor(TableRegressor):

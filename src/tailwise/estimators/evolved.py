@@ -6,13 +6,13 @@ from typing import Any, Self
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.checks import one_of
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.columns import Ensemble, refit
 from tailwise.ensembles.evolved.task import Classification
 from tailwise.estimators.base import TableClassifier
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
+from tailwise.utils.checks import one_of
 
 _WEIGHTING_PARAMS = ("metric", "weighting", "thinning", "guard", "calibrate", "population", "generations")
 

@@ -13,7 +13,7 @@ from tailwise.data.loading import load_for
 from tailwise.data.options import DataOptions
 from tailwise.jobs.goal import has_other_weights
 from tailwise.metrics.bootstrap import resampled
-from tailwise.metrics.fitness import class_objective
+from tailwise.metrics.class_objectives import class_objective
 from tailwise.metrics.objectives import regression_objective
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array

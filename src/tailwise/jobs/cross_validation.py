@@ -15,17 +15,14 @@ import pandas as pd
 import yaml
 
 from tailwise import __version__
-from tailwise.checks import why_unwritable
 from tailwise.data.dataset import Dataset
 from tailwise.data.features import positions
 from tailwise.data.loading import load_dataset
-from tailwise.data.notes import print_notes
 from tailwise.data.patterns import find_targets, for_target
 from tailwise.data.splits import Fold, make_folds
 from tailwise.data.survey import read_source
-from tailwise.data.table import Table, as_array
-from tailwise.durable import before_the_work, cause
-from tailwise.escaping import inert
+from tailwise.evaluation.pairing import paired
+from tailwise.files.table import Table, as_array
 from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import CrossOptions, cross_options, storable
 from tailwise.jobs.preparing import warnings_as_notes
@@ -33,13 +30,16 @@ from tailwise.jobs.results import CrossValidation
 from tailwise.jobs.stopping import Stop
 from tailwise.metrics.bootstrap import fold_interval
 from tailwise.metrics.objectives import regression_objective
-from tailwise.report.pairing import paired
 from tailwise.runtime.errors import InputError, TailwiseWarning
-from tailwise.runtime.frames import listed
+from tailwise.runtime.inputs.frames import listed
 from tailwise.search.finishing import Scored
 from tailwise.search.session import Session
 from tailwise.tracking import runs, stores
 from tailwise.tracking.client_settings import client_settings
+from tailwise.utils.checks import why_unwritable
+from tailwise.utils.durable import before_the_work, cause
+from tailwise.utils.escaping import inert
+from tailwise.utils.notes import print_notes
 
 _OF_RANKING = ("spearman", "top_enrichment")
 _TABLES, _CONFIG = ("summary", "scores", "predictions"), "config.yaml"
@@ -184,7 +184,7 @@ def _one_fold(
     """A row for each metric, and the fold's predictions by column."""
     with warnings_as_notes() as warned:
         session = _session(dataset, rows, options)
-    with session.workers(*options.shelf) as runner:
+    with session.workers(*options.disk_cache) as runner:
         outcome = session.run(runner, [])
     notes += [*warned, *outcome.warnings]
     test, classes = session.test, dataset.classes

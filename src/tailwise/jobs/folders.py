@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from tailwise.checks import why_unwritable
 from tailwise.jobs.options import JobOptions
-from tailwise.places import CACHE_FOLDER
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import why_unwritable
+from tailwise.utils.places import CACHE_FOLDER
 
 
 def folder_notes(options: JobOptions, study_artifacts: Path | None = None) -> list[str]:
     """A search needs neither folder, so it is stopped only by a cache that the user named and that cannot be made."""
-    (cache, cap), notes = options.shelf, []
+    (cache, cap), notes = options.disk_cache, []
     if cap and (why := why_unwritable(cache, is_folder=True)):
         if options.cache != CACHE_FOLDER and not cache.is_dir():
             raise InputError(f"Cannot make the cache {cache}: {why}. Give another --cache, or --cache-size 0 for none.")

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tailwise.data.options import flag
-from tailwise.describe import describe
 from tailwise.jobs.options import FitOptions
 from tailwise.metrics.kept import kept_metric
 from tailwise.metrics.objectives import look_up
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import locate
+from tailwise.runtime.inputs.frames import locate
 from tailwise.runtime.model import ClassModel, Model, RegressionModel
+from tailwise.utils.declare import flag
+from tailwise.utils.describe import describe
 
 COLUMNS = ("weight", "group", "time_column", "fold_column")
 _LISTS = ("missing", "not_missing", "keep")

@@ -12,12 +12,13 @@ from typing import Any, TypeVar
 
 import yaml
 
-from tailwise.checks import one_of, size_in_bytes, whole_number, yes_or_no
-from tailwise.data.options import DataOptions, ReadOptions
-from tailwise.declare import Declaration, as_texts, declarations, option
-from tailwise.places import CACHE_FOLDER, redact
+from tailwise.data.options import DataOptions
+from tailwise.files.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
+from tailwise.utils.checks import one_of, size_in_bytes, whole_number, yes_or_no
+from tailwise.utils.declare import Declaration, as_texts, declarations, option
+from tailwise.utils.places import CACHE_FOLDER, redact
 
 _T = TypeVar("_T")
 
@@ -41,7 +42,7 @@ class JobOptions:
         return list(as_texts(self.target))
 
     @property
-    def shelf(self) -> tuple[Path, int]:
+    def disk_cache(self) -> tuple[Path, int]:
         return Path(self.cache).expanduser().resolve(), size_in_bytes(self.cache_size, "cache_size")
 
 

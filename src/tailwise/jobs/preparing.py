@@ -7,23 +7,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.drift import Drift, drift
 from tailwise.data.following import load_following
 from tailwise.data.loading import load_dataset, load_test
-from tailwise.data.notes import count
-from tailwise.data.options import flag
 from tailwise.data.survey import read_source
-from tailwise.declare import declarations
 from tailwise.ensembles.evolved.task import Classification
+from tailwise.evaluation.drift import Drift, drift
 from tailwise.jobs.goal import COLUMNS, inherit, inherited
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.resuming import stored_job
 from tailwise.metrics.kept import kept_metric
 from tailwise.runtime.errors import InputError, TailwiseWarning
-from tailwise.runtime.foreign import Foreign
-from tailwise.runtime.frames import listed, locate, suggest
+from tailwise.runtime.inputs.frames import listed, locate, suggest
+from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.search.session import Session
+from tailwise.utils.declare import declarations, flag
+from tailwise.utils.notes import count
 
 _FEW_POSITIVES = 10
 _DRIFT_NOTES = {

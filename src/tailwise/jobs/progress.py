@@ -5,10 +5,10 @@ import time
 
 from tqdm import tqdm
 
-from tailwise.data.notes import count
 from tailwise.search.session import Session
 from tailwise.search.trial import Trial
-from tailwise.wording import spoken
+from tailwise.utils.notes import count
+from tailwise.utils.wording import spoken
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 

@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 from mlflow import MlflowClient
 
-from tailwise.checks import whole_number
 from tailwise.data.loading import MIN_ROWS
-from tailwise.data.notes import count
 from tailwise.data.options import DataOptions
-from tailwise.durable import cause, is_store_fault
 from tailwise.jobs import goal
 from tailwise.jobs.comparing import Comparison
 from tailwise.jobs.options import PromoteOptions, checked_options
 from tailwise.jobs.results import Promotion
 from tailwise.metrics.kept import kept_metric
 from tailwise.runtime.errors import InputError, StoreError
-from tailwise.runtime.frames import listed, locate
+from tailwise.runtime.inputs.frames import listed, locate
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.runtime.storage import ForbiddenError
 from tailwise.search.budget import Budget
 from tailwise.tracking import flavor, registry, stores
 from tailwise.tracking.aliases import CHALLENGER, CHAMPION, PREVIOUS, aliases_of, locked, move_alias
 from tailwise.tracking.client_settings import client_settings
-from tailwise.wording import spoken
+from tailwise.utils.checks import whole_number
+from tailwise.utils.durable import cause, is_store_fault
+from tailwise.utils.notes import count
+from tailwise.utils.wording import spoken
 
 _ROUNDING = 1e-9
 _SAME_SCALE = 0.1  # the share by which another goal may move the mean answer

@@ -6,21 +6,21 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from tailwise.data.notes import print_notes
-from tailwise.durable import cause
 from tailwise.jobs.goal import with_goal
 from tailwise.jobs.preparing import Job
 from tailwise.jobs.promotion import Rules, contest
-from tailwise.jobs.rescue import rescue
 from tailwise.jobs.results import FitResult, Promotion
+from tailwise.jobs.unregistered import rescue
 from tailwise.parts.runner import Runner
-from tailwise.places import redact
 from tailwise.runtime.errors import StoreError
 from tailwise.search.finishing import Outcome
 from tailwise.tracking import flavor, links, registry
 from tailwise.tracking.aliases import CHAMPION
 from tailwise.tracking.runs import Run, prefixed
 from tailwise.tracking.search_log import SearchLog
+from tailwise.utils.durable import cause
+from tailwise.utils.notes import print_notes
+from tailwise.utils.places import redact
 
 
 def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose: bool) -> FitResult:
@@ -37,7 +37,7 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
     except Exception as error:  # the search is paid for, whatever has failed
         if verbose:
             print_notes(late)
-        raise rescue(outcome.model, name, description, packing, runner.cache.shelf, error) from None
+        raise rescue(outcome.model, name, description, packing, runner.cache.disk_cache, error) from None
     if interrupted:
         late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
     with optional("run's scores", late):

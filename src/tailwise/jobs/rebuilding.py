@@ -6,24 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tailwise.checks import whole_number
-from tailwise.data.notes import print_notes
 from tailwise.example import MODEL_NAME, synthetic_claims
 from tailwise.jobs.options import fit_options
 from tailwise.jobs.preparing import Job, earlier_model, prepare
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
 from tailwise.jobs.stopping import Stop
-from tailwise.places import checked_name, redact, study_storage
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed
-from tailwise.search.identity import data_difference, identity
-from tailwise.search.storage import open_storage
-from tailwise.search.study import remembered, trials_of
+from tailwise.runtime.inputs.frames import listed
 from tailwise.search.trial import Trial
 from tailwise.tracking import links, runs, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.tracking.search_log import SearchLog
+from tailwise.tracking.study.identity import data_difference, identity
+from tailwise.tracking.study.storage import open_storage
+from tailwise.tracking.study.stored import remembered, trials_of
+from tailwise.utils.checks import whole_number
+from tailwise.utils.notes import print_notes
+from tailwise.utils.places import checked_name, redact, study_storage
 
 
 @client_settings()
@@ -66,7 +66,7 @@ def register(
 
     with (
         Stop(),
-        session.workers(*job.options.shelf) as runner,
+        session.workers(*job.options.disk_cache) as runner,
         runs.Run(stores.connect(), f"{study}, trial {trial}", job.options.experiment) as run,
     ):
         tags = {"optuna.storage": redact(url), "tailwise.search_run": stored.user_attrs["mlflow_run_id"]}

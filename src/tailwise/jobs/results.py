@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from tailwise.report.pairing import paired
+from tailwise.evaluation.pairing import paired
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from tailwise.durable import before_the_work
 from tailwise.jobs.options import FitOptions
-from tailwise.places import study_storage
 from tailwise.runtime.errors import InputError
-from tailwise.search.storage import open_storage
-from tailwise.search.study import remembered
+from tailwise.tracking.study.storage import open_storage
+from tailwise.tracking.study.stored import remembered
+from tailwise.utils.durable import before_the_work
+from tailwise.utils.places import study_storage
 
 
 def stored_job(options: FitOptions) -> dict[str, Any] | None:

@@ -7,21 +7,21 @@ import time
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-from tailwise.data.notes import count, print_notes
-from tailwise.durable import before_the_work, patiently
 from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import storable
 from tailwise.jobs.preparing import Job
 from tailwise.jobs.progress import Progress
-from tailwise.jobs.recording import Recorder
 from tailwise.jobs.results import FitResult, fit_result
 from tailwise.jobs.stopping import Stop
-from tailwise.places import model_name, redact, study_storage
 from tailwise.search.finishing import Outcome
-from tailwise.search.storage import artifact_folder, claimed, open_storage
-from tailwise.search.study import StoredStudy
-from tailwise.search.study_files import copy_study, write_note
 from tailwise.search.trial import Trial, best_first
+from tailwise.tracking.recorder import Recorder
+from tailwise.tracking.study.artifacts import copy_study, write_note
+from tailwise.tracking.study.storage import artifact_folder, claimed, open_storage
+from tailwise.tracking.study.stored import StoredStudy
+from tailwise.utils.durable import before_the_work, patiently
+from tailwise.utils.notes import count, print_notes
+from tailwise.utils.places import model_name, redact, study_storage
 
 if TYPE_CHECKING:
     from tailwise.tracking.runs import Run
@@ -46,7 +46,7 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
     if verbose:
         print_notes(job.notes)
 
-    with session.workers(*options.shelf) as runner, contextlib.ExitStack() as stack:
+    with session.workers(*options.disk_cache) as runner, contextlib.ExitStack() as stack:
         # MLflow takes seconds to import, which the workers spend on starting.
         from tailwise.jobs import publishing
         from tailwise.tracking import runs, search_log, stores
@@ -88,7 +88,7 @@ def search(job: Job, stop: Stop, verbose: bool, under: "Run | None" = None) -> F
 
 def _take_up(job: Job, study: StoredStudy, log: "SearchLog") -> tuple[list[Trial], set[int]]:
     """Link the study and the run, and tidy up after earlier searches. Returns their trials, and those without runs."""
-    from tailwise.tracking import leftovers, links
+    from tailwise.tracking import cleanup, links
 
     run, (plain, objects) = log.run, storable(job.options)
     experiments = list(dict.fromkeys([*study.job.get("experiments", []), run.experiment_id]))
@@ -102,14 +102,14 @@ def _take_up(job: Job, study: StoredStudy, log: "SearchLog") -> tuple[list[Trial
     study.study.set_user_attr("mlflow_run_id", run.id)
     write_note(study.study, f"[MLflow run]({run.url()}), and its [report]({run.url()}/artifacts/report.html)")
     with contextlib.suppress(Exception):  # on a shared server, others' runs may not be ours to close
-        leftovers.close_abandoned(run)
-    return earlier, leftovers.settle(run, study.job, earlier, study.run_ids())
+        cleanup.close_abandoned(run)
+    return earlier, cleanup.settle(run, study.job, earlier, study.run_ids())
 
 
 def _close_records(job: Job, study: StoredStudy, log: "SearchLog", recorder: Recorder, outcome: Outcome) -> None:
     """Mark the winner, and copy the study to the run. What could not be written joins the outcome's warnings."""
     from tailwise.jobs.publishing import optional
-    from tailwise.tracking import leftovers, runs
+    from tailwise.tracking import cleanup, runs
 
     outcome.warnings.extend(faults := recorder.warnings)
     if not recorder.has_study:
@@ -121,7 +121,7 @@ def _close_records(job: Job, study: StoredStudy, log: "SearchLog", recorder: Rec
             with log.run.folder() as folder:
                 copy_study(study.study, study.artifacts, folder / runs.STUDY_COPY)
             if recorder.had_faults:  # a request whose answer was lost may have left a second run
-                leftovers.settle(log.run, study.job, outcome.trials, study.run_ids())
+                cleanup.settle(log.run, study.job, outcome.trials, study.run_ids())
     if job.options.log == "top":
         with optional("best trials' meta-features", outcome.warnings):
             best = best_first(outcome.trials, job.session.task.objective.greater_is_better)[:_TOP_TRIALS]

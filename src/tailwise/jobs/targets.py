@@ -5,11 +5,8 @@ import shlex
 import time
 from dataclasses import replace
 
-from tailwise.data.notes import print_notes
 from tailwise.data.patterns import find_targets, for_target
-from tailwise.data.table import Table
-from tailwise.durable import before_the_work
-from tailwise.escaping import inert
+from tailwise.files.table import Table
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.preparing import prepare
 from tailwise.jobs.publishing import optional
@@ -17,10 +14,13 @@ from tailwise.jobs.results import FitResult, FitResults
 from tailwise.jobs.resuming import as_begun
 from tailwise.jobs.searching import new_study_name, search
 from tailwise.jobs.stopping import Stop
-from tailwise.places import as_name, checked_name, source_name
 from tailwise.runtime.errors import InputError, StoreError
-from tailwise.runtime.frames import listed
+from tailwise.runtime.inputs.frames import listed
 from tailwise.tracking import runs, stores
+from tailwise.utils.durable import before_the_work
+from tailwise.utils.escaping import inert
+from tailwise.utils.notes import print_notes
+from tailwise.utils.places import as_name, checked_name, source_name
 
 _NOT_BEGUN = "not begun, because of an interrupt"
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from tailwise.checks import real_number
 from tailwise.metrics.checks import as_vector
 from tailwise.metrics.curve import interpolate
 from tailwise.runtime.arrays import Array
+from tailwise.utils.checks import real_number
 
 SMALLEST_WEIGHT = 1e-6
 _CELLS_PER_BANDWIDTH = 32

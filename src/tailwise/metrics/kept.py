@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
+from tailwise.metrics.class_objectives import ClassObjective, class_objective
 from tailwise.metrics.custom import CustomMetric
-from tailwise.metrics.fitness import ClassObjective, class_objective
 from tailwise.metrics.objectives import Objective, look_up
 from tailwise.runtime.errors import InputError
 

@@ -3,11 +3,11 @@
 from numbers import Integral
 from typing import Any
 
-from tailwise.checks import one_of, real_number
 from tailwise.metrics import formulas, ranks
 from tailwise.metrics.checks import as_scored
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import one_of, real_number
 
 
 def spearman(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailwise.checks import real_number, whole_number
 from tailwise.metrics import formulas, utility
 from tailwise.metrics.checks import as_scored
 from tailwise.metrics.curve import ROUNDING
 from tailwise.metrics.relevance import Relevance, check_relevance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
+from tailwise.utils.checks import real_number, whole_number
 
 
 def sera(y_true: Any, y_pred: Any, relevance: Relevance, *, sample_weight: Any = None) -> float:

@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.checks import one_of, real_number
 from tailwise.metrics.boxplot import boxplot_points
 from tailwise.metrics.checks import as_numbers, as_vector
 from tailwise.metrics.curve import ROUNDING, interpolate, regions_above, user_points
 from tailwise.metrics.density import SMALLEST_WEIGHT, density_points
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
-from tailwise.wording import spoken
+from tailwise.utils.checks import one_of, real_number
+from tailwise.utils.wording import spoken
 
 METHODS = ("boxplot", "adjusted", "density")
 TAILS = ("both", "high", "low")

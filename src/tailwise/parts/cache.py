@@ -5,24 +5,24 @@ from dataclasses import replace
 
 import cloudpickle
 
+from tailwise.parts.disk_cache import DiskCache
 from tailwise.parts.part import Part, Result
-from tailwise.parts.shelf import Shelf
 from tailwise.runtime.encoding import Encoding
 
 
 class Cache:
-    """`memory` is the most bytes to hold. With neither that nor a `shelf`, nothing is measured or dropped."""
+    """`memory` is the most bytes to hold. With neither that nor a `disk_cache`, nothing is measured or dropped."""
 
-    def __init__(self, memory: int | None = None, shelf: Shelf | None = None) -> None:
+    def __init__(self, memory: int | None = None, disk_cache: DiskCache | None = None) -> None:
         self.held = 0
-        self.shelf, self._memory = shelf, memory
+        self.disk_cache, self._memory = disk_cache, memory
         self._recent: OrderedDict[Part, tuple[Result, int]] = OrderedDict()
         self._encodings: dict[tuple[int, str], Encoding] = {}
 
     def get(self, part: Part) -> Result | None:
         if part in self._recent:
             self._recent.move_to_end(part)
-        elif self.shelf is not None and (found := self.shelf.get(part)) is not None:
+        elif self.disk_cache is not None and (found := self.disk_cache.get(part)) is not None:
             self._hold(part, *found)
         else:
             return None
@@ -30,11 +30,11 @@ class Cache:
 
     def put(self, part: Part, result: Result) -> None:
         try:
-            pickled = b"" if self._memory is None and self.shelf is None else cloudpickle.dumps(result)
+            pickled = b"" if self._memory is None and self.disk_cache is None else cloudpickle.dumps(result)
         except Exception:  # a user's estimator that was fitted in this process can hold anything
             pickled = b""
-        if self.shelf is not None and pickled:
-            self.shelf.put(part, pickled)
+        if self.disk_cache is not None and pickled:
+            self.disk_cache.put(part, pickled)
         self._hold(part, result, len(pickled))
 
     def _hold(self, part: Part, result: Result, size: int) -> None:

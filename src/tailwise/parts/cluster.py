@@ -21,8 +21,8 @@ from tailwise.parts.part import Part, PartError
 from tailwise.parts.problem import Problem
 from tailwise.parts.process import Order, WorkerProcess
 from tailwise.parts.versions import versions
-from tailwise.places import redact
 from tailwise.runtime.errors import InputError
+from tailwise.utils.places import redact
 
 PATIENCE = 20.0  # seconds to wait for the scheduler, or for a cluster that has no worker
 _LOOK_EVERY = 2.0

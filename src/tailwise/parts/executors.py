@@ -15,11 +15,11 @@ from typing import Protocol, TypeVar
 
 import cloudpickle
 
-from tailwise.data.autologging import no_autologging
 from tailwise.parts.fitting import Fitter
 from tailwise.parts.part import Part, PartError, Result
 from tailwise.parts.problem import Problem
 from tailwise.parts.process import Order, WorkerProcess
+from tailwise.utils.autologging import no_autologging
 
 Finished = tuple[Part, Result | PartError]
 _T = TypeVar("_T")

@@ -15,14 +15,14 @@ from tailwise.components.encoders import VIEWS, fit_encoding
 from tailwise.components.training import Learner, Sources, Trained, Training
 from tailwise.components.trends import Trend, find_trend
 from tailwise.metrics.relevance import Relevance
-from tailwise.parts.part import Part, PartError, Resampler, Result
+from tailwise.parts.part import NamedResampler, Part, PartError, Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Encoding
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.graph import evaluate
 from tailwise.runtime.layers import Fitted
-from tailwise.runtime.members import Constant, Linear, Member, Widened
+from tailwise.runtime.learners.members import Constant, Linear, Member, Widened
 
 _ENCODED_BYTES = 800_000_000  # how much a fitter may keep of encoded folds
 _ROWS_AT_ONCE = 20_000
@@ -70,7 +70,7 @@ class Fitter:
         training = replace(training, gaps=encoded.gaps, sources=sources)
         return encoding, training, encoding.compute(problem.X[problem.valid(fold)])
 
-    def _resample(self, fold: int, view: str, resampler: Resampler) -> Training:
+    def _resample(self, fold: int, view: str, resampler: NamedResampler) -> Training:
         training = self._encoded(fold, view)[1]
         seed = self._problem.seed_for("resampling", fold, resampler.name)
         Z, y, origin = resampler.sampler.resample_arrays(training.Z, training.y, training.categorical, seed)

@@ -12,7 +12,7 @@ from tailwise.runtime.layers import Fitted
 
 
 @dataclass(frozen=True)
-class Resampler:
+class NamedResampler:
     """A named sampler from `tailwise.resampling`."""
 
     name: str
@@ -38,7 +38,7 @@ class Part:
     balancing: str = "none"
     level: int | None = None
     bootstrap: int | None = None
-    resampler: Resampler | None = None
+    resampler: NamedResampler | None = None
     focus: float = 0.0
     rounds: int | None = None
 

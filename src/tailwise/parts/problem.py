@@ -11,11 +11,11 @@ from sklearn.base import clone
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import Fold
-from tailwise.describe import describe
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.clock import find_clock
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import powered
+from tailwise.utils.describe import describe
 
 # Beside the numbered folds, two that predict nothing: every row the search may see, and every row there is.
 SEARCHED = -1

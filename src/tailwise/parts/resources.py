@@ -10,10 +10,10 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from tailwise.parts.cache import Cache
+from tailwise.parts.disk_cache import DiskCache
 from tailwise.parts.executors import Executor, Inline, Processes
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Patience, Runner
-from tailwise.parts.shelf import Shelf
 from tailwise.runtime.errors import InputError
 
 _CACHE_SHARE = 0.2
@@ -66,10 +66,14 @@ def running(problem: Problem, resources: Resources) -> Iterator[Runner]:
     executor = local() if resources.cluster is None else _cluster(problem, resources.cluster, for_workers)
     with contextlib.ExitStack() as stack:
         stack.callback(executor.close)
-        shelf = Shelf(resources.folder, resources.cap, problem) if resources.folder and resources.cap else None
-        memory = resources.memory or (shelf and psutil.virtual_memory().available)
+        disk_cache = DiskCache(resources.folder, resources.cap, problem) if resources.folder and resources.cap else None
+        memory = resources.memory or (disk_cache and psutil.virtual_memory().available)
         runner = Runner(
-            problem, executor, Cache(int(_CACHE_SHARE * memory) if memory else None, shelf), resources.patience, local
+            problem,
+            executor,
+            Cache(int(_CACHE_SHARE * memory) if memory else None, disk_cache),
+            resources.patience,
+            local,
         )
         stack.pop_all()
     try:

@@ -87,7 +87,7 @@ class Runner:
 
     @property
     def notes(self) -> list[str]:
-        return self._notes + (self.cache.shelf.notes if self.cache.shelf else [])
+        return self._notes + (self.cache.disk_cache.notes if self.cache.disk_cache else [])
 
     @property
     def pending(self) -> Sequence[Part]:

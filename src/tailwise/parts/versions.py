@@ -3,18 +3,18 @@
 import hashlib
 import sys
 from functools import cache
-from importlib import metadata
+from importlib import metadata, resources
 from pathlib import Path
 
-_PACKAGES = ("components", "metrics", "parts", "resampling", "runtime")
+_PACKAGES = ("components", "metrics", "parts", "resampling", "runtime", "utils")
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
 
 
 @cache
 def versions() -> dict[str, str]:
     """Ours is a digest of the fitting code, since `mlflow run` runs any commit under one version number."""
-    root = Path(__file__).parents[1]
-    files = sorted(file for package in _PACKAGES for file in (root / package).rglob("*.py"))
+    folders = (Path(str(resources.files(f"tailwise.{package}"))) for package in _PACKAGES)
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
     own = hashlib.sha256(b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)).hexdigest()[:12]
     found = {"python": f"{sys.version_info.major}.{sys.version_info.minor}", "tailwise": own}
     return found | {

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import ConvexHull
 
+from tailwise.evaluation.cases import Classes, evenly, subject, weights
 from tailwise.metrics.classes import average_precision, confusion, ranked_counts, roc_auc
-from tailwise.report.cases import Classes, subject, weights
-from tailwise.report.figures import BLUE, GREEN, GREY, GUIDE, ORANGE, Plot, evenly, label
+from tailwise.report.figures import BLUE, GREEN, GREY, GUIDE, ORANGE, Plot, label
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
-from tailwise.wording import figure
+from tailwise.utils.wording import figure
 
 _MOST_POINTS = 150
 _MOST_CURVES = 12

@@ -15,7 +15,7 @@ from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
 from tailwise.report.page import Section, Table
 from tailwise.search.session import Session
 from tailwise.search.trial import Trial
-from tailwise.wording import told_apart
+from tailwise.utils.wording import told_apart
 
 _MOST_GATES = 6
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tailwise.evaluation.cases import Cases, Classes, Numbers, weights
+from tailwise.evaluation.own_metric import score
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.classes import class_scores
-from tailwise.metrics.fitness import ClassObjective
 from tailwise.metrics.objectives import Objective, regression_objective, regression_scores
 from tailwise.report import classes, numbers
-from tailwise.report.cases import Cases, Classes, Numbers, weights
-from tailwise.report.own_metric import score
 from tailwise.report.page import Section
 
 _NEED_PROBABILITIES = ("roc_auc", "average_precision", "log_loss")

@@ -15,7 +15,7 @@ from matplotlib.scale import SymmetricalLogTransform
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from tailwise.runtime.arrays import Array
-from tailwise.wording import spoken
+from tailwise.utils.wording import spoken
 
 MOST_ROWS = 20_000  # for the figures whose cost would otherwise grow with the table
 BLUE, ORANGE, GREY, GREEN = "#1763a6", "#d9730d", "#8894a2", "#1a7f5a"
@@ -97,7 +97,3 @@ def linear_up_to(y: Array) -> float | None:
     if y.min() < 0 or not len(above) or above.max() < 12 * np.median(above):
         return None
     return float(10 ** np.floor(np.log10(np.quantile(above, 0.05))))
-
-
-def evenly(count: int, most: int) -> Array:
-    return np.unique(np.linspace(0, count - 1, min(count, most)).astype(int))

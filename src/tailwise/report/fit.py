@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.drift import Drift
 from tailwise.ensembles.binned.layers import mean_edges
 from tailwise.ensembles.binned.task import Regression
-from tailwise.metrics.fitness import ClassObjective
+from tailwise.evaluation.cases import Classes, Numbers, evenly
+from tailwise.evaluation.comparison import compare
+from tailwise.evaluation.drift import Drift
+from tailwise.evaluation.own_metric import best_class, best_constant
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.runner import Runner
 from tailwise.report import classes, numbers
-from tailwise.report.cases import Classes, Numbers
-from tailwise.report.comparison import compare
 from tailwise.report.design import layers_shown, search_section, winner_section
-from tailwise.report.figures import MOST_ROWS, evenly
+from tailwise.report.figures import MOST_ROWS
 from tailwise.report.importance import importance_section
-from tailwise.report.own_metric import best_class, best_constant
 from tailwise.report.page import Section, Table, render, write_tables
 from tailwise.report.totals import totals_section
 from tailwise.report.verdict import verdict_section
@@ -31,7 +31,7 @@ from tailwise.runtime.model import ClassModel, RegressionModel, lean
 from tailwise.search.finishing import Outcome
 from tailwise.search.session import Session
 from tailwise.search.trial import best_first
-from tailwise.wording import figure
+from tailwise.utils.wording import figure
 
 _MODEL = "the model"
 _WIDEST_REQUEST = 60
@@ -61,7 +61,7 @@ def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcom
         )
     basis += f" The best single learner was {outcome.plain}." if outcome.plain else ""
     sections = (_of_numbers if dataset.classes is None else _of_classes)(session, runner, outcome, rows, basis)
-    shape, notes = session.space.shape, where.notes
+    shape, notes = session.space.traits, where.notes
     if shape.amounts or shape.priced or where.segments:
         assert isinstance(outcome.tested, RegressionModel)
         scales = outcome.tested.exposures(rows.X)
@@ -171,7 +171,7 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
 
 def _power(session: Session, rows: Dataset) -> float | None:
     """That of the deviance by which prices are judged: the search's own, or else the usual one."""
-    return session.task.objective.power or 1.5 if session.space.shape.priced and rows.y.min() >= 0 else None
+    return session.task.objective.power or 1.5 if session.space.traits.priced and rows.y.min() >= 0 else None
 
 
 def _drift_section(drift: Sequence[Drift]) -> Section:

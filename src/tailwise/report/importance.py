@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from tailwise.report.figures import evenly
+from tailwise.evaluation.cases import evenly
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import in_chunks
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.learners.members import in_chunks
 
 _SECONDS = 0.9
 _ROWS = (48, 300)

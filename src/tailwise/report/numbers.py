@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.evaluation.cases import Numbers, evenly, subject, weights
 from tailwise.metrics.objectives import regression_scores
 from tailwise.metrics.rare import error_by_region, sera_curve
 from tailwise.metrics.relevance import Relevance
-from tailwise.report.cases import Numbers, subject, weights
-from tailwise.report.figures import BLUE, GREY, GUIDE, MOST_ROWS, ORANGE, Plot, evenly, label, linear_up_to
+from tailwise.report.figures import BLUE, GREY, GUIDE, MOST_ROWS, ORANGE, Plot, label, linear_up_to
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
 

@@ -12,9 +12,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from tailwise.escaping import inert
 from tailwise.report.figures import Plot, picture
-from tailwise.wording import spoken
+from tailwise.utils.escaping import inert
+from tailwise.utils.wording import spoken
 
 _MOST_ROWS = 40
 _LONGEST_CELL = 120

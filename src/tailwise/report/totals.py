@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
+from tailwise.evaluation.cases import evenly
 from tailwise.metrics.objectives import regression_objective
 from tailwise.metrics.ranks import rates
 from tailwise.metrics.relevance import Relevance
-from tailwise.report.figures import BLUE, GUIDE, ORANGE, Plot, evenly
+from tailwise.report.figures import BLUE, GUIDE, ORANGE, Plot
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.columns import Category, Number
-from tailwise.wording import spoken, told_apart
+from tailwise.runtime.inputs.columns import Category, Number
+from tailwise.utils.wording import spoken, told_apart
 
 _MOST_LEVELS = 12  # of one column, and the others are one segment
 _MOST_COLUMNS = 30

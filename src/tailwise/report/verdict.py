@@ -4,9 +4,9 @@ import itertools
 
 import pandas as pd
 
-from tailwise.report.comparison import Comparison
+from tailwise.evaluation.comparison import Comparison
 from tailwise.report.page import Section, Table
-from tailwise.wording import spoken
+from tailwise.utils.wording import spoken
 
 _SHARES = ("R²", "F1", "Precision", "Recall", "Accuracy")
 

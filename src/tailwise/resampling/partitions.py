@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from tailwise.checks import one_of, real_number
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import one_of, real_number
 
 
 @dataclass(frozen=True)

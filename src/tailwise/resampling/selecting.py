@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.checks import real_number
 from tailwise.metrics.relevance import Relevance
 from tailwise.resampling.base import Resampler, Sample
 from tailwise.resampling.partitions import Partitions, check_sizes
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import real_number
 
 
 class RandomUnderSampler(Resampler):

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.checks import real_number, whole_number
 from tailwise.metrics.relevance import Relevance
 from tailwise.resampling import columns
 from tailwise.resampling.base import Resampler, Sample
@@ -15,6 +14,7 @@ from tailwise.resampling.partitions import Partitions, check_sizes
 from tailwise.resampling.smote import blend, spread_seeds
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import real_number, whole_number
 
 
 class Synthesizer(Resampler):

@@ -7,8 +7,8 @@ import numpy as np
 
 from .arrays import Array
 from .encoding import Encoding
-from .kernels import squared_distances
-from .members import in_chunks
+from .learners.kernels import squared_distances
+from .learners.members import in_chunks
 from .storage import stored
 
 SKETCH_WIDTH = 96

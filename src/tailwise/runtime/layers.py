@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Array
 from .errors import InputError
 from .graph import Node, evaluate, walk
-from .members import Member
+from .learners.members import Member
 from .storage import stored
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# The modules that define stored types are imported so that a saved file can name them.
-from . import boosters, encoding, foreign, kernels, layers, trees  # noqa: F401
 from .arrays import Array
 from .decision import Decision
 from .domain import Domain
 from .errors import InputError
 from .graph import Node, evaluate
+from .inputs.schema import Schema
 from .layers import Exposure
-from .members import in_chunks
-from .schema import Schema
+
+# The modules that define stored types are imported so that a saved file can name them.
+from .learners.members import in_chunks
 from .spread import Spread
 from .storage import stored
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.drift import profile
 from tailwise.data.fingerprints import fingerprints
 from tailwise.ensembles.columns import Column, Ensemble, Refit, fold_mean, refit
 from tailwise.ensembles.domain import fit_domain
+from tailwise.evaluation.drift import profile
 from tailwise.parts.problem import SEARCHED, WHOLE
 from tailwise.parts.runner import Runner
 from tailwise.runtime.model import Model

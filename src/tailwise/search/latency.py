@@ -35,7 +35,7 @@ def row_latency(model: Model) -> float:
 
 
 class LatencyLimit:
-    """Estimates from one fold's models. Each takes its quickest time, since workers may still be busy."""
+    """RegressionOutput from one fold's models. Each takes its quickest time, since workers may still be busy."""
 
     def __init__(self, limit: float, dataset: Dataset, runner: Runner) -> None:
         self.limit, self._runner, self._X = limit, runner, dataset.X[:1]

@@ -68,7 +68,7 @@ class Search:
         seed = runner.problem.seed_for("sampler", *[len(earlier)] * bool(earlier))
         self._proposer = Proposer(space, task.objective.greater_is_better, seed)
         self._growing: list[_Candidate] = []
-        self._openers = len(space.openers())
+        self._portfolio = len(space.portfolio())
         self._asked = self._dry = 0
         self._exhausted = False
         self._signatures: set[Hashable] = set()
@@ -163,8 +163,8 @@ class Search:
         cost = runner.estimate(runner.missing(candidate.waiting))
         left = self._budget.left_to_search() * runner.executor.jobs - runner.estimate(runner.pending) / 2
         first = not self.ranked and candidate is self._growing[0]
-        opening = _HURRIED_OPENING_SHARE if self._space.shape.hurried else _OPENING_SHARE
-        share = opening if candidate.order < self._openers and not candidate.steps_taken else _STEP_SHARE
+        opening = _HURRIED_OPENING_SHARE if self._space.traits.hurried else _OPENING_SHARE
+        share = opening if candidate.order < self._portfolio and not candidate.steps_taken else _STEP_SHARE
         return first or cost == 0 or cost <= share * left
 
     def _tell_one(self) -> bool:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.checks import core_count, real_number, size_in_bytes, whole_number
-from tailwise.declare import option
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import core_count, real_number, size_in_bytes, whole_number
+from tailwise.utils.declare import option
 
 DEFAULT_SECONDS = 60.0
 _ROWS_FOR_THREE_FOLDS = 8000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.search.shape import QUICK, Shape
+from tailwise.search.traits import QUICK, TableTraits
 
 Params = dict[str, Any]
 GLM = "tweedie_glm"
@@ -18,7 +18,7 @@ class Presets:
     """`idle` names the axes that make no difference to a design. `learners` is the axis of plain learners."""
 
     spaces: Mapping[str, Mapping[str, Sequence[Any]]]
-    openers: Callable[[Shape], Sequence[Params]]
+    portfolio: Callable[[TableTraits], Sequence[Params]]
     idle: Callable[[Params], list[str]]
     learners: str
     plain: Params
@@ -84,13 +84,13 @@ def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) ->
     }
 
 
-def _for_curves(shape: Shape) -> list[Params]:
-    first, second = ("_log", "") if shape.skewed else ("", "_log")
+def _for_curves(traits: TableTraits) -> list[Params]:
+    first, second = ("_log", "") if traits.skewed else ("", "_log")
     return [
         *map(_plain, ("ridge", "lightgbm", "kernel_ramps")),
         _layers("ridge", "logistic", "frequency", 3),
         *map(_plain, (f"mlp_ramps{first}", f"ridge_ramps{first}", "ridge_log")),
-        *map(_plain, ["tweedie_glm"] * shape.amounts),
+        *map(_plain, ["tweedie_glm"] * traits.amounts),
         _plain("lightgbm", focus=1.0),
         *map(_plain, ("kernel_ramps_log", f"mlp_ramps{second}", "kernel_axes", "lightgbm_tweedie")),
         _plain("kernel_ramps", focus=1.0),
@@ -105,13 +105,13 @@ def _for_curves(shape: Shape) -> list[Params]:
     ]
 
 
-def _for_flags(shape: Shape) -> list[Params]:
+def _for_flags(traits: TableTraits) -> list[Params]:
     """For fingerprints, genotypes, categories alone and very wide tables, where ramps add nothing."""
     return [
-        *map(_plain, ("kernel_screened", "lightgbm_screened", "kernel", "lightgbm_shallow") if shape.wide else ()),
+        *map(_plain, ("kernel_screened", "lightgbm_screened", "kernel", "lightgbm_shallow") if traits.wide else ()),
         *map(_plain, ("ridge", "lightgbm", "kernel")),
         _layers("ridge", "logistic", "frequency", 3),
-        *map(_plain, ("lightgbm_tweedie" if shape.skewed else "lightgbm_extra", "extra_trees", "lightgbm_shallow")),
+        *map(_plain, ("lightgbm_tweedie" if traits.skewed else "lightgbm_extra", "extra_trees", "lightgbm_shallow")),
         _plain("kernel", focus=1.0),
         *map(_plain, ("mlp", "kernel_log", "ridge_log", "lasso")),
         _plain("lightgbm", focus=1.0),
@@ -130,10 +130,10 @@ def _for_prices() -> list[Params]:
     ]
 
 
-def _for_numbers(shape: Shape) -> list[Params]:
-    first = _for_prices() if shape.priced and not shape.wide else []
-    usual = first + (_for_curves if shape.curved else _for_flags)(shape)
-    return [_plain(QUICK), *usual[:3], _plain(QUICK, focus=1.0), *usual[3:]] if shape.hurried else usual
+def _for_numbers(traits: TableTraits) -> list[Params]:
+    first = _for_prices() if traits.priced and not traits.wide else []
+    usual = first + (_for_curves if traits.curved else _for_flags)(traits)
+    return [_plain(QUICK), *usual[:3], _plain(QUICK, focus=1.0), *usual[3:]] if traits.hurried else usual
 
 
 REGRESSION = Presets(
@@ -179,8 +179,8 @@ def _evolved_idle(params: Params) -> list[str]:
 
 CLASSIFICATION = Presets(
     {"default": _EVOLVED, "paper": _EVOLVED_PAPER},
-    lambda shape: [
-        *({"pool": name} for name in (*[QUICK] * shape.hurried, "linear", "boosted", "strong", "smooth", "forests")),
+    lambda traits: [
+        *({"pool": name} for name in (*[QUICK] * traits.hurried, "linear", "boosted", "strong", "smooth", "forests")),
         {"pool": "strong", "balancing": "smote", "level": 300},
         {"pool": "diverse"},
     ],

@@ -46,7 +46,7 @@ class Proposer:
         self._worst: float | None = None
         self._space = space
         self._distributions = distributions(space)
-        self._openers = space.openers()
+        self._portfolio = space.portfolio()
         self._seen: set[tuple[object, ...]] = set()
         self._rng = np.random.default_rng(seed)
         with quiet_optuna():
@@ -57,8 +57,8 @@ class Proposer:
 
     def propose(self) -> Params | None:
         """None once no untried design can be found."""
-        while self._openers:
-            if params := self._if_new(self._openers.pop(0)):
+        while self._portfolio:
+            if params := self._if_new(self._portfolio.pop(0)):
                 return params
         trial = self._study.ask(self._distributions)
         self._study.tell(trial, state=optuna.trial.TrialState.FAIL)

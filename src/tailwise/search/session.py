@@ -28,8 +28,8 @@ from tailwise.search.loop import Search
 from tailwise.search.options import SearchOptions
 from tailwise.search.presets import PRESETS
 from tailwise.search.restoring import restore_all, restored
-from tailwise.search.shape import Shape
 from tailwise.search.space import Space
+from tailwise.search.traits import TableTraits
 from tailwise.search.trial import Listener, Task, Trial
 from tailwise.search.winner import choose
 
@@ -75,7 +75,7 @@ class Session:
         resources = Resources(options.jobs, options.memory_bytes, options.cluster, _patience(options))
         jobs, cramped = resources.workers(self.problem)
         by_deviance = dataset.classes is None and self.task.objective.power is not None
-        shape = Shape.of(self.problem, by_deviance, self.budget.left_to_search(), jobs)
+        shape = TableTraits.of(self.problem, by_deviance, self.budget.left_to_search(), jobs)
         self.space = Space(PRESETS[dataset.task], options.preset, options.space, options.extend, shape)
         for choices in self.space.samples():
             self.task.design(choices)

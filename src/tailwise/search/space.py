@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tailwise.checks import one_of
 from tailwise.components.discretizers import as_discretizer
 from tailwise.components.entries import described
 from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
-from tailwise.parts.part import Resampler
+from tailwise.parts.part import NamedResampler
 from tailwise.runtime.errors import InputError
 from tailwise.search.presets import Params, Presets
-from tailwise.search.shape import Shape
+from tailwise.search.traits import TableTraits
+from tailwise.utils.checks import one_of
 
 _LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and whether each classifies
 
@@ -20,8 +20,8 @@ _LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and wh
 class Space:
     """Each axis maps labels, which Optuna and MLflow see, to what the label stands for."""
 
-    def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any, shape: Shape) -> None:
-        self._presets, self.shape = presets, shape
+    def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any, traits: TableTraits) -> None:
+        self._presets, self.traits = presets, traits
         self._named: dict[tuple[bool, str], Any] = {}
         listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
         self.learners = presets.learners
@@ -54,12 +54,12 @@ class Space:
         first = self.first
         return params | {axis: first[axis] for axis in self.idle(params)}
 
-    def openers(self) -> list[Params]:
+    def portfolio(self) -> list[Params]:
         """The preset's opening designs that lie in this space, and each of the user's learners by itself."""
         presets = self._presets
         own = [label for label in self.axes[presets.learners] if label not in self._built_in]
         alone = [presets.plain | {presets.learners: label} for label in own]
-        usual = presets.openers(self.shape)
+        usual = presets.portfolio(self.traits)
         wanted = [*self.warm, *usual[:2], *alone, *usual[2:]]
         inside = [at for at in wanted if self.holds(at)]
         return [self.first | at for number, at in enumerate(inside) if at not in inside[:number]] or [self.first]
@@ -100,7 +100,7 @@ class Space:
             if not hasattr(sampler, "resample_arrays"):
                 raise InputError(f"A resampler is a name or a class from tailwise.resampling; got {entry!r}.")
             name = self._unique(False, name or type(sampler).__name__, entry)
-            return name, Resampler(name, sampler)
+            return name, NamedResampler(name, sampler)
         return " ".join(map(str, entry)) if isinstance(entry, list | tuple) else str(entry), entry
 
     def _unique(self, classifies: bool, name: str, entry: Any) -> str:

@@ -85,7 +85,7 @@ class Task(Protocol):
     def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model: ...
 
     def answers(self, model: Model, X: Array) -> Any:
-        """`Estimates` or `Verdicts`."""
+        """`RegressionOutput` or `ClassOutput`."""
 
     def test(self, model: Model, rows: Dataset, answers: Any) -> dict[str, float]: ...
 

@@ -8,7 +8,7 @@ import numpy as np
 from tailwise.metrics.bootstrap import resampled
 from tailwise.runtime.arrays import Array
 from tailwise.search.trial import Task, Trial
-from tailwise.wording import spoken
+from tailwise.utils.wording import spoken
 
 _TRIALS_PER_CONTENDER = 6  # most trials are far behind, or nearly repeat another
 _DRAWS = 40

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import RegisteredModel
 
-from tailwise.durable import is_alive, this_process
+from tailwise.utils.durable import is_alive, this_process
 
 CHAMPION, CHALLENGER, PREVIOUS = "champion", "challenger", "previous"
 

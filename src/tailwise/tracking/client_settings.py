@@ -6,8 +6,8 @@ import os
 import threading
 from collections.abc import Iterator
 
-from tailwise.durable import is_store_fault, mask
-from tailwise.places import redact
+from tailwise.utils.durable import is_store_fault, mask
+from tailwise.utils.places import redact
 
 _SETTINGS = {
     # MLflow's retries take four minutes over a wrong address, and leave out most writes. `patiently` does them.

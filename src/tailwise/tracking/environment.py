@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
-from tailwise.runtime.boosters import LightGBM, XGBoost
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.foreign import Foreign
 from tailwise.runtime.graph import walk
+from tailwise.runtime.learners.boosters import LightGBM, XGBoost
+from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import Model
 
 

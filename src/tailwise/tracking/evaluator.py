@@ -41,10 +41,10 @@ class RareCaseEvaluator(ModelEvaluator):
         model_id: str | None = None,
         **kwargs: Any,
     ) -> EvaluationResult:
-        from tailwise.report.cases import Cases
+        from tailwise.evaluation.answers import Answers, ask
+        from tailwise.evaluation.cases import Cases
+        from tailwise.evaluation.scoring import aimed, class_cases, number_cases
         from tailwise.report.evaluation import errors_section, scores_of
-        from tailwise.tracking.answers import Answers, ask
-        from tailwise.tracking.cases import aimed, class_cases, number_cases
         from tailwise.tracking.stores import connect
 
         if not dataset.has_targets:
@@ -81,7 +81,7 @@ class RareCaseEvaluator(ModelEvaluator):
 def _weights(given: Any, column: str | None, dataset: Any) -> Any:
     """Those that were `given`, or else those in the `column` that weighed the model's training rows."""
     from tailwise.metrics.checks import as_weight
-    from tailwise.runtime.frames import locate
+    from tailwise.runtime.inputs.frames import locate
 
     if given is None and column is not None:
         (at,) = locate([column], [str(name) for name in getattr(dataset.features_data, "columns", ())])
@@ -94,8 +94,8 @@ def _weights(given: Any, column: str | None, dataset: Any) -> Any:
 
 
 def _log_panels(client: MlflowClient, run_id: str, section: Any, prefix: str) -> dict[str, Any]:
-    from tailwise.escaping import inert
     from tailwise.report.figures import Plot, picture
+    from tailwise.utils.escaping import inert
 
     root, artifacts = f"{client.get_run(run_id).info.artifact_uri}/{_FOLDER}", {}
     with tempfile.TemporaryDirectory() as folder:

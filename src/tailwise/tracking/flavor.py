@@ -21,11 +21,9 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.utils.model_utils import _is_model_code_loading_allowed
 
 from tailwise import __version__, runtime
-from tailwise.checks import one_of
-from tailwise.places import redact
 from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError, StoreError
-from tailwise.runtime.foreign import SERIALIZATION_FORMATS
+from tailwise.runtime.learners.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
 from tailwise.runtime.storage import ForbiddenError
 from tailwise.tracking import stores
@@ -36,6 +34,8 @@ from tailwise.tracking.environment import (
     requirements,
     write_environment,
 )
+from tailwise.utils.checks import one_of
+from tailwise.utils.places import redact
 
 FLAVOR = "tailwise"
 PENDING = "registration.json"  # in the folder of a model that could not be registered
@@ -218,12 +218,13 @@ def _bundle(code: Path, own: Sequence[str]) -> str:
 
     Python imports a name once, so under a fixed name the first model loaded would run all the others.
     """
-    files = sorted(Path(runtime.__file__).parent.glob("*.py"))
-    digest = hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in files))
+    root = Path(runtime.__file__).parent
+    files = sorted(file.relative_to(root) for file in root.rglob("*.py"))
+    digest = hashlib.sha256(b"".join(file.as_posix().encode() + (root / file).read_bytes() for file in files))
     package = f"tailwise_runtime_{digest.hexdigest()[:12]}"
-    (code / package).mkdir(parents=True)
     for file in files:
-        shutil.copyfile(file, code / package / file.name)
+        (code / package / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(root / file, code / package / file)
     for source in (Path(path).resolve() for path in own):
         if source.is_dir():
             shutil.copytree(source, code / source.name, ignore=shutil.ignore_patterns("__pycache__"))

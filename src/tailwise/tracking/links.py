@@ -4,7 +4,7 @@ from urllib.parse import urlencode, urlsplit
 
 import mlflow
 
-from tailwise.places import DASHBOARD_PORT, HOST, MLFLOW_PORT
+from tailwise.utils.places import DASHBOARD_PORT, HOST, MLFLOW_PORT
 
 LOCAL_MLFLOW = f"http://{HOST}:{MLFLOW_PORT}/"
 

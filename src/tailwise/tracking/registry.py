@@ -17,9 +17,6 @@ from mlflow.models import Model as MLmodel
 from mlflow.store.artifact.utils.models import get_model_name_and_version
 
 from tailwise.data.dataset import Dataset
-from tailwise.durable import cause, is_refusal, may_pass, patiently
-from tailwise.escaping import as_code
-from tailwise.places import redact
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
 from tailwise.search.finishing import Outcome
@@ -27,7 +24,10 @@ from tailwise.tracking import stores
 from tailwise.tracking.aliases import CHALLENGER, CHAMPION, locked, move_alias
 from tailwise.tracking.flavor import Packing, copy_model, save_model
 from tailwise.tracking.runs import Run
-from tailwise.wording import spoken
+from tailwise.utils.durable import cause, is_refusal, may_pass, patiently
+from tailwise.utils.escaping import as_code
+from tailwise.utils.places import redact
+from tailwise.utils.wording import spoken
 
 _LONGEST_DESCRIPTION = 4800  # characters; the registry holds 5000
 _MOST_MEMBERS = 10

@@ -23,11 +23,11 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from tailwise import __version__
-from tailwise.durable import before_the_work, cause, is_refusal, may_pass, patiently, this_process
-from tailwise.places import redact
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.tracking import links
 from tailwise.tracking.stores import experiment_id
+from tailwise.utils.durable import before_the_work, cause, is_refusal, may_pass, patiently, this_process
+from tailwise.utils.places import redact
 
 STUDY_COPY = "study"
 PROCESS = "tailwise.process"

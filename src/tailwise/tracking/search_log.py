@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tailwise.durable import before_the_work
 from tailwise.parts.runner import Runner
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import RowWeights
@@ -18,6 +17,7 @@ from tailwise.search.session import Session
 from tailwise.search.trial import Trial
 from tailwise.tracking import links
 from tailwise.tracking.runs import PARENT, Run, prefixed, write_json
+from tailwise.utils.durable import before_the_work
 
 TRIAL = "optuna.trial"
 STUDY_ID = "tailwise.study_id"

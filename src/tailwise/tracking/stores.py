@@ -12,10 +12,10 @@ from mlflow.store.artifact.runs_artifact_repo import RunsArtifactRepository
 from mlflow.store.db.db_types import DATABASE_ENGINES
 from mlflow.store.db.utils import create_sqlalchemy_engine
 
-from tailwise.durable import cause, create_whole, is_refusal, may_pass, patient, patiently
-from tailwise.places import absolute, check_address, redact, sqlite_file
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.tracking.client_settings import client_settings
+from tailwise.utils.durable import cause, create_whole, is_refusal, may_pass, patient, patiently
+from tailwise.utils.places import absolute, check_address, redact, sqlite_file
 
 DEFAULT_EXPERIMENT = "tailwise"
 _KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens with its views for language models

@@ -13,7 +13,7 @@ from tailwise.components.learners import CLASSIFIERS, REGRESSORS, kernel
 from tailwise.runtime import storage
 from tailwise.runtime.graph import walk
 from tailwise.runtime.layers import Blend, Exposure, Fitted, Product, Weights
-from tailwise.runtime.members import Constant, Curve, Widened
+from tailwise.runtime.learners.members import Constant, Curve, Widened
 
 SMALL = {
     "lightgbm": {"rounds": 3, "num_leaves": 4},

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tailwise.checks import look_up
 from tailwise.components.entries import described
 from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
@@ -14,6 +13,7 @@ from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
 from tailwise.components.learners.variants import variant
 from tailwise.components.training import Cost, Learner
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import look_up
 
 _RIDGE = Learner("ridge", linear.ridge, "dense", Cost(0.004, 1.5e-4, 1.3, 0.95))
 _LASSO = Learner("lasso", linear.lasso, "dense", Cost(0.015, 1.5e-4, 1.0, 1.15))

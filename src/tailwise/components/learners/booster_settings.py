@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.checks import real_number, whole_number
 from tailwise.components.learners import boosting
 from tailwise.components.training import Learner, Training
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import real_number, whole_number
 
 _XGBOOST_ALIASES = {
     "learning_rate": "eta",

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tailwise.components.training import Trained, Training
-from tailwise.runtime.boosters import LightGBM, XGBoost, as_outputs
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.learners.boosters import LightGBM, XGBoost, as_outputs
 
 _UNHURRIED_ROWS = 40_000
 _LEAST_TARGET = {"poisson": "at least 0", "tweedie": "at least 0", "gamma": "above 0"}

@@ -10,8 +10,8 @@ from tailwise.components.learners.forests import export, grow
 from tailwise.components.learners.linear import logistic, naive_bayes
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Constant, Member, Widened
-from tailwise.runtime.trees import Forest, ModelTree, Rules
+from tailwise.runtime.learners.members import Constant, Member, Widened
+from tailwise.runtime.learners.trees import Forest, ModelTree, Rules
 
 _LEAF_MODELS: dict[str, Callable[[Training], Trained]] = {"logistic": logistic, "naive_bayes": naive_bayes}
 

@@ -10,8 +10,8 @@ from sklearn.svm import LinearSVC
 
 from tailwise.components.learners.linear import linear_head
 from tailwise.components.training import Trained, Training
-from tailwise.runtime.kernels import Kernel, Neighbours
-from tailwise.runtime.members import Linear
+from tailwise.runtime.learners.kernels import Kernel, Neighbours
+from tailwise.runtime.learners.members import Linear
 
 _MOST_POINTS = 20_000
 _MOST_TUNING_ROWS = 1000

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tailwise.components.learners.booster_settings import check_extra_params
 from tailwise.components.training import Cost, Learner, Trained, Training
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.foreign import Foreign
+from tailwise.runtime.learners.foreign import Foreign
 
 
 def _nested(estimator: Any) -> list[Any]:

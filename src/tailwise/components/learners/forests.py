@@ -9,7 +9,7 @@ from sklearn import tree as sktree
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.trees import Forest
+from tailwise.runtime.learners.trees import Forest
 
 _MOST_ROWS_PER_TREE = 50_000
 

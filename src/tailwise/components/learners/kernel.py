@@ -13,8 +13,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.kernels import Halves, Kernel, similarity, squared_distances
-from tailwise.runtime.members import Indicators, Linear, Member, Stretched, Sum, in_chunks
+from tailwise.runtime.learners.kernels import Halves, Kernel, similarity, squared_distances
+from tailwise.runtime.learners.members import Indicators, Linear, Member, Stretched, Sum, in_chunks
 
 _TUNING_ROWS = 1200
 _MOST_EXACT_ROWS = 3000

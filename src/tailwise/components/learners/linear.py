@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from tailwise.components.training import Trained, Training
 from tailwise.metrics.formulas import deviance
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Exponential, Linear, NaiveBayes, in_chunks
+from tailwise.runtime.learners.members import Exponential, Linear, NaiveBayes, in_chunks
 
 _GLM_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3)
 _GLM_TUNING_ROWS = 60_000

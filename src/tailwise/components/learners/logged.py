@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.components.training import Trained, Training
-from tailwise.runtime.members import Exponential
+from tailwise.runtime.learners.members import Exponential
 
 _SMEARING_ROWS = 2000
 

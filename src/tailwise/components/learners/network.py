@@ -11,7 +11,7 @@ import numpy as np
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Linear, Network, softmax
+from tailwise.runtime.learners.members import Linear, Network, softmax
 
 _CHECKS = 20  # the run is cut into this many stages, and the best one's weights are kept
 _PATIENCE = 6

@@ -12,7 +12,7 @@ import numpy as np
 
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.members import Ramped, in_chunks
+from tailwise.runtime.learners.members import Ramped, in_chunks
 
 MOST_RAMPS = 480
 _MOST_CELLS = 40_000_000  # once widened; a larger table is sampled

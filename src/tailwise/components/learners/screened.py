@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.components.training import Trained, Training
-from tailwise.runtime.members import Stretched
+from tailwise.runtime.learners.members import Stretched
 
 KEPT_FEATURES = 1500
 

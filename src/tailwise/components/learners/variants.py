@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, signature
 from typing import Any
 
-from tailwise.checks import one_of
 from tailwise.components.entries import check_entry
 from tailwise.components.learners import boosting
 from tailwise.components.learners.booster_settings import booster_variant
 from tailwise.components.training import Learner
+from tailwise.utils.checks import one_of
 
 
 def variant(entry: Mapping[str, Any], find: Callable[[Any], Learner], classifies: bool) -> Learner:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.notes import count
 from tailwise.data.vetting import copies, names, probe
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.frames import listed
+from tailwise.runtime.inputs.frames import listed
+from tailwise.utils.notes import count
 
 _FEWEST_GROUPS = 15
 _MOST_ROWS_A_LABEL = 30

@@ -8,7 +8,7 @@ import pandas as pd
 from tailwise.data.dataset import Dataset
 from tailwise.data.vetting import names, probe
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.columns import Number
+from tailwise.runtime.inputs.columns import Number
 
 _FEWEST_LEVELS = {True: 4, False: 20}  # by whether the name hints at a code; trees can tell a few values apart anyway
 _ROUGH = {True: 0.3, False: 0.6}  # the share of the values' effect that their neighbours must lack

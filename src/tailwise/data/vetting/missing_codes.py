@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tailwise.data.notes import Notes, count
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.columns import Column, Date, Number
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.numerals import parse_number
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.columns import Date, Feature, Number
+from tailwise.runtime.inputs.numerals import parse_number
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import Notes, count
 
 _NINES = [10.0**digits - 1 for digits in range(2, 13)] + [99.9, 999.9, 9999.9, 99999.9, 99.99, 999.99, 9999.99]
 _SURVEY = [98.0, 97.0, 88.0, 77.0, 998.0, 997.0, 888.0, 777.0, 9998.0, 9997.0, 8888.0, 7777.0, 99998.0, 99997.0]
@@ -157,7 +157,7 @@ def _stand_apart(codes: Array, hits: Array, rest: Array, sizes: Array) -> bool:
     return bool(rows > 2 and gap > abs(code) / 4 and len(rest) >= 10 and (code >= 999 or rest[0] >= 0 > code))
 
 
-def _blank_dates(column: Date, parts: Array, not_missing: Sequence[str], notes: Notes) -> Column:
+def _blank_dates(column: Date, parts: Array, not_missing: Sequence[str], notes: Notes) -> Feature:
     days = parts[:, 0]
     coded = np.isin(days, list(_DATE_CODES))
     rest = days[~coded & ~np.isnan(days)]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.notes import Notes, count
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.notes import Notes, count
 
 _FEWEST_ROWS = 50
 _ROWS_FOR_EACH = 250  # more outliers than one in so many rows are a tail of their own

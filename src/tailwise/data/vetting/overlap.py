@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.notes import count
 from tailwise.data.suspects import row_hashes
 from tailwise.data.vetting.copies import accompanied, bound
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.utils.notes import count
 
 _FEWEST_LEFT = 20
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from tailwise.data.autologging import no_autologging
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.arrays import Array
+from tailwise.utils.autologging import no_autologging
 
 ROWS = 3000
 CLEAR = 3.5  # standard errors

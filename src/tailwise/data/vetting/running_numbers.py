@@ -4,8 +4,8 @@ import numpy as np
 
 from tailwise.data.vetting import names
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.columns import Number
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.inputs.schema import Schema
 
 _FEWEST_ROWS = 20
 _YEARS = (1700, 2100)

@@ -7,7 +7,6 @@ from functools import reduce
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.notes import Notes
 from tailwise.data.options import DataOptions
 from tailwise.data.vetting import copies, names
 from tailwise.data.vetting.groups import could_name_subjects, find_groups
@@ -17,10 +16,11 @@ from tailwise.data.vetting.outliers import without_outliers, without_recoveries
 from tailwise.data.vetting.running_numbers import running_numbers
 from tailwise.data.vetting.times import find_times
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.cells import spell
-from tailwise.runtime.columns import Category, Column, Date, Number
-from tailwise.runtime.frames import listed
-from tailwise.runtime.schema import Schema
+from tailwise.runtime.inputs.cells import spell
+from tailwise.runtime.inputs.columns import Category, Date, Feature, Number
+from tailwise.runtime.inputs.frames import listed
+from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.notes import Notes
 
 _FEWEST_ROWS = 50
 _OVERRIDE = "--split random shuffles the rows instead."
@@ -34,7 +34,7 @@ class Vetting:
     options: DataOptions
     notes: Notes
     settled: Collection[str] = ()
-    others: Sequence[tuple[Column, Array]] = ()
+    others: Sequence[tuple[Feature, Array]] = ()
     roles: dict[str, str] = field(default_factory=dict)
 
     def columns(self, schema: Schema, X: Array) -> tuple[Schema, Array]:
@@ -64,7 +64,7 @@ class Vetting:
             dataset = self._grouped(dataset) if dataset.times is None else dataset
         return self._recoded(dataset)
 
-    def _every_column(self, dataset: Dataset) -> list[tuple[Column, Array]]:
+    def _every_column(self, dataset: Dataset) -> list[tuple[Feature, Array]]:
         own = zip(dataset.schema.columns, dataset.schema.starts, strict=False)
         return [(column, dataset.X[:, start]) for column, start in own if column.name != dataset.exposure] + [
             (column, cells[dataset.rows]) for column, cells in self.others
@@ -129,6 +129,6 @@ def without_columns(schema: Schema, X: Array, unwanted: Collection[str]) -> tupl
     return kept, np.ascontiguousarray(X[:, [name not in unwanted for name in schema.sources]])
 
 
-def _with(schema: Schema, changed: Mapping[str, Column]) -> Schema:
+def _with(schema: Schema, changed: Mapping[str, Feature]) -> Schema:
     columns = [changed.get(column.name, column) for column in schema.columns]
     return Schema(columns, named=schema.named, layout=schema.layout, target=schema.target)

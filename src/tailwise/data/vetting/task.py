@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tailwise.data.notes import count
 from tailwise.data.vetting import names, probe
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed
+from tailwise.runtime.inputs.frames import listed
+from tailwise.utils.notes import count
 
 MOST_CODES = 30
 _STRAY_SHARE = 0.01

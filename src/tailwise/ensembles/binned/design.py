@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.checks import look_up, one_of, share, whole_number, yes_or_no
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Discretizer, as_discretizer
 from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
 from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.metrics.relevance import Relevance
-from tailwise.parts.part import Resampler
+from tailwise.parts.part import NamedResampler
 from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import look_up, one_of, share, whole_number, yes_or_no
 
 GATES = ("multiclass", "federated")
 
@@ -30,7 +30,7 @@ class BinnedDesign:
     correction: bool
     gate: str
     weighting: str
-    resampler: Resampler | None
+    resampler: NamedResampler | None
     focus: float
     clip: bool
     min_bin_rows: int | None
@@ -55,12 +55,12 @@ def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDes
     )
 
 
-def _as_resampler(choice: Any, relevance: Relevance) -> Resampler | None:
-    if choice is None or isinstance(choice, Resampler):
+def _as_resampler(choice: Any, relevance: Relevance) -> NamedResampler | None:
+    if choice is None or isinstance(choice, NamedResampler):
         return choice
     if isinstance(choice, str):
         kind = look_up({"none": None, **RESAMPLERS}, choice, "resampler")
-        return None if kind is None else Resampler(choice, kind(relevance=relevance))
+        return None if kind is None else NamedResampler(choice, kind(relevance=relevance))
     if not hasattr(choice, "resample_arrays"):
         raise InputError(f"A resampler is a name or an object from tailwise.resampling; got {choice!r}.")
-    return Resampler(type(choice).__name__, choice)
+    return NamedResampler(type(choice).__name__, choice)

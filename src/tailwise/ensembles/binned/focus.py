@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.ensembles.binned.drift import Bias, drift
-from tailwise.ensembles.binned.spread import Placing, fit_placing, fit_spread
+from tailwise.ensembles.binned.spread import ScaleModel, fit_scale_model, fit_spread
 from tailwise.ensembles.columns import Column, Ensemble, OutOfFold
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Fitted, Product
-from tailwise.runtime.members import Constant, in_chunks
+from tailwise.runtime.learners.members import Constant, in_chunks
 from tailwise.runtime.model import Dial
 from tailwise.runtime.spread import Output, Spread, Tilt
 
@@ -24,7 +24,7 @@ _MOST_CORRECTION = 2.0  # of the total, either way
 _Curve = tuple[Array, Array]
 
 
-class Estimates(NamedTuple):
+class RegressionOutput(NamedTuple):
     """A model's answers for some rows. `place` is what its `Spread` reads, and `rare` and `pull` are its `Dial`'s."""
 
     mean: Array
@@ -44,7 +44,7 @@ class Calibrated:
 
     mean: Ensemble
     factor: float
-    placing: Placing
+    scale_model: ScaleModel
     spread: Spread
     tilt: Tilt | None
     constant: float
@@ -59,7 +59,7 @@ class Calibrated:
         """The graph at focus 0, times `factor`, and the dial on it, from the fitted columns' `nodes`."""
         mean = self.mean.root(nodes)
         mean = mean if factor == 1 else Product([mean, _constant(factor)])
-        place = self.placing.node(mean)
+        place = self.scale_model.node(mean)
         if rare is None or self.tilt is None:
             return mean, Dial(place, self.spread, None, None, 0.0)
         tilt = replace(self.tilt, inputs=[place])
@@ -84,7 +84,7 @@ class _Residuals:
 
     rows: OutOfFold
     factor: float
-    placing: Placing
+    scale_model: ScaleModel
     place: Array
     moves: Array
 
@@ -99,7 +99,7 @@ class _Residuals:
         elif (predicted := weight @ mean) > 0:
             factor = weight @ rows.y / predicted
         factor = float(np.clip(factor, 1 / _MOST_CORRECTION, _MOST_CORRECTION)) if totals else 1.0
-        return cls(rows, factor, *fit_placing(problem, rows, factor * mean + moved), moves)
+        return cls(rows, factor, *fit_scale_model(problem, rows, factor * mean + moved), moves)
 
     def fit(self, chosen: Array, relevance: Relevance, curve: _Curve | None) -> tuple[Spread, Tilt | None, float]:
         """From the `chosen` rows: the distribution, its tilt towards the rare cases, and their best constant."""
@@ -139,7 +139,7 @@ def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Rele
                 yield inside, place[inside], residuals.fit(rows.blocks != block, relevance, curve)
             elif (past := pasts[block]).any():
                 known = _Residuals.of(problem, rows.take(past), blended[past], totals, None)
-                own = known.placing.predict(problem, rows.rows[inside], known.factor * blended[inside])
+                own = known.scale_model.predict(problem, rows.rows[inside], known.factor * blended[inside])
                 yield inside, own, known.fit(np.ones(past.sum(), bool), relevance, curve)
             else:
                 trained = problem.train(block)
@@ -158,4 +158,4 @@ def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Rele
     columns = {name: Column(None, (), values[:, None]) for name, values in derived.items()}
     coverage = float(np.average(covered, 0, counted)) if counted.any() else np.nan
     learned = residuals.fit(np.ones(len(y), bool), relevance, curve)
-    return Calibrated(mean, residuals.factor, residuals.placing, *learned, columns, coverage, place, pulls)
+    return Calibrated(mean, residuals.factor, residuals.scale_model, *learned, columns, coverage, place, pulls)

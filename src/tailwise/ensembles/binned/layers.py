@@ -19,10 +19,10 @@ from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Beyond
-from tailwise.runtime.frames import listed
 from tailwise.runtime.graph import walk
+from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.layers import Blend, Clipped, Corrected, Federation, Fitted, Mixture, Weights
-from tailwise.runtime.members import Linear
+from tailwise.runtime.learners.members import Linear
 from tailwise.runtime.model import Model
 
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)

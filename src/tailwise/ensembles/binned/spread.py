@@ -15,7 +15,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Encoding
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Fitted
-from tailwise.runtime.members import Curve, Member, in_chunks
+from tailwise.runtime.learners.members import Curve, Member, in_chunks
 from tailwise.runtime.spread import Beside, Output, Rows, Spread
 
 _TAIL = np.array([0, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075])
@@ -80,7 +80,7 @@ def fit_spread(place: Array, y: Array, weight: Array, moves: Array | float = 0.0
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Predictor:
     """Predicts one thing about a row from its prediction and, given an `encoding`, its features."""
 
     encoding: Encoding | None
@@ -100,10 +100,10 @@ class _Reader:
 
 
 @dataclass(frozen=True)
-class Placing:
+class ScaleModel:
     """Predicts the size of a row's error and, where there are rows enough, its chance of the least value."""
 
-    readers: list[_Reader]
+    readers: list[_Predictor]
 
     def node(self, mean: Node) -> Node:
         """Its outputs are what a `Spread` reads."""
@@ -113,12 +113,12 @@ class Placing:
         return np.column_stack([mean, *(reader.predict(problem, rows, mean) for reader in self.readers)])
 
 
-def _scale_by_mean(y: Array, mean: Array, unit: float) -> _Reader:
+def _scale_by_mean(y: Array, mean: Array, unit: float) -> _Predictor:
     """For few rows or many columns: the prediction alone tells the size of the error."""
     if not len(y):
-        return _Reader(None, Curve(np.zeros(1), np.ones(1)), unit)
+        return _Predictor(None, Curve(np.zeros(1), np.ones(1)), unit)
     sizes = np.abs(y - mean) / unit + _LEAST_SIZE
-    return _Reader(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean())), unit)
+    return _Predictor(None, Curve(*_by_window(mean, np.ones(len(y)), lambda rows: sizes[rows].mean())), unit)
 
 
 def _boosted(
@@ -137,17 +137,17 @@ def _drawn(problem: Problem, count: int) -> Array:
     return np.sort(np.random.default_rng(problem.seed_for("scale")).permutation(count)[: _SCALE_ROWS[1]])
 
 
-def _fit_scale(problem: Problem, rows: Array, mean: Array, unit: float) -> _Reader:
+def _fit_scale(problem: Problem, rows: Array, mean: Array, unit: float) -> _Predictor:
     if len(rows) < _SCALE_ROWS[0] / 2:
         return _scale_by_mean(problem.y[rows], mean, unit)
     drawn = _drawn(problem, len(rows))
     rows, mean = rows[drawn], mean[drawn]
     sizes = np.round(np.abs(problem.y[rows] - mean) / unit + _LEAST_SIZE, 6)
     weight = None if problem.weight is None else problem.weight[rows]
-    return _Reader(*_boosted(problem, rows, mean, sizes, weight, objective="gamma"), unit)
+    return _Predictor(*_boosted(problem, rows, mean, sizes, weight, objective="gamma"), unit)
 
 
-def _fit_floor(problem: Problem, rows: Array, mean: Array, above: Array) -> _Reader:
+def _fit_floor(problem: Problem, rows: Array, mean: Array, above: Array) -> _Predictor:
     """Each side is sampled by itself, and weighted back, so that a large table keeps its few rows above the floor."""
     sides = [np.flatnonzero(above == side) for side in (False, True)]
     samples = [side[_drawn(problem, len(side))] for side in sides]
@@ -155,22 +155,24 @@ def _fit_floor(problem: Problem, rows: Array, mean: Array, above: Array) -> _Rea
     weight = np.concatenate([np.full(len(at), len(side) / len(at)) for side, at in zip(sides, samples, strict=True)])
     weight *= 1 if problem.weight is None else problem.weight[rows[drawn]]
     labels = above[drawn].astype(int)
-    return _Reader(*_boosted(problem, rows[drawn], mean[drawn], labels, weight / weight.mean(), min_data_in_leaf=100))
+    return _Predictor(
+        *_boosted(problem, rows[drawn], mean[drawn], labels, weight / weight.mean(), min_data_in_leaf=100)
+    )
 
 
-def fit_placing(problem: Problem, rows: OutOfFold, mean: Array) -> tuple[Placing, Array]:
-    """The placing for new rows, and each out-of-fold row's place, from a placing that did not see it."""
+def fit_scale_model(problem: Problem, rows: OutOfFold, mean: Array) -> tuple[ScaleModel, Array]:
+    """The scale_model for new rows, and each out-of-fold row's place, from a scale_model that did not see it."""
     above, counted = off_floor(rows.y), rows.weights > 0
     unit = float(np.abs(rows.y - mean).mean()) or 1.0
     if (above & counted).sum() < _SCALE_ROWS[0] or problem.X.shape[1] > _SCALE_WIDTH:
-        simple = Placing([_scale_by_mean(rows.y[above & counted], mean[above & counted], unit)])
+        simple = ScaleModel([_scale_by_mean(rows.y[above & counted], mean[above & counted], unit)])
         return simple, simple.predict(problem, rows.rows, mean)
     half = rows.blocks % 2 == 0
     floored = np.bincount((2 * half + above)[counted], minlength=4).min() >= _FLOOR_ROWS
 
-    def fit(chosen: Array) -> Placing:
+    def fit(chosen: Array) -> ScaleModel:
         scale = _fit_scale(problem, rows.rows[chosen & above], mean[chosen & above], unit)
-        return Placing(
+        return ScaleModel(
             [scale, _fit_floor(problem, rows.rows[chosen], mean[chosen], above[chosen])] if floored else [scale]
         )
 

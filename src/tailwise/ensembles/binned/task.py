@@ -11,7 +11,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
 from tailwise.ensembles.binned.drift import Bias
-from tailwise.ensembles.binned.focus import INTERVAL, Calibrated, Estimates, calibrate
+from tailwise.ensembles.binned.focus import INTERVAL, Calibrated, RegressionOutput, calibrate
 from tailwise.ensembles.binned.layers import Cutter, Layer, is_binned
 from tailwise.ensembles.binned.weighting import (
     WEIGHTINGS,
@@ -34,7 +34,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Exposure, Product, Weights
 from tailwise.runtime.model import Model, RegressionModel
-from tailwise.wording import spoken
+from tailwise.utils.wording import spoken
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 _NOTABLE_FACTOR = 0.03
@@ -123,9 +123,9 @@ class Regression:
         fitted = self.objective.score(rows.y, weights.apply(values[:, :, None])[:, 0], rows.weight, rows.exposure)
         facts = {f"fitted_{self.objective.name}": fitted}
         scores = self._scores(rows.y, blended, rows.weight, rows.exposure)
-        return Ensemble(columns, weights, scores, Estimates(blended), facts=facts)
+        return Ensemble(columns, weights, scores, RegressionOutput(blended), facts=facts)
 
-    def rescore(self, answers: Estimates, at: Array) -> float:
+    def rescore(self, answers: RegressionOutput, at: Array) -> float:
         rows = self.rows
         return self.objective.score(rows.y[at], answers.mean[at], rows.weight_at(at), rows.exposure_at(at))
 
@@ -200,7 +200,7 @@ class Regression:
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
         about: dict[str, Any] = self._about(dataset)
-        unseen = Estimates(calibrated.place[:, 0], calibrated.place)
+        unseen = RegressionOutput(calibrated.place[:, 0], calibrated.place)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
         if abs(calibrated.factor - 1) >= _NOTABLE_FACTOR:
@@ -261,17 +261,17 @@ class Regression:
     def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model:
         return RegressionModel(dataset.schema, ensemble.root(self._amounts(dataset, nodes)), self._about(dataset))
 
-    def answers(self, model: Model, X: Array) -> Estimates:
+    def answers(self, model: Model, X: Array) -> RegressionOutput:
         assert isinstance(model, RegressionModel)
         if (dial := model.dial) is None:
-            return Estimates(model.values(X, model.root)[0][:, 0])
+            return RegressionOutput(model.values(X, model.root)[0][:, 0])
         place, *focused = model.values(X, *(node for node in (dial.place, dial.rare, dial.pull) if node))
-        answers = Estimates(place[:, 0], place, *(values[:, 0] for values in focused))
+        answers = RegressionOutput(place[:, 0], place, *(values[:, 0] for values in focused))
         if answers.rare is None or (exposure := model.exposures(X)) is None:
             return answers
         return answers._replace(rare=np.where(exposure > 0, answers.rare, 0.0))
 
-    def test(self, model: Model, rows: Dataset, answers: Estimates) -> dict[str, float]:
+    def test(self, model: Model, rows: Dataset, answers: RegressionOutput) -> dict[str, float]:
         assert isinstance(model, RegressionModel)
         exposure = model.exposures(rows.X)
         ends = [

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from tailwise.ensembles.evolved.rows import interest, row_weights, sample_rows
 from tailwise.ensembles.evolved.thresholds import tune_factors, tune_threshold
-from tailwise.metrics.fitness import ClassObjective
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Calibration, Decision
 

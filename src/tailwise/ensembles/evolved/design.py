@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.checks import one_of, share, whole_number, yes_or_no
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.pools import as_pool
 from tailwise.components.training import Learner
@@ -13,6 +12,7 @@ from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
 from tailwise.parts.part import Part
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.layers import HardVote
+from tailwise.utils.checks import one_of, share, whole_number, yes_or_no
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from tailwise.ensembles.evolved.thresholds import (
     logit_levels,
     tune_factors,
 )
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.classes import confusion, tally
-from tailwise.metrics.fitness import ClassObjective
 from tailwise.runtime.arrays import Array
 
 Losses = Callable[[Array], Array]

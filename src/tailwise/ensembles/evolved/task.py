@@ -13,23 +13,23 @@ from tailwise.ensembles.evolved.design import EvolvedDesign, Voter, evolved_desi
 from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote, forward_vote
 from tailwise.ensembles.evolved.weightings import Voting
 from tailwise.ensembles.level import halved_rows, on_halves, unlearned
+from tailwise.metrics.class_objectives import class_objective
 from tailwise.metrics.classes import class_scores, rarest
-from tailwise.metrics.fitness import class_objective
 from tailwise.metrics.kept import metric_record
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.frames import listed
 from tailwise.runtime.graph import Node
+from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.layers import Weights
 from tailwise.runtime.model import ClassModel, Model
 
 _BLEND = Voting(weighting="stacked", thinning=0.2)
 
 
-class Verdicts(NamedTuple):
+class ClassOutput(NamedTuple):
     """A model's answers for some rows: rows x classes, and the position of each row's class."""
 
     probabilities: Array
@@ -130,7 +130,7 @@ class Classification:
         if score:
             shares, chosen = self._cross_fitted(values, voting)
             scores = self._scores(rows.y, shares, chosen, rows.weight)
-            answers = Verdicts(shares.astype(np.float32), chosen.astype(np.int16))
+            answers = ClassOutput(shares.astype(np.float32), chosen.astype(np.int16))
         facts: dict[str, Any] = {"members": len(columns), "kept_members": int(np.count_nonzero(vote.weights))}
         if vote.decision.threshold is not None:
             facts["threshold"] = vote.decision.threshold
@@ -146,7 +146,7 @@ class Classification:
         ]
         return forward_vote(values, rows.y, rows.folds, pasts, shares, *how, seed=self._seed, weight=rows.weight)
 
-    def rescore(self, answers: Verdicts, at: Array) -> float:
+    def rescore(self, answers: ClassOutput, at: Array) -> float:
         return self.objective.score(
             self.rows.y[at], answers.probabilities[at], answers.chosen[at], self.rows.weight_at(at)
         )
@@ -175,11 +175,11 @@ class Classification:
         about = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
         return ClassModel(dataset.schema, ensemble.root(nodes), about, self.classes.tolist(), ensemble.decision)
 
-    def answers(self, model: Model, X: Array) -> Verdicts:
+    def answers(self, model: Model, X: Array) -> ClassOutput:
         assert isinstance(model, ClassModel)
-        return Verdicts(*model.verdicts(X))
+        return ClassOutput(*model.verdicts(X))
 
-    def test(self, model: Model, rows: Dataset, answers: Verdicts) -> dict[str, float]:
+    def test(self, model: Model, rows: Dataset, answers: ClassOutput) -> dict[str, float]:
         return self._scores(rows.y, *answers, rows.weight)
 
     def _scores(self, y: Array, probabilities: Array, chosen: Array, weight: Array | None) -> dict[str, float]:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.classes import tally
-from tailwise.metrics.fitness import ClassObjective
 from tailwise.runtime.arrays import Array
 
 LOGIT_STEP = 0.05

@@ -12,7 +12,7 @@ from tailwise.ensembles.evolved.calibration import blind_decision, fit_decision
 from tailwise.ensembles.evolved.losses import Ballots
 from tailwise.ensembles.evolved.rows import interest, row_weights, sample_rows
 from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
-from tailwise.metrics.fitness import ClassObjective
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError

@@ -1,0 +1,1 @@
+"""Score and compare any models, and measure drift."""

@@ -1,0 +1,138 @@
+"""A table as it was read, before its columns have kinds or roles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailwise.files import limits
+from tailwise.files.options import ReadOptions
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
+from tailwise.runtime.inputs.cells import Cells, distinct
+from tailwise.runtime.inputs.frames import Frame, locate, suggest, unique_names
+from tailwise.utils.notes import Notes
+
+# An array holds plain numbers or datetimes. All else is kept as it was spelled.
+Values = Array | Cells
+EXACT_INTEGERS = 2**53
+_PLACES = {"first": 0, "first column": 0, "last": -1, "last column": -1, "-1": -1}
+
+
+@dataclass(frozen=True)
+class ReadHints:
+    """What a reader is told: the options, names that the header should have, and columns to keep as text."""
+
+    options: ReadOptions
+    expected: Sequence[str] = ()
+    verbatim: Sequence[str] = ()
+
+
+@dataclass
+class Table:
+    """Named columns, and what the reader learned on the way.
+
+    `typed` says that the source has types of its own, so that its text is meant as text. `nominal`
+    names the columns that it declares as categories. `decimal` is the decimal mark if the cells show it.
+    """
+
+    names: list[str]
+    columns: list[Values]
+    named: bool = True
+    typed: bool = False
+    nominal: set[str] = field(default_factory=set)
+    decimal: str | None = None
+    read_as: dict[str, Any] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
+    source: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def keep_rows(self, rows: Any) -> None:
+        """Forget all other rows."""
+        self.columns = [column[rows] for column in self.columns]
+
+    def find(self, name: Any, purpose: str) -> int:
+        """The position of the column that the user named for `purpose`."""
+        name = str(name)
+        position = locate([name.strip()], self.names)[0]
+        if position is not None:
+            return position
+        if name in _PLACES:
+            return _PLACES[name] % len(self.names)
+        hint = suggest(name, self.names)
+        if not self.named:
+            hint = (
+                f"The data has no header, so its columns are {self.names[0]!r} to {self.names[-1]!r}, or "
+                "'first' and 'last'. If it has one, give its row with --header."
+            )
+        elif len(self.names) == 1 and self.read_as.get("format") == "csv":
+            hint += " If the file has more columns, give its --separator."
+        raise InputError(f"There is no column {name!r} for {purpose}. {hint}")
+
+
+def name_columns(header: Sequence[str], notes: Notes) -> list[str]:
+    """Names that are all different."""
+    names = unique_names(header)
+    for given, name in zip(header, names, strict=True):
+        if given.strip("\ufeff").strip() not in ("", name):
+            notes.about(name, "Some column names repeat. The later ones are now {}.")
+    return names
+
+
+def from_memory(data: Any) -> Table:
+    """The table in a frame, an array, a sparse matrix, a dictionary of columns or a list of records."""
+    if len(shape := getattr(data, "shape", ())) == 2:
+        limits.check_shape(*shape)
+    frame = Frame(data)
+    limits.check_shape(frame.rows, frame.width)
+    table = Table([], [], named=frame.names is not None, typed=True, read_as={"format": "table"})
+    table.names = name_columns(frame.names or [str(at) for at in range(frame.width)], table.notes)
+    for at, name in enumerate(table.names):
+        column = frame.column(at)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            table.nominal.add(name)
+        table.columns.append(as_values(column))
+    return table
+
+
+def as_values(column: Any) -> Values:
+    """A NumPy array, a pandas array or a list as a table's column."""
+    if isinstance(column, list):
+        column = np.fromiter(column, dtype=object, count=len(column))
+    if column.dtype.kind == "c":
+        raise InputError("Complex data not supported. Pass the real and imaginary parts as columns.")
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iufM":
+        return column
+    if column.dtype.kind == "M":
+        return pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).to_numpy()
+    cells = distinct(column)
+    if all(type(cell) is float or (type(cell) is int and abs(cell) < EXACT_INTEGERS) for cell in cells.values):
+        whole = len(cells) and cells.codes.min() >= 0 and all(type(cell) is int for cell in cells.values)
+        return cells.spread(cells.values).astype(np.int64 if whole else np.float64)
+    return cells
+
+
+def as_array(column: Values) -> Array:
+    """Each row's cell, with None for a null among text."""
+    if not isinstance(column, Cells):
+        return column
+    return np.fromiter([*column.values, None], dtype=object, count=len(column.values) + 1)[column.codes]
+
+
+def cell_at(column: Values, row: int) -> Any:
+    """One cell, or "" for a null."""
+    if isinstance(column, Cells):
+        return "" if column.codes[row] < 0 else column.values[column.codes[row]]
+    return "" if np.isnan(column[row]) else column[row].item()
+
+
+def blank(column: Values, rows: Any = slice(None)) -> Array:
+    """Which of the rows hold nothing at all."""
+    if not isinstance(column, Cells):
+        return np.isnan(column[rows])
+    empty = [isinstance(cell, str) and not cell.strip() for cell in column.values]
+    return np.array([*empty, True])[column.codes[rows]]

@@ -1,0 +1,62 @@
+"""Keep a model on disk when it cannot be registered, and register it from there later."""
+
+import json
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+from tailwise.parts.disk_cache import DiskCache
+from tailwise.runtime.errors import InputError, StoreError
+from tailwise.runtime.model import Model
+from tailwise.tracking import flavor, registry, runs, stores
+from tailwise.tracking.client_settings import client_settings
+from tailwise.utils.durable import cause
+from tailwise.utils.places import as_name, checked_name, redact
+
+
+def rescue(
+    model: Model, name: str, description: str, packing: flavor.Packing, disk_cache: DiskCache | None, error: Exception
+) -> StoreError:
+    """The error to raise. The working folder is tried first, then the temporary one, then the cache's room."""
+    pending = {"name": name, "description": description}
+    failed = f"The model could not be registered ({cause(error)})"
+    for attempt, parent in enumerate([Path.cwd(), None, Path.cwd()]):
+        if attempt == 2 and disk_cache is not None:
+            disk_cache.clear()
+        folder = None
+        try:
+            folder = Path(tempfile.mkdtemp(prefix=f"unregistered-{as_name(name)}-", dir=parent))
+            flavor.save_model(model, folder, packing=packing)
+            (folder / flavor.PENDING).write_text(json.dumps(pending))
+        except OSError as another:
+            error = another
+            if folder is not None:
+                shutil.rmtree(folder, ignore_errors=True)
+        else:
+            return StoreError(
+                f"{failed}, so it is kept on disk. Once the store works, run:\n"
+                f"  tailwise register --model {shlex.quote(str(folder))}"
+            )
+    return StoreError(f"{failed}, nor kept on disk ({cause(error)}). Free some space, and continue with --study.")
+
+
+@client_settings()
+def register_saved(place: str, name: str | None) -> registry.Version:
+    """Any saved tailwise model will do, given a name. Its folder is registered as it is, once it is seen to open."""
+    with flavor.fetched(place) as saved:
+        saved.open()
+        pending = _pending(saved.folder / flavor.PENDING)
+        if not (name := name or pending.get("name")):
+            raise InputError(f"Give --name for the model in {redact(place)}.")
+        name, client = checked_name(name), stores.connect()
+        stores.check_registry()
+        with runs.Run(client, f"{name}, from disk") as run:
+            return registry.register(run, saved.folder, name, pending.get("description", "A tailwise model."))
+
+
+def _pending(file: Path) -> dict[str, str]:
+    try:
+        return json.loads(file.read_text()) if file.is_file() else {}
+    except ValueError:
+        raise InputError(f"{file} is damaged. Delete it, and give --name.") from None

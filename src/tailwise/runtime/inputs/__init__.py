@@ -1,0 +1,1 @@
+"""From cells to the numbers that a model reads."""

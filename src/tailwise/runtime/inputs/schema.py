@@ -1,0 +1,148 @@
+"""The columns that a model needs, and the float matrix that its learners get from them."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..errors import InputError
+from .columns import KINDS, Category, Date, Feature, LiteralDate, Number
+from .frames import Frame, listed, locate, suggest
+
+
+class Schema:
+    """Feature columns, frozen at fit, so that a row encodes the same wherever it comes from.
+
+    `layout` names all columns of the training table in order, features or not, and `named` says
+    whether those names were the user's. Data with no names may hold just the features, the whole
+    layout, or the layout without `target`.
+
+    A `literal` schema is one that was saved before new levels had a code. Its model takes them for missing, and
+    knows a date's markers only as they are spelled.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[Feature],
+        *,
+        named: bool = True,
+        layout: Sequence[str] | None = None,
+        target: str | None = None,
+        literal: bool = False,
+    ) -> None:
+        self.columns = tuple(columns)
+        self.named = named
+        self.literal = literal
+        self._readers = [_literally(column).encode if literal else column.read for column in self.columns]
+        self.names = [column.name for column in self.columns]
+        self.layout = list(self.names if layout is None else layout)
+        self.target = target
+        self.sources = [column.name for column in self.columns for _ in range(column.width)]
+        self.starts = np.cumsum([0] + [column.width for column in self.columns])
+        self.cardinalities = np.zeros(len(self.sources), dtype=np.int64)
+        for start, column in zip(self.starts, self.columns, strict=False):
+            if isinstance(column, Category):
+                self.cardinalities[start] = len(column.levels)
+        self._numbers = np.flatnonzero([isinstance(column, Number) for column in self.columns])
+        self._missing_codes: dict[tuple[float, ...], list[int]] = {}
+        for start, column in zip(self.starts, self.columns, strict=False):
+            if column.missing and isinstance(column, Number) and column.missing_codes:
+                self._missing_codes.setdefault(column.missing_codes, []).append(start)
+
+    @property
+    def seasons(self) -> tuple[tuple[int, ...], ...]:
+        """For each date, the matrix's column of its days, and then those that need a year to come round."""
+        return tuple(
+            tuple(int(start) + at.parts.index(part) for part in ("days", "month", "yearday") if part in at.parts)
+            for start, at in zip(self.starts, self.columns, strict=False)
+            if isinstance(at, Date) and "days" in at.parts
+        )
+
+    def matrix(self, data: Any) -> Array:
+        """A new float64 matrix, rows x features, from a frame, an array, a dictionary or records."""
+        frame = Frame(data, boxed=True)
+        positions = self.positions(frame.names, frame.width)
+        plain, block = frame.numbers(positions[self._numbers])
+        done = self._numbers[plain]
+        if len(done) == len(self.sources):
+            out = np.array(block, dtype=np.float64, order="C")
+        else:
+            out = np.empty((frame.rows, len(self.sources)))
+            out[:, self.starts[done]] = block
+            for at in np.delete(np.arange(len(self.columns)), done):
+                cells = frame.column(positions[at])
+                out[:, self.starts[at] : self.starts[at + 1]] = self._readers[at](cells)
+        out[np.isinf(out)] = np.nan
+        for codes, places in self._missing_codes.items():
+            out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])
+        return out
+
+    def positions(self, names: list[str] | None, width: int) -> Array:
+        """Where each feature is in a table of `width` columns with these names, or with none."""
+        if names == self.names:
+            return np.arange(width)
+        found = locate(self.names, names or [])
+        if None not in found:
+            return np.array(found, dtype=np.intp)
+        if names is None or not self.named:
+            return np.array(locate(self.names, self.names_for(width)), dtype=np.intp)
+        absent = [name for name, at in zip(self.names, found, strict=True) if at is None]
+        taken = set(found)
+        spare = [name for at, name in enumerate(names) if at not in taken and name != self.target]
+        hint = suggest(absent[0], spare)
+        raise InputError(
+            f"The data lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the model needs. "
+            + (f"{hint} " if hint.endswith("?") else "")
+            + "A column may be empty, but it must be there."
+        )
+
+    def names_for(self, width: int) -> list[str]:
+        """The names of `width` columns that came without any."""
+        for names in (self.names, [name for name in self.layout if name != self.target], self.layout):
+            if len(names) == width:
+                return names
+        raise InputError(
+            f"The data has {width} columns that are matched by position, but the model needs "
+            f"{len(self.names)}: {listed(self.names)}."
+        )
+
+    def example(self) -> pd.DataFrame:
+        """Three made-up rows that the model accepts."""
+        rows = [[column.example(row) for column in self.columns] for row in range(3)]
+        return pd.DataFrame(rows, columns=self.names)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The schema as plain JSON values."""
+        columns = [_to_dict(column) for column in self.columns]
+        return {"columns": columns, "named": self.named, "layout": self.layout, "target": self.target}
+
+    def to_saved(self, serialization_format: str) -> dict[str, Any]:
+        """`literal` makes no difference to training rows, so it is no part of their digest."""
+        return self.to_dict() | {"literal": self.literal}
+
+    @classmethod
+    def from_dict(cls, state: dict[str, Any]) -> "Schema":
+        """The schema that `to_saved` described."""
+        columns = [_from_dict(column) for column in state["columns"]]
+        literal = state.get("literal", True)
+        return cls(columns, named=state["named"], layout=state["layout"], target=state["target"], literal=literal)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.to_dict() == other.to_dict()
+
+
+def _literally(column: Feature) -> Feature:
+    return LiteralDate(column.name, column.missing, column.order, column.parts) if isinstance(column, Date) else column
+
+
+def _to_dict(column: Feature) -> dict[str, Any]:
+    state = {field.name: getattr(column, field.name) for field in fields(column)}
+    return {"kind": column.kind} | {key: list(v) if isinstance(v, tuple) else v for key, v in state.items()}
+
+
+def _from_dict(state: dict[str, Any]) -> Feature:
+    settings: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in state.items()}
+    return KINDS[settings.pop("kind")](**settings)

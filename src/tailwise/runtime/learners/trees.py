@@ -1,0 +1,71 @@
+"""Trees and rules as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..storage import stored
+from .members import Member, in_chunks
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The mean leaf of several trees. Only splits are nodes; a negative reference `i` is the leaf `~i`."""
+
+    roots: Array
+    features: Array
+    thresholds: Array
+    children: Array  # the left child of node i at 2i, the right one at 2i + 1
+    values: Array  # leaves x outputs
+
+    def leaves(self, Z: Array) -> Array:
+        """The leaf that each row reaches in each tree."""
+        cells = np.ascontiguousarray(Z).ravel()
+        reached = np.tile(self.roots, len(Z))
+        moving = np.flatnonzero(reached >= 0)
+        at, starts = reached[moving], moving // len(self.roots) * Z.shape[1]
+        while len(moving):
+            right = cells[starts + self.features[at]] > self.thresholds[at]
+            at = self.children[2 * at + right]
+            inside = at >= 0
+            if not inside.all():
+                reached[moving] = at
+                moving, at, starts = moving[inside], at[inside], starts[inside]
+        return ~reached.reshape(len(Z), len(self.roots))
+
+    def predict(self, Z: Array) -> Array:
+        chunks = in_chunks(Z, 20 * len(self.roots))
+        return np.concatenate([self.values[self.leaves(rows)].mean(1, dtype=np.float64) for rows in chunks])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class ModelTree:
+    """One tree with a model in each leaf."""
+
+    tree: Forest
+    models: Sequence[Member]
+
+    def predict(self, Z: Array) -> Array:
+        leaves = self.tree.leaves(Z)[:, 0]
+        out = np.empty((len(Z), self.tree.values.shape[1]))
+        for leaf in np.unique(leaves):
+            out[leaves == leaf] = self.models[leaf].predict(Z[leaves == leaf])
+        return out
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """An ordered list: a row takes the first rule whose tree sends it to that rule's leaf."""
+
+    trees: Sequence[Forest]
+    chosen: Array
+    values: Array  # a row per rule, and a last one for rows that no rule covers
+
+    def predict(self, Z: Array) -> Array:
+        covered = [tree.leaves(Z)[:, 0] == leaf for tree, leaf in zip(self.trees, self.chosen, strict=True)]
+        return self.values[np.argmax([*covered, np.ones(len(Z), bool)], axis=0)]

@@ -1,0 +1,58 @@
+"""The few facts about a table that decide how its search begins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tailwise.components.learners import CLASSIFIERS, REGRESSORS
+from tailwise.components.learners.ramps import MOST_RAMPS, has_three_values
+from tailwise.components.learners.screened import KEPT_FEATURES
+from tailwise.parts.part import Part
+from tailwise.parts.problem import SEARCHED, Problem
+
+_SAMPLE_ROWS = 500
+_SKEWED = 0.5
+_FULL_SHARE = 0.2  # of the time, for a full booster by its cost model, which one with much to learn outruns
+_QUICK_SHARE = 0.5
+QUICK = "lightgbm_quick"
+
+
+@dataclass(frozen=True)
+class TableTraits:
+    """`curved` says that some numbers have more than two values, and are few enough to get ramps.
+
+    The target holds `amounts` if it is never negative and has a long upper tail. It is `priced` if it is never
+    negative, and is mostly zero, has an exposure or is scored by a deviance. The search is `hurried` if a
+    booster that runs to its last round might not end in time, and the quick one would. A `wide` table has quick
+    learners of its own.
+    """
+
+    curved: bool
+    skewed: bool
+    wide: bool
+    amounts: bool
+    priced: bool
+    hurried: bool
+
+    @classmethod
+    def of(cls, problem: Problem, by_deviance: bool, seconds: float, jobs: int) -> "TableTraits":
+        """`seconds` are those left for the search."""
+        rows = problem.train(SEARCHED)
+        sample = problem.X[rows[:: max(1, len(rows) // _SAMPLE_ROWS)]][:, problem.cardinalities == 0]
+        y, curved = problem.y[rows], 0 < has_three_values(sample).sum() <= MOST_RAMPS // 2
+        centred = (y - y.mean()) / (np.ptp(y) or 1.0)
+        lean, bar = (centred**3).mean(), _SKEWED * centred.std() ** 3
+        wide, positive = problem.X.shape[1] > 2 * KEPT_FEATURES, not problem.classes and y.min() >= 0
+        priced = problem.exposure is not None or np.mean(y == 0) >= 0.5 or by_deviance
+        room = max(seconds, 1e-9) * min(
+            jobs, len(problem.folds)
+        )  # a fit has one thread, so more cores do not shorten it
+        full, quick = (_seconds(problem, learner) / room for learner in ("lightgbm", QUICK))
+        hurried = not wide and full > _FULL_SHARE and quick < _QUICK_SHARE
+        return cls(*map(bool, (curved, abs(lean) > bar, wide, positive and lean > bar, positive and priced, hurried)))
+
+
+def _seconds(problem: Problem, learner: str) -> float:
+    booster = (CLASSIFIERS if problem.classes else REGRESSORS)[learner]
+    parts = (Part("member" if problem.classes else "expert", fold, booster) for fold in range(len(problem.folds)))
+    return sum(part.modelled_seconds(problem) for part in parts)

@@ -1,0 +1,1 @@
+"""The Optuna study as it is stored."""

@@ -1,0 +1,53 @@
+"""What must stay the same for two searches to share a study, and how it differs."""
+
+from typing import Any
+
+from tailwise.runtime.inputs.frames import listed
+from tailwise.search.session import Session
+from tailwise.utils.describe import describe
+
+_OPTIONS = ("seed", "tail", "relevance", "relevance_points", "preset", "exposure_power")
+
+
+def identity(session: Session) -> dict[str, Any]:
+    """Plain JSON values."""
+    dataset, options, problem = session.dataset, session.options, session.problem
+    named = options.metric is None or isinstance(options.metric, str)
+    settings = {name: getattr(options, name) for name in _OPTIONS} | {
+        "target": dataset.target,
+        "task": dataset.task,
+        "exposure": dataset.exposure,
+        "metric": session.task.objective.name if named else options.metric,
+        "positive class": None if dataset.classes is None else str(dataset.classes[session.task.objective.positive]),
+        "holdout": session.holdout,
+        "cv": options.folds(len(problem.searched)),
+    }
+    for name in ("space", "extend"):
+        for axis, entries in (getattr(options, name) or {}).items():
+            settings[f"{name} for {axis}"] = entries if isinstance(entries, list | tuple | range) else [entries]
+    kinds = {column.name: column.kind for column in dataset.schema.columns}
+    return {"digest": dataset.digest, "rows": len(dataset), "columns": kinds, "settings": describe(settings)}
+
+
+def differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """A clause for each."""
+
+    def shown(value: Any) -> str:
+        return "not given" if value is None else repr(value)[:200]
+
+    before, after = then["settings"], now["settings"]
+    found = [
+        f"the {name} is {shown(after.get(name))} and was {shown(before.get(name))}"
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]
+    return found + ([data_difference(then, now)] if then["digest"] != now["digest"] else [])
+
+
+def data_difference(then: dict[str, Any], now: dict[str, Any]) -> str:
+    before, after = then["columns"], now["columns"]
+    if then["rows"] != now["rows"]:
+        return f"the data has {now['rows']:,} rows and had {then['rows']:,}"
+    if changed := [name for name in before | after if before.get(name) != after.get(name)]:
+        return f"the data's columns {listed(changed)} are new, gone or of another kind"
+    return "the data has other values, or other weights, groups or times, in the same rows and columns"
