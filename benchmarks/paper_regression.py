@@ -21,7 +21,7 @@ from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned.layers import Cutter, Layer
 from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import Ensemble, fitted, leaves, refit
-from tailwise.parts.part import NamedResampler
+from tailwise.parts.encoded import NamedResampler
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Runner, Steps

@@ -10,31 +10,32 @@ from tailwise.components.learners.linear import ridge
 from tailwise.components.training import Training
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.parts.fitting import Fitter
-from tailwise.parts.part import Part, Result
+from tailwise.parts.kinds import Expert, Member
+from tailwise.parts.part import Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime import storage
 from tailwise.runtime.graph import evaluate
 from tailwise.runtime.learners.kernels import Halves
 from tailwise.runtime.learners.members import Constant
 
-CASES = [("expert", name, 0) for name in REGRESSORS] + [("member", name, k) for name in CLASSIFIERS for k in (2, 3)]
+CASES = [(name, 0) for name in REGRESSORS] + [(name, k) for name in CLASSIFIERS for k in (2, 3)]
 
 
-def fit(role, name, classes, train=240, weight=None):
+def fit(name, classes, train=240, weight=None):
     X, y = rare_class(320, labels=range(classes)) if classes else mixed(320)
     dataset = dataset_from_arrays(X, y, task="classification" if classes else "regression", sample_weight=weight)
     problem = Problem.of(dataset, [(np.arange(train), np.arange(240, 320))], 0)
     learner = (CLASSIFIERS if classes else REGRESSORS)[name]
     if "trees" in learner.settings:
         learner = learner.variant(name, trees=20)
-    result = Fitter(problem)(Part(role, 0, learner))
+    result = Fitter(problem)((Member if classes else Expert)(0, learner))
     assert isinstance(result, Result), result.trace
     return result, dataset.take(np.arange(240, 320))
 
 
-@pytest.mark.parametrize(("role", "name", "classes"), CASES)
-def test_it_learns_and_its_saved_form_predicts_the_same_alone_or_in_a_batch(role, name, classes, tmp_path):
-    result, rows = fit(role, name, classes)
+@pytest.mark.parametrize(("name", "classes"), CASES)
+def test_it_learns_and_its_saved_form_predicts_the_same_alone_or_in_a_batch(name, classes, tmp_path):
+    result, rows = fit(name, classes)
     storage.save(result.model, tmp_path / "part.zip")
     loaded = storage.load(tmp_path / "part.zip")
     batch = evaluate(loaded, rows.X)
@@ -49,18 +50,18 @@ def test_it_learns_and_its_saved_form_predicts_the_same_alone_or_in_a_batch(role
         assert np.corrcoef(batch[:, 0], rows.y)[0, 1] > 0.5
 
 
-@pytest.mark.parametrize(("role", "name", "classes"), CASES)
+@pytest.mark.parametrize(("name", "classes"), CASES)
 @pytest.mark.parametrize("train", [2, 9])
-def test_it_copes_with_a_handful_of_rows(role, name, classes, train):
-    result, rows = fit(role, name, classes, train)
+def test_it_copes_with_a_handful_of_rows(name, classes, train):
+    result, rows = fit(name, classes, train)
     assert result.predictions.shape == (len(rows), max(1, classes))
 
 
-@pytest.mark.parametrize(("role", "name", "classes"), [case for case in CASES if case[2] < 3])
-def test_weights_pull_it_towards_the_heavy_rows(role, name, classes):
+@pytest.mark.parametrize(("name", "classes"), [case for case in CASES if case[2] < 3])
+def test_weights_pull_it_towards_the_heavy_rows(name, classes):
     y = mixed(320)[1]
     weight = np.where(y > np.quantile(y, 0.86), 30.0, 1.0)
-    plain, weighted = (fit(role, name, classes, weight=given)[0].predictions[:, -1] for given in (None, weight))
+    plain, weighted = (fit(name, classes, weight=given)[0].predictions[:, -1] for given in (None, weight))
     if name in ("nearest_neighbour", "unpruned_tree"):  # these reproduce every training row, whatever its weight
         assert set(np.round(weighted, 6)) <= {0, 1}
     else:

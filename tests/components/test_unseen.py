@@ -9,7 +9,7 @@ from tailwise.components.learners import as_learner
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.ensembles.domain import fit_domain
 from tailwise.parts.fitting import Fitter
-from tailwise.parts.part import Part
+from tailwise.parts.kinds import Expert
 from tailwise.parts.problem import Problem
 from tailwise.runtime.graph import evaluate
 
@@ -23,7 +23,7 @@ def fitted(X, y, learner, **part):
     dataset = dataset_from_arrays(X, y, task="regression")
     problem = Problem.of(dataset, [(np.arange(ROWS), np.arange(ROWS - 5, len(y)))], 0)
     learner = as_learner(learner, classifies=False)
-    result = Fitter(problem)(Part("expert", 0, learner, **part))
+    result = Fitter(problem)(Expert(0, learner, **part))
     np.testing.assert_allclose(evaluate(result.model, dataset.X[ROWS - 5 :]), result.predictions, atol=1e-4)
     return lambda rows: evaluate(result.model, dataset.schema.matrix(rows))[:, 0]
 

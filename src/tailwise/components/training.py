@@ -52,6 +52,11 @@ class Training:
         weight = None if self.weight is None else self.weight[rows]
         return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows])
 
+    def widened(self, feature: Array) -> "Training":
+        """With one more feature, last."""
+        Z = np.column_stack([self.Z, feature]).astype(self.Z.dtype)
+        return replace(self, Z=Z, categorical=np.r_[self.categorical, False], codes=np.r_[self.codes, False])
+
     def thinned(self, most: int) -> "Training":
         """At most about `most` rows, with every class still among them."""
         if len(self.y) <= most:

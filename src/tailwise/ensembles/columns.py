@@ -1,7 +1,8 @@
 """What both methods share: fit parts, turn their out-of-fold predictions into columns, refit the columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -45,14 +46,14 @@ class Column:
     def label(self) -> str:
         return "" if self.recipe is None else self.recipe.label
 
-    @property
+    @cached_property
     def parts(self) -> list[Part]:
         return [part for plan in self.plans for part in leaves(plan)]
 
-    @property
+    @cached_property
     def key(self) -> tuple[Any, ...]:
         """Equal for columns that are the same thing, whichever designs they came from."""
-        return tuple(at if isinstance(at, Part) else type(at) for plan in self.plans for at in walk(plan))
+        return tuple(at if isinstance(at, Part) else _settings(at) for plan in self.plans for at in walk(plan))
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,13 @@ class OutOfFold:
         """The positions whose weights were fitted on something, or else all. The first forward fold has no past."""
         has_past = np.array([past.any() for past in self.pasts or []], bool)
         return np.flatnonzero(has_past[self.folds]) if has_past.any() else np.arange(len(self.rows))
+
+
+def _settings(value: Any) -> Any:
+    """A node without its inputs, in a form that can be hashed."""
+    if is_dataclass(value):
+        return type(value), *(_settings(getattr(value, at.name)) for at in fields(value) if at.name != "inputs")
+    return np.asarray(value).tobytes() if isinstance(value, np.ndarray | list) else value
 
 
 def leaves(plan: Plan) -> Iterator[Part]:

@@ -87,20 +87,23 @@ class DiskCache:
         self._size = self._evict(0)
 
     def _note(self, note: str) -> None:
-        self.notes += [note] * (note not in self.notes)
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _path(self, part: Part) -> Path | None:
         """None for a part whose settings cannot be pickled."""
-        sampler = part.resampler and part.resampler.sampler
-        if (key := (part.role, part.learner, part.resampler)) not in self._settings:
-            self._settings[key] = _fingerprint([*part.learner.settings.values(), sampler], list(part.learner.settings))
-        if (settings := self._settings[key]) is None:
+        if (key := self._key(part)) is None:
             return None
-        names = [getattr(value := getattr(part, field.name), "name", value) for field in fields(part)]
-        return (
-            self._folder
-            / f"{hashlib.sha256(f'{self._problem} {describe(names)}'.encode() + settings).hexdigest()}.part"
-        )
+        return self._folder / f"{hashlib.sha256(self._problem.encode() + key).hexdigest()}.part"
+
+    def _key(self, part: Part) -> bytes | None:
+        resampler, settings = getattr(part, "resampler", None), part.learner.settings
+        if (kind := (part.role, part.learner, resampler)) not in self._settings:
+            self._settings[kind] = _fingerprint([*settings.values(), resampler and resampler.sampler], list(settings))
+        keys = [self._settings[kind], *map(self._key, part.reads)]
+        own = [getattr(part, at.name) for at in fields(part) if at.compare and at.name != "reads"]
+        names = describe([part.role, *(getattr(value, "name", value) for value in own)])
+        return None if None in keys else repr([names, keys]).encode()
 
     def _evict(self, down_to: int) -> int:
         """Remove the entries that were used longest ago. Returns the size of the rest."""

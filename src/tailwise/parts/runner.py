@@ -3,14 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
+
+import numpy as np
 
 from tailwise.parts.cache import Cache
 from tailwise.parts.executors import ClusterLost, Executor
 from tailwise.parts.part import OutOfTime, Part, PartError, Result
 from tailwise.parts.problem import Problem
+from tailwise.runtime.arrays import Array
 
 _T = TypeVar("_T")
 POLL = 0.25  # seconds between looks at the clock, while waiting for parts
@@ -65,7 +68,7 @@ class Runner:
         self._sought: set[Part] = set()
         self._hanging: dict[tuple[str, str], PartError] = {}
         self._timings: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
-        self._modelled = cache(partial(Part.modelled_seconds, problem=problem))
+        self._modelled = cache(lambda part: part.cost(problem))
 
     def __getitem__(self, part: Part) -> Result:
         self.facts(part)
@@ -76,6 +79,13 @@ class Runner:
                 self.wait(POLL)
             self.facts(part)
         return result
+
+    def out_of_fold(self, parts: Sequence[Part]) -> Array:
+        """For every row of the problem, the first output of a fitted part that did not learn from it, or NaN."""
+        found = np.full(len(self.problem.y), np.nan)
+        for part in parts:
+            found[self.problem.valid(part.fold)] = self[part].predictions[:, 0]
+        return found
 
     def facts(self, part: Part) -> Facts:
         if isinstance(facts := self._done[part], PartError):
@@ -110,6 +120,7 @@ class Runner:
         return next((found for part in parts if isinstance(found := self._done.get(part), PartError)), None)
 
     def request(self, parts: Iterable[Part], priority: float = 0) -> None:
+        """What these parts read must be fitted already."""
         for part in self.missing(parts):
             if hanging := self._hanging.get(_kind(part)):
                 self._done[part] = hanging
@@ -125,7 +136,8 @@ class Runner:
             self.executor, finished = self._fallback(), []
             for part, priority in self._pending.items():
                 self._submit(part, priority)
-        for part, outcome in finished:
+        for sent, outcome in finished:
+            part = replace(sent, first_stage=None)
             del self._pending[part]
             if isinstance(outcome, Result):
                 self.cache.put(part, outcome)
@@ -170,7 +182,8 @@ class Runner:
 
     def _submit(self, part: Part, priority: float) -> None:
         self._pending[part] = priority
-        self.executor.submit(part, priority, self._allowance(part))
+        carried = replace(part, first_stage=self.out_of_fold(part.reads)) if part.reads else part
+        self.executor.submit(carried, priority, self._allowance(part))
 
     def _allowance(self, part: Part) -> float:
         patience = self._patience

@@ -8,7 +8,7 @@ from tailwise.components.discretizers import as_discretizer
 from tailwise.components.entries import described
 from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
-from tailwise.parts.part import NamedResampler
+from tailwise.parts.encoded import NamedResampler
 from tailwise.runtime.errors import InputError
 from tailwise.search.presets import Params, Presets
 from tailwise.search.traits import TableTraits

@@ -7,7 +7,7 @@ import numpy as np
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS
 from tailwise.components.learners.ramps import MOST_RAMPS, has_three_values
 from tailwise.components.learners.screened import KEPT_FEATURES
-from tailwise.parts.part import Part
+from tailwise.parts.kinds import Expert, Member
 from tailwise.parts.problem import SEARCHED, Problem
 
 _SAMPLE_ROWS = 500
@@ -54,5 +54,5 @@ class TableTraits:
 
 def _seconds(problem: Problem, learner: str) -> float:
     booster = (CLASSIFIERS if problem.classes else REGRESSORS)[learner]
-    parts = (Part("member" if problem.classes else "expert", fold, booster) for fold in range(len(problem.folds)))
-    return sum(part.modelled_seconds(problem) for part in parts)
+    kind = Member if problem.classes else Expert
+    return sum(kind(fold, booster).cost(problem) for fold in range(len(problem.folds)))

@@ -10,7 +10,7 @@ from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
 from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.metrics.relevance import Relevance
-from tailwise.parts.part import NamedResampler
+from tailwise.parts.encoded import NamedResampler
 from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import look_up, one_of, share, whole_number, yes_or_no

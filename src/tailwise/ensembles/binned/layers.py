@@ -13,8 +13,8 @@ from tailwise.components.trends import Trend
 from tailwise.ensembles.binned.design import BinnedDesign
 from tailwise.ensembles.columns import Column, Plan, out_of_fold
 from tailwise.metrics.classes import confusion
-from tailwise.parts.fitting import trend_of
-from tailwise.parts.part import Part
+from tailwise.parts.encoded import trend_of
+from tailwise.parts.kinds import Expert, Extrapolation, Gate, Guide
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
@@ -59,7 +59,7 @@ class Cutter:
             if design.discretizer.asks:
                 targets = Targets(y, runner.problem.fitted_relevance(fold).rare_bounds_)
             if design.discretizer.needs_guide:
-                guide = Part("guide", fold, _GUIDE)
+                guide = Guide(fold, _GUIDE)
                 yield [guide]
                 targets = replace(targets, guide=runner[guide].predictions)
             min_rows = design.min_bin_rows or int(np.clip(len(y) // 20, 1, 10))
@@ -80,9 +80,13 @@ class Layer:
     def label(self) -> str:
         design = self.design
         words = [design.regressor.name]
-        words += [f"in {self.count} {design.discretizer.name} bins, {design.classifier.name} gate"] * (self.count > 1)
-        words += [f"with {design.resampler.name}"] if design.resampler else []
-        return " ".join(words + [f"at focus {design.focus:g}"] * (design.focus > 0))
+        if self.count > 1:
+            words.append(f"in {self.count} {design.discretizer.name} bins, {design.classifier.name} gate")
+        if design.resampler:
+            words.append(f"with {design.resampler.name}")
+        if design.focus:
+            words.append(f"at focus {design.focus:g}")
+        return " ".join(words)
 
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         cuts = yield from self.cutter.cuts(runner, self.design, fold, self.count)
@@ -108,7 +112,7 @@ class Layer:
     def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int, trend: Trend | None, floor: float) -> Plan:
         design = self.design
         own, only = _own_cuts(cuts, bin_)
-        part = Part("expert", fold, design.regressor, own, only, resampler=design.resampler, focus=design.focus)
+        part = Expert(fold, design.regressor, own, only, design.resampler, design.focus)
         if not design.clip or (not cuts and design.regressor.view == "raw"):
             return part
         start, stop = (0, *cuts, len(y))[bin_ : bin_ + 2]
@@ -125,16 +129,7 @@ class Layer:
         counts = np.diff([0, *cuts, rows])
 
         def classifier(own: tuple[int, ...], only: int | None, counts: Array) -> Plan:
-            part = Part(
-                "gate",
-                fold,
-                design.classifier,
-                own,
-                only,
-                design.balancing,
-                resampler=design.resampler,
-                focus=design.focus,
-            )
+            part = Gate(fold, design.classifier, own, only, design.resampler, design.focus, design.balancing)
             if not design.correction or design.balancing == "none":
                 return part
             return Corrected([part], BALANCERS[design.balancing].correction(counts, None))
@@ -147,7 +142,7 @@ class Layer:
 
 def _continued(expert: Plan, fold: int, floor: float) -> Plan:
     """The expert stops at the ends of the training range, and the trend goes on from there."""
-    return Clipped([Blend([expert, Part("trend", fold, _TREND)], Weights(np.ones(2)))], floor, np.inf)
+    return Clipped([Blend([expert, Extrapolation(fold, _TREND)], Weights(np.ones(2)))], floor, np.inf)
 
 
 def trend_notes(model: Model) -> list[str]:

@@ -9,7 +9,7 @@ from tailwise.components.pools import as_pool
 from tailwise.components.training import Learner
 from tailwise.ensembles.columns import Plan
 from tailwise.ensembles.evolved.weightings import VOTE_WEIGHTINGS, Voting
-from tailwise.parts.part import Part
+from tailwise.parts.kinds import Member
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.layers import HardVote
 from tailwise.utils.checks import one_of, share, whole_number, yes_or_no
@@ -70,7 +70,7 @@ class Voter:
 
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         yield from ()
-        part = Part("member", fold, self.learner, (), None, self.balancing, self.level, self.bootstrap)
+        part = Member(fold, self.learner, self.balancing, self.level, self.bootstrap)
         return HardVote([part]) if self.hard else part
 
 

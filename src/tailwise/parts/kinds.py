@@ -1,0 +1,183 @@
+"""The kinds of part. Each result depends on the problem and the part alone."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from tailwise.components.balancers import BALANCERS
+from tailwise.components.training import Learner, Trained, Training
+from tailwise.parts.encoded import EncodedFold, EncodedFolds, NamedResampler
+from tailwise.parts.part import Part, Result
+from tailwise.parts.problem import Problem
+from tailwise.runtime.arrays import Array
+from tailwise.runtime.graph import evaluate
+from tailwise.runtime.layers import Fitted
+from tailwise.runtime.learners.members import Constant, Linear, Widened
+
+_ROWS_AT_ONCE = 20_000
+_GUIDE_FOLDS = 3
+_COMMON_WEIGHT = 0.03  # under focus, common rows still teach the learner the shape of the problem
+
+
+@dataclass(frozen=True)
+class _OfBins(Part):
+    """`cuts` are positions among the fold's sorted targets, and `only` is one of the bins that they make."""
+
+    cuts: tuple[int, ...] = ()
+    only: int | None = None
+    resampler: NamedResampler | None = None
+    focus: float = 0.0
+
+    def _counts(self, problem: Problem) -> Array:
+        return np.diff([0, *self.cuts, len(problem.sorted_targets(self.fold))])
+
+    def _bins(self, problem: Problem, training: Training) -> Array:
+        return np.searchsorted(problem.edges(self.fold, self.cuts), training.y)
+
+    def _training(self, folds: EncodedFolds, original: Training) -> Training:
+        rows = original if self.resampler is None else folds.resampled(self.fold, self.learner.view, self.resampler)
+        if not self.focus or np.ptp(original.y) == 0:
+            return rows
+        relevance = folds.problem.fitted_relevance(self.fold).weights(rows.y)
+        weight = np.round(1 - self.focus + self.focus * (relevance + _COMMON_WEIGHT), 7) * rows.weights
+        return replace(rows, weight=weight / weight.mean())
+
+
+@dataclass(frozen=True)
+class Expert(_OfBins):
+    """Learns the target on the rows of one bin, or on all."""
+
+    def cost(self, problem: Problem) -> float:
+        return self._cost(problem, self._counts(problem)[self.only or 0], 0)
+
+    def fit(self, folds: EncodedFolds) -> Result:
+        problem, fold = folds.problem, encoded_for(self, folds)
+        training = self._training(folds, fold.training)
+        if self.cuts:
+            if self.only not in self._bins(problem, training):  # under-sampling emptied the bin
+                training = fold.training
+            training = training.take(np.flatnonzero(self._bins(problem, training) == self.only))
+        training = replace(training, seed=self._seed(problem, self.cuts, self.only), rounds=self.rounds)
+        return validated(fold, *_regress(self.learner, training))
+
+
+@dataclass(frozen=True)
+class Gate(_OfBins):
+    """Learns each row's bin or, given `only`, whether it is in that one."""
+
+    balancing: str = "none"
+
+    @property
+    def _classes(self) -> int:
+        return len(self.cuts) + 1 if self.only is None else 2
+
+    def cost(self, problem: Problem) -> float:
+        return self._cost(problem, _balanced_rows(self._counts(problem), self.balancing, None), self._classes)
+
+    def fit(self, folds: EncodedFolds) -> Result:
+        problem, fold = folds.problem, encoded_for(self, folds)
+        training = self._training(folds, fold.training)
+        bins, seed = self._bins(problem, training), self._seed(problem, self.cuts, self.only, self.balancing)
+        labels = bins if self.only is None else (bins == self.only).astype(int)
+        training = replace(training, y=labels, classes=self._classes, seed=seed, rounds=self.rounds)
+        return validated(fold, _classify(self.learner, training, self.balancing, None))
+
+
+@dataclass(frozen=True)
+class Member(Part):
+    """Learns the classes, as one of a pool."""
+
+    balancing: str = "none"
+    level: int | None = None
+    bootstrap: int | None = None
+
+    def cost(self, problem: Problem) -> float:
+        counts = np.bincount(problem.sorted_targets(self.fold))
+        return self._cost(problem, _balanced_rows(counts, self.balancing, self.level), problem.classes)
+
+    def fit(self, folds: EncodedFolds) -> Result:
+        fold = encoded_for(self, folds)
+        seed = self._seed(folds.problem, balancing=self.balancing, level=self.level, bootstrap=self.bootstrap)
+        training = replace(fold.training, classes=folds.problem.classes, seed=seed, rounds=self.rounds)
+        if self.bootstrap is not None:
+            count = len(training.y)
+            training = training.take(np.sort(np.random.default_rng(seed).integers(count, size=count)))
+        return validated(fold, _classify(self.learner, training, self.balancing, self.level))
+
+
+class Guide(Part):
+    """Its predictions are of each training row's rank, from the other training rows, in the order of the target."""
+
+    def fit(self, folds: EncodedFolds) -> Result:
+        training = encoded_for(self, folds).training
+        ranked = replace(training, y=rankdata(training.y), seed=self._seed(folds.problem))
+        guide = np.zeros(len(ranked.y))
+        for fit, held in ranked.inner_folds(_GUIDE_FOLDS) if len(guide) > 1 else []:
+            trained, offset, scale = _regress(self.learner, ranked.take(fit))
+            guide[held] = (trained.predict or trained.member.predict)(ranked.Z[held])[:, 0] * scale + offset
+        return Result(None, guide[np.argsort(training.y, kind="stable")])
+
+
+class Extrapolation(Part):
+    """Gives what an expert lacks beyond the training range."""
+
+    def fit(self, folds: EncodedFolds) -> Result:
+        problem, trend = folds.problem, folds.trend(self.fold)
+        model = Fitted((trend.beyond,), Linear(trend.slopes[:, None], np.zeros(1)))
+        return Result(model, evaluate(model, problem.X[problem.valid(self.fold)]))
+
+
+def encoded_for(part: Part, folds: EncodedFolds) -> EncodedFold:
+    """A second stage gets the first one's predictions as its last feature."""
+    fold, problem = folds.encoded(part.fold, part.learner.view), folds.problem
+    if (first := part.first_stage) is None:
+        return fold
+    training = fold.training.widened(first[problem.train(part.fold)])
+    valid = np.column_stack([fold.valid, first[problem.valid(part.fold)]]).astype(training.Z.dtype)
+    return EncodedFold(fold.encoding, training, valid)
+
+
+def validated(fold: EncodedFold, trained: Trained, offset: float = 0.0, scale: float = 1.0) -> Result:
+    predict, began = trained.predict or trained.member.predict, time.perf_counter()
+    chunks = [predict(fold.valid[at : at + _ROWS_AT_ONCE]) for at in range(0, len(fold.valid), _ROWS_AT_ONCE)]
+    predictions = np.concatenate(chunks) * scale + offset if chunks else np.empty((0, 1))
+    row_seconds = (time.perf_counter() - began) / max(1, len(fold.valid))
+    return Result(
+        Fitted((fold.encoding,), trained.member, offset, scale), predictions, 0.0, trained.rounds, row_seconds
+    )
+
+
+def _balanced_rows(counts: Array, balancing: str, level: int | None) -> float:
+    if balancing not in ("upsample", "smote"):
+        return counts.sum()
+    return np.minimum(counts.max(), counts * (1 + (level or np.inf) / 100))[counts > 0].sum()
+
+
+def _regress(learner: Learner, training: Training) -> tuple[Trained, float, float]:
+    """The fit, and the offset and scale that take its answers back to the target's units."""
+    y = training.y
+    if np.ptp(y) == 0:
+        return Trained(Constant(np.zeros(1))), float(y[0]), 1.0
+    if learner.raw_target:
+        return learner.train(training), 0.0, 1.0
+    offset, span = float(y.mean()), float(np.ptp(y))
+    scale = span * float(((y - offset) / span).std())
+    if learner.positive:
+        leans_low = np.mean(((y - offset) / scale) ** 3) < -0.1
+        offset = float(y.max()) if leans_low else min(0.0, float(y.min()))
+        scale = float(y.mean()) - offset
+    # Rounding hides the last bits, in which a rescaled target differs.
+    return learner.train(replace(training, y=np.round((y - offset) / scale, 7))), offset, scale
+
+
+def _classify(learner: Learner, training: Training, balancing: str, level: int | None) -> Trained:
+    """Some of the classes may be absent from these rows."""
+    classes, (present, labels) = training.classes, np.unique(training.y, return_inverse=True)
+    if len(present) == 1:
+        return Trained(Constant(np.eye(classes)[present[0]]))
+    trained = learner.train(BALANCERS[balancing].apply(replace(training, y=labels, classes=len(present)), level))
+    if len(present) == classes:
+        return trained
+    return Trained(Widened(trained.member, present, classes), rounds=trained.rounds)
