@@ -11,8 +11,8 @@ from tables import QUICK_CLASSES, mixed, rare_class
 
 import tailwise
 from tailwise.cli import main
+from tailwise.data.inference.targets import find_targets
 from tailwise.data.options import DataOptions
-from tailwise.data.patterns import find_targets
 from tailwise.example import synthetic_assays
 from tailwise.files import reading
 from tailwise.files.table import from_memory

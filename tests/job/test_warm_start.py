@@ -6,10 +6,11 @@ from runs import artifact, trials_of
 from tables import BOOSTER, QUICK, QUICK_CLASSES, labelled, mixed, rare_class
 
 import tailwise
-from tailwise.data.following import load_following
-from tailwise.data.loading import load_dataset
+from tailwise.data.conform import adopt_schema
+from tailwise.data.loading import load_dataset, make_dataset
 from tailwise.data.options import DataOptions
 from tailwise.evaluation.drift import drift, profile
+from tailwise.files.table import from_memory
 from tailwise.jobs.goal import inherit
 from tailwise.jobs.options import fit_options
 from tailwise.jobs.preparing import prepare, warm_model
@@ -77,7 +78,8 @@ def test_new_rows_of_the_same_kind_seldom_show_a_shift(rows):
     first = load_dataset(labelled(rows), "y", DataOptions(categorical="shop"))
     model = Model(first.schema, None, {"profile": profile(first)})
     later = [
-        load_following(labelled(rows, seed), "y", DataOptions(), first.schema, first.task) for seed in range(1, 21)
+        make_dataset(adopt_schema(from_memory(labelled(rows, seed)), "y", DataOptions(), first.schema, first.task))
+        for seed in range(1, 21)
     ]
     assert sum(any(at.kind != "unseen levels" for at in drift(model, dataset)) for dataset in later) <= 2
 

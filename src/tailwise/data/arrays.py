@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.features import build_matrix
-from tailwise.data.kinds import parse_column
+from tailwise.data.inference.features import build_matrix
+from tailwise.data.inference.kinds import parse_column
+from tailwise.data.inference.schema import TypedTable
+from tailwise.data.inference.values import ValueReader
+from tailwise.data.loading import make_dataset
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import check_weights
-from tailwise.data.values import ValueReader
+from tailwise.data.target import Target
 from tailwise.data.vetting.missing_codes import coded_targets, codes_of
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files import limits
@@ -56,7 +59,8 @@ def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None,
     if groups is not None:
         groups = np.unique(distinct(_vector(groups, "groups", len(rows))).codes, return_inverse=True)[1]
     target = name if isinstance(name, str) and name else "y"
-    return Dataset(schema, matrix, y, task, classes, target, rows, weight, groups, notes=notes)
+    labelled = Target(target, y.astype(np.float64), classes)
+    return make_dataset(TypedTable(schema, matrix, labelled, {"weight": weight, "groups": groups}, notes))
 
 
 def vetted(dataset: Dataset, options: DataOptions) -> Dataset:
@@ -80,7 +84,7 @@ def _without_flags(note: str) -> str:
     return f"{' '.join(sentences).rstrip('.')}. literal=True takes the table as it is."
 
 
-def _features(X: Any) -> tuple[Schema, Array, list[str]]:
+def _features(X: Any) -> tuple[Schema, Array, Notes]:
     if len(shape := getattr(X, "shape", ())) == 2:
         limits.check_shape(*shape)
     X = X.toarray() if hasattr(X, "toarray") else X
@@ -94,7 +98,7 @@ def _features(X: Any) -> tuple[Schema, Array, list[str]]:
     named = frame.names is not None
     if frame.numbers(np.arange(frame.width))[0].all():
         schema = Schema([Number(name) for name in names], named=named)
-        return schema, schema.matrix(X), []
+        return schema, schema.matrix(X), Notes()
     table = from_memory(X)
     table.names = names
     reader = ValueReader(table, ReadOptions())
@@ -104,7 +108,7 @@ def _features(X: Any) -> tuple[Schema, Array, list[str]]:
         feature = parse_column(name, values, reader, "number" if plain else None)
         features.append(parse_column(name, values, reader, "category") if feature.is_id else feature)
     matrix = build_matrix(features, table)
-    return Schema([feature.column for feature in features], named=named), matrix, table.notes.sentences()
+    return Schema([feature.column for feature in features], named=named), matrix, table.notes
 
 
 def _vector(values: Any, name: str, rows: int) -> Array:

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from tailwise.data.features import ROW_NUMBER
-from tailwise.data.kinds import Parsed, parse_column
-from tailwise.data.loading import obstacle
+from tailwise.data.conform import hints_for
+from tailwise.data.inference.features import ROW_NUMBER
+from tailwise.data.inference.kinds import Parsed, parse_column
+from tailwise.data.inference.schema import infer_schema
+from tailwise.data.inference.values import ValueReader
+from tailwise.data.loading import make_dataset, obstacle
 from tailwise.data.options import DataOptions
-from tailwise.data.survey import Survey, survey
+from tailwise.data.roles import find_roles
 from tailwise.data.target import Target
-from tailwise.data.values import ValueReader
+from tailwise.files.reading import read_table
+from tailwise.files.table import Values
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.inputs.cells import MISSING, Cells, fold, spell
-from tailwise.runtime.inputs.columns import Category, Date, Number
-from tailwise.utils.notes import Notes
+from tailwise.runtime.inputs.cells import MISSING, Cells, distinct, fold, spell
+from tailwise.runtime.inputs.columns import Category, Date, Feature, Number
 
 _BARS = 12
 _LEVELS_SHOWN = 3
@@ -27,43 +30,54 @@ def inspect_table(source: Any, target: str | None, options: DataOptions, relevan
 
     A table that is read but cannot be fitted is described all the same, and the last note says why.
     """
-    found = survey(source, target, options)
-    table = found.table
-    notes = table.notes.sentences()
-    if found.target is not None and (problem := obstacle(found)):
+    table = read_table(source, hints_for(options, [] if target is None else [str(target)]))
+    typed = infer_schema(table, target, options)
+    problem = obstacle(typed)
+    schema = typed.schema if problem else make_dataset(typed).schema
+    notes = typed.notes.sentences()
+    if typed.target is not None and problem:
         notes.append(f"This cannot be fitted. {problem}")
-    table.notes = Notes()  # Columns that are left out get parsed only to be shown.
-    reader = ValueReader(table, options)
-    shown = [
-        at
-        for at, name in enumerate(table.names)
-        if not (name.startswith("Unnamed: ") and found.aside.get(at) in (ROW_NUMBER, "empty"))
-    ]
+
+    roles = {table.names[at]: role.removesuffix("_column") for role, at in find_roles(table, options, None).items()}
+    roles |= {name: f"set aside ({typed.aside[name]})" if name in typed.aside else "feature" for name in typed.parsed}
+    if "exposure" in typed.roles:
+        roles[typed.roles["exposure"]] = "exposure"
+    roles |= typed.vetting.roles if typed.vetting else {}
+    vetted = {column.name: column for column in schema.columns}
+    columns = []
+    for name, values in zip(table.names, table.columns, strict=True):
+        if typed.target is not None and name == typed.target.name:
+            kind, missing = "number" if typed.target.classes is None else "category", np.isnan(typed.target.values)
+            columns.append({"name": name, "kind": kind, "missing": int(missing.sum()), "role": "target"})
+        elif not (name.startswith("Unnamed: ") and typed.aside.get(name) in (ROW_NUMBER, "empty")):
+            parsed = typed.parsed.get(name) or _parse_unused(name, values, ValueReader(table, options))
+            parsed = _as_vetted(parsed, vetted.get(name, parsed.column))
+            columns.append(_describe(parsed) | {"role": roles.get(name, "dropped")})
     return {
         "source": table.source,
         "read_as": table.read_as,
         "rows": len(table),
-        "columns": [_column(found, at, reader) for at in shown],
-        "target": found.target and _target(found.target, relevance),
+        "columns": columns,
+        "target": typed.target and _target(typed.target, relevance),
         "notes": notes,
     }
 
 
-def _column(found: Survey, at: int, reader: ValueReader) -> dict[str, Any]:
-    name, target = found.table.names[at], found.target
-    if target is not None and name == target.name:
-        kind = "number" if target.classes is None else "category"
-        return {"name": name, "kind": kind, "missing": int(np.isnan(target.values).sum()), "role": "target"}
-    if at in found.parsed:
-        role = f"set aside ({found.aside[at]})" if at in found.aside else "feature"
-        role = "exposure" if found.dataset is not None and found.dataset.exposure == name else role
-        return _describe(found.parsed[at]) | {"role": found.found_roles.get(name, role)}
+def _parse_unused(name: str, values: Values, reader: ValueReader) -> Parsed:
     try:
-        parsed = parse_column(name, found.table.columns[at], reader)
+        return parse_column(name, values, reader)
     except InputError:
-        parsed = parse_column(name, found.table.columns[at], reader, "text")
-    roles = [role.removesuffix("_column") for role, position in found.roles.items() if position == at]
-    return _describe(parsed) | {"role": roles[0] if roles else found.found_roles.get(name, "dropped")}
+        return parse_column(name, values, reader, "text")
+
+
+def _as_vetted(parsed: Parsed, column: Feature) -> Parsed:
+    if column == parsed.column or isinstance(parsed.values, Cells):
+        return parsed
+    if isinstance(column, Number):
+        return Parsed(column, column.parse(parsed.values))
+    if isinstance(column, Date):
+        return Parsed(column, column.parse(np.round(parsed.values * 1e3).astype("datetime64[ms]")))
+    return Parsed(column, distinct(parsed.values))
 
 
 def _describe(parsed: Parsed) -> dict[str, Any]:

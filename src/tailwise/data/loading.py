@@ -1,26 +1,21 @@
 """From a file or an in-memory table to a dataset."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from tailwise.data.conform import apply_schema, hints_for
 from tailwise.data.dataset import Dataset
-from tailwise.data.guided import check_exposed, features, guide, hints_for
+from tailwise.data.diagnostics import note_leaks, note_outsize_target, note_subtotals
+from tailwise.data.inference.schema import TypedTable, infer_schema
 from tailwise.data.options import DataOptions
-from tailwise.data.roles import read_roles
-from tailwise.data.survey import Survey, note_unlabelled, survey
-from tailwise.data.target import Target, match_target
-from tailwise.data.values import ValueReader
-from tailwise.data.vetting.missing_codes import codes_of
+from tailwise.data.roles import check_exposure, check_folds
 from tailwise.data.vetting.outliers import floored
 from tailwise.data.vetting.overlap import without_training_rows
 from tailwise.files.reading import read_table
-from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.inputs.frames import listed, locate
-from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.utils.notes import Notes
 
@@ -30,17 +25,31 @@ MAX_CLASSES = 1000
 
 def load_dataset(source: Any, target: str, options: DataOptions) -> Dataset:
     """The dataset in a file or table, fit to learn from."""
-    return usable(survey(source, target, options))
+    table = read_table(source, hints_for(options, [str(target)]))
+    return make_dataset(infer_schema(table, target, options))
 
 
-def usable(found: Survey) -> Dataset:
-    problem = obstacle(found)
-    if problem or found.dataset is None:
+def make_dataset(typed: TypedTable) -> Dataset:
+    """The rows that have a target. Rows to learn from are checked and vetted."""
+    if typed.vetting is not None and (problem := obstacle(typed)):
         raise InputError(problem)
-    return found.dataset
+    assert typed.target is not None
+    target, (y, rows) = typed.target, typed.target.known()
+    X = typed.X if len(rows) == len(typed.X) else typed.X[rows]
+    dataset = Dataset(
+        typed.schema, X, y, target.task, target.classes, target.name, rows, source=typed.source, **typed.roles
+    )
+    if typed.vetting is not None:
+        check_folds(typed.roles)
+        if dataset.exposure is not None:
+            check_exposure(dataset)
+        dataset = typed.vetting.rows(dataset)
+        for check in (note_leaks, note_subtotals, note_outsize_target):
+            check(dataset, typed.notes)
+    return replace(dataset, notes=typed.notes.sentences())
 
 
-def obstacle(found: Survey) -> str | None:
+def obstacle(found: TypedTable) -> str | None:
     """Why no model can be fitted, if that is so."""
     if found.target is None:
         return "Name the column to predict with --target."
@@ -59,8 +68,8 @@ def obstacle(found: Survey) -> str | None:
             f"The target {name!r} has {len(classes):,} classes in {len(y):,} rows, such as "
             f"{listed(classes.tolist()[:3])}: too many to learn. For numbers, give --task regression."
         )
-    if found.dataset is None:
-        aside = ", ".join(f"{found.table.names[at]!r} ({why})" for at, why in list(found.aside.items())[:5])
+    if not found.schema.columns:
+        aside = ", ".join(f"{column!r} ({why})" for column, why in list(found.aside.items())[:5])
         why = f"Set aside: {aside}. --keep uses such a column." if aside else "Add columns that describe each row."
         return f"There is no usable feature to predict {name!r} from. {why}"
     return None
@@ -69,7 +78,8 @@ def obstacle(found: Survey) -> str | None:
 def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     """A test file, read with the dataset's schema, target and classes."""
     options, weighted = replace(options, exposure=dataset.exposure), dataset.weight is not None
-    test = _load_labelled(source, dataset.schema, dataset.target, dataset.classes, options, weighted)
+    table = read_table(source, hints_for(options, schema=dataset.schema))
+    test = make_dataset(apply_schema(table, dataset.target, options, dataset.schema, dataset.classes, weighted))
     if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
         test.notes.append("Some test rows are earlier than training rows, so the test does not look only forward.")
     if dataset.y.min() >= 0:
@@ -96,7 +106,8 @@ def load_for(
     }
     as_fitted |= {name: (*getattr(options, name), *model.about.get(name, ())) for name in ("missing", "not_missing")}
     options = replace(options, exposure=model.about.get("exposure"), **as_fitted)
-    rows = _load_labelled(source, model.schema, target or model.about["target"], classes, options, weighted)
+    table = read_table(source, hints_for(options, schema=model.schema))
+    rows = make_dataset(apply_schema(table, target or model.about["target"], options, model.schema, classes, weighted))
     dial = getattr(model, "dial", None)
     return _floored(rows, options) if dial is not None and dial.spread.low >= 0 else rows
 
@@ -113,42 +124,3 @@ def _floored(rows: Dataset, options: DataOptions) -> Dataset:
         return rows
     rows = floored(rows, notes := Notes())
     return replace(rows, notes=[*rows.notes, *notes.sentences()])
-
-
-def _load_labelled(
-    source: Any, schema: Schema, target: str, classes: Array | None, options: DataOptions, weighted: bool
-) -> Dataset:
-    """The rows that have a target, for a model. With `weighted` training rows, these may lack the weights.
-
-    `options` name any exposure as the schema spells it.
-    """
-    reader = guide(read_table(source, hints_for(schema, options)), schema, options, {})
-    table, notes = reader.table, reader.notes
-    labelled = _labelled(reader, target, classes, None if options.literal else codes_of(schema))
-    note_unlabelled(labelled, notes)
-    y, rows = labelled.known()
-    roles = {}
-    for role in ("weight", "time_column", "group"):
-        name = getattr(options, role)
-        at = None if name is None else locate([name], table.names)[0]
-        if at is not None:
-            roles[role] = at
-        elif name is not None and role == "weight":
-            if not weighted:  # The name was not meant for the training rows, so it is a mistake.
-                table.find(name, "--weight")
-            notes.add(f"The test rows have no column {name!r}, so each has the same weight.")
-    fields: dict[str, Any] = read_roles(reader, roles, rows)
-    X, task = schema.matrix(features(reader, schema)), "regression" if classes is None else "classification"
-    check_exposed(X, schema, options.exposure)
-    fields["exposure"] = options.exposure
-    return Dataset(
-        schema, X[rows], y, task, classes, target, rows, notes=notes.sentences(), source=table.source, **fields
-    )
-
-
-def _labelled(reader: ValueReader, name: str, classes: Array | None, codes: Collection[float] | None) -> Target:
-    values = reader.table.columns[reader.table.find(name, "the target")]
-    target = match_target(name, values, reader, classes, codes)
-    if np.isnan(target.values).all():
-        raise InputError(f"The target {name!r} is missing in every row, so there is nothing to score.")
-    return target

@@ -1,12 +1,14 @@
 """The columns that steer validation: weights, groups, times and folds."""
 
+from typing import Any
+
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.kinds import parse_column
+from tailwise.data.inference.kinds import parse_column
+from tailwise.data.inference.values import ValueReader
 from tailwise.data.options import DataOptions
-from tailwise.data.target import parse_numbers
-from tailwise.data.values import ValueReader
+from tailwise.data.target import Target, parse_numbers
 from tailwise.files.table import Table, Values
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
@@ -27,9 +29,13 @@ def find_roles(table: Table, options: DataOptions, target: int | None) -> dict[s
     return roles
 
 
-def read_roles(reader: ValueReader, roles: dict[str, int], rows: Array) -> dict[str, Array]:
+def read_roles(reader: ValueReader, roles: dict[str, int], target: Target, exposure: str | None) -> dict[str, Any]:
     """The dataset's fields for these roles, in the rows that have a target."""
-    fields = {}
+    if not len(rows := target.known()[1]):
+        return {}
+    fields: dict[str, Any] = {}
+    if exposure is not None:
+        fields["exposure"] = reader.table.names[reader.table.find(exposure, "--exposure")]
     for role, at in roles.items():
         name, values = reader.table.names[at], reader.table.columns[at]
         if role == "weight":
@@ -80,6 +86,8 @@ def check_folds(fields: dict[str, Array]) -> None:
 
 def check_exposure(dataset: Dataset) -> None:
     name = f"--exposure {dataset.exposure!r}"
+    if dataset.exposure not in dataset.schema.names:
+        raise InputError(f"{name} has another role already. It weights the rows by itself.")
     if dataset.classes is not None:
         raise InputError(f"{name} is for a numeric target. If the target counts events, add --task regression.")
     if dataset.X.shape[1] == 1:

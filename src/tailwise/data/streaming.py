@@ -12,7 +12,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from tailwise.data.guided import check_exposed, features, guide, hints_for
+from tailwise.data.conform import check_exposed, conform, hints_for
 from tailwise.files.delimited import head_of, read_delimited
 from tailwise.files.options import ReadOptions
 from tailwise.files.pieces import utf8_pieces, whole_rows
@@ -54,7 +54,8 @@ def read_blocks(
     source: str, schema: Schema, options: ReadOptions, carry: Sequence[str] = (), exposure: str | None = None
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
-    hints = hints_for(schema, options, carry)
+    hints = hints_for(options, schema=schema)
+    hints = replace(hints, verbatim=[*hints.verbatim, *carry])
     spellings: dict[str, str] = {}
     kinds_said: set[str] = set()
     rows = unsaid = 0
@@ -70,7 +71,7 @@ def read_blocks(
                 name: _as_text(table.columns[at]) if piece.typed is None else piece.typed.column(at)
                 for name, at in places.items()
             }
-            X = schema.matrix(features(guide(table, schema, options, spellings), schema))
+            X = conform(table, schema, options, spellings)
             check_exposed(X, schema, exposure)
         except InputError as error:
             raise InputError(_renumbered(str(error), rows, piece.lines)) from error

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.kinds import are_codes
-from tailwise.data.levels import find_levels
-from tailwise.data.values import ValueReader
+from tailwise.data.inference.kinds import are_codes
+from tailwise.data.inference.levels import find_levels
+from tailwise.data.inference.values import ValueReader
 from tailwise.data.vetting.missing_codes import coded_targets, is_usual_code
 from tailwise.data.vetting.task import check_stray_labels, check_stray_numbers, few_codes, why_classes
 from tailwise.files.spelling import date_readings

@@ -1,6 +1,5 @@
 """The one door through which every table comes in."""
 
-import copy
 import os
 import re
 from dataclasses import replace
@@ -34,9 +33,7 @@ def read_table(source: Any, hints: ReadHints) -> Table:
     A `Table` has been read already, and comes back as a copy that shares its cells.
     """
     if isinstance(source, Table):
-        return replace(
-            source, names=list(source.names), columns=list(source.columns), notes=copy.deepcopy(source.notes)
-        )
+        return source.copy()
     is_path = isinstance(source, str | os.PathLike)
     table = _read_file(Path(source).expanduser(), hints) if is_path else from_memory(source)
     if not len(table):

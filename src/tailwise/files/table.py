@@ -1,7 +1,8 @@
 """A table as it was read, before its columns have kinds or roles."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
+
+    def copy(self) -> "Table":
+        """A table that shares the cells, and nothing that can change."""
+        return replace(self, names=list(self.names), columns=list(self.columns), notes=copy.deepcopy(self.notes))
 
     def keep_rows(self, rows: Any) -> None:
         """Forget all other rows."""

@@ -15,13 +15,14 @@ import pandas as pd
 import yaml
 
 from tailwise import __version__
+from tailwise.data.conform import hints_for
 from tailwise.data.dataset import Dataset
-from tailwise.data.features import positions
+from tailwise.data.inference.features import positions
+from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.data.loading import load_dataset
-from tailwise.data.patterns import find_targets, for_target
 from tailwise.data.splits import Fold, make_folds
-from tailwise.data.survey import read_source
 from tailwise.evaluation.pairing import paired
+from tailwise.files.reading import read_table
 from tailwise.files.table import Table, as_array
 from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import CrossOptions, cross_options, storable
@@ -70,7 +71,7 @@ def cross_validate(data: Any = None, target: Any = None, *, verbose: bool = True
 @client_settings()
 def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list[str]]:
     """The results, and what of them could not be written."""
-    table = read_source(given.data, given.targets, given)
+    table = read_table(given.data, hints_for(given, given.targets))
     targets, ids = find_targets(table, given.target, given), _ids(table, given)
     output = None if given.output is None else _folder(Path(given.output))
     with warnings_as_notes() as notes:

@@ -3,8 +3,9 @@
 import time
 from typing import Any
 
-from tailwise.data.patterns import names_several
-from tailwise.data.survey import read_source
+from tailwise.data.conform import hints_for
+from tailwise.data.inference.targets import names_several
+from tailwise.files.reading import read_table
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.preparing import prepare, warm_model
 from tailwise.jobs.results import FitResult, FitResults
@@ -49,7 +50,7 @@ def run_job(data: Any, options: FitOptions, start: float, verbose: bool, stop: S
     """`start` is when the time limit began, on the monotonic clock."""
     with stop, client_settings():
         earlier, options = warm_model(options)
-        table = read_source(data, options.targets, options, None if earlier is None else earlier.schema)
+        table = read_table(data, hints_for(options, options.targets, None if earlier is None else earlier.schema))
         if names_several(table, options.target):
             if earlier is not None:
                 raise InputError("--warm-start names one model, so give --target one column.")

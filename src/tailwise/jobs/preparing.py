@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tailwise.data.conform import adopt_schema, hints_for
 from tailwise.data.dataset import Dataset
-from tailwise.data.following import load_following
-from tailwise.data.loading import load_dataset, load_test
-from tailwise.data.survey import read_source
+from tailwise.data.loading import load_dataset, load_test, make_dataset
 from tailwise.ensembles.evolved.task import Classification
 from tailwise.evaluation.drift import Drift, drift
+from tailwise.files.reading import read_table
 from tailwise.jobs.goal import COLUMNS, inherit, inherited
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.resuming import stored_job
@@ -133,7 +133,7 @@ def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
     task = earlier.about["task"]
     if options.task not in ("auto", task):
         raise InputError(f"The model of --warm-start is a {task}. Leave --task out, or fit without --warm-start.")
-    table = read_source(data, options.targets, options, earlier.schema)
+    table = read_table(data, hints_for(options, options.targets, earlier.schema))
     for role in COLUMNS:
         name = earlier.about.get(role)
         if name and name == getattr(options, role) and table.named and locate([name], table.names) == [None]:
@@ -141,7 +141,7 @@ def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
                 f"The model of --warm-start was fitted with {flag(role)} {name!r}, which the data lacks. Add that "
                 f"column, name another with {flag(role)}, or fit without --warm-start."
             )
-    dataset = load_following(table, options.target, options, earlier.schema, task)
+    dataset = make_dataset(adopt_schema(table, options.target, options, earlier.schema, task))
     if isinstance(earlier, ClassModel) and dataset.classes is not None:
         _check_classes(earlier, dataset.classes.tolist(), options)
     return dataset

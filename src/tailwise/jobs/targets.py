@@ -5,7 +5,7 @@ import shlex
 import time
 from dataclasses import replace
 
-from tailwise.data.patterns import find_targets, for_target
+from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.files.table import Table
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.preparing import prepare

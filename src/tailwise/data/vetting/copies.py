@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.suspects import row_hashes
 from tailwise.runtime.arrays import Array
 
 LEAST_SHARE = 0.02  # of the rows; fewer cannot move a score by much
@@ -180,3 +179,13 @@ def _coincidence(column: Array) -> float:
 def _pairs(codes: Array) -> float:
     sizes = np.bincount(codes)
     return float(sizes @ (sizes - 1.0)) / 2
+
+
+def row_hashes(dataset: Dataset, target: bool = True) -> Array:
+    """A hash of each row's features and `target`. Integer sums are exact, so equal rows always agree."""
+    rng = np.random.default_rng(0)
+    hashes = np.zeros(len(dataset), dtype=np.uint64)
+    for part in (dataset.X, dataset.y.astype(np.float64)[:, None]) if target else (dataset.X,):
+        words = np.ascontiguousarray(part).view(np.uint32)
+        hashes += np.einsum("ij,j->i", words, rng.integers(2**64, size=words.shape[1], dtype=np.uint64))
+    return hashes

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.suspects import row_hashes
-from tailwise.data.vetting.copies import accompanied, bound
+from tailwise.data.vetting.copies import accompanied, bound, row_hashes
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.utils.notes import count

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tailwise.data.levels import NULL_TO_PANDAS, find_levels
-from tailwise.data.values import ValueReader
+from tailwise.data.inference.levels import NULL_TO_PANDAS, find_levels
+from tailwise.data.inference.values import ValueReader
 from tailwise.files.spelling import Reading
 from tailwise.files.table import Values
 from tailwise.runtime.arrays import Array

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise.data.kinds import Parsed, parse_column
+from tailwise.data.inference.kinds import Parsed, parse_column
+from tailwise.data.inference.values import ValueReader
 from tailwise.data.options import DataOptions
-from tailwise.data.values import ValueReader
 from tailwise.files import limits
 from tailwise.files.table import Table
 from tailwise.runtime.arrays import Array

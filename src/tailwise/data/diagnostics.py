@@ -1,10 +1,14 @@
-"""Warn of columns that give the target away. A sample of the rows is enough to see one."""
+"""Signs of trouble that stop nothing: columns that give the target away, subtotals and one outsize target."""
+
+import re
 
 import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.inputs.cells import fold
+from tailwise.runtime.inputs.columns import Category
 from tailwise.utils.notes import Notes
 
 _SAMPLE_ROWS = 3000
@@ -13,6 +17,29 @@ _SHORTLIST = 40
 _FEWEST_ROWS = 20
 _NEARLY_ALL = 0.99
 _CURE = "Leave a column out with --drop if it is not known before the target is."
+_LEAST_ROWS = 100  # among fewer, any long tail has a row that outweighs the rest
+_TOTAL = re.compile(r"(?:sub-? ?|grand )totals?:?")
+
+
+def note_subtotals(dataset: Dataset, notes: Notes) -> None:
+    """Warn of sums among the rows."""
+    for column in dataset.schema.columns:
+        if isinstance(column, Category) and any(_TOTAL.fullmatch(fold(level)) for level in column.levels[:1000]):
+            notes.about(column.name, "Some rows are marked as subtotals in {}. Remove them if they are sums.")
+
+
+def note_outsize_target(dataset: Dataset, notes: Notes) -> None:
+    """Warn of one row that holds most of the target's variance."""
+    y, weight = dataset.y, np.ones(len(dataset)) if dataset.weight is None else dataset.weight
+    if dataset.classes is not None or np.count_nonzero(weight) < _LEAST_ROWS or not np.ptp(y[weight > 0]):
+        return
+    scaled = y / np.abs(y).max()
+    squares = weight * (scaled - np.average(scaled, weights=weight)) ** 2
+    if squares[at := squares.argmax()] > (total := squares.sum()) / 2:
+        notes.add(
+            f"Row {dataset.rows[at] + 1} has the target {y[at]:,.10g}, which alone is {squares[at] / total:.0%} of its "
+            "variance, so R², RMSE and SERA mostly measure that row. It is kept; --metric mae depends less on it."
+        )
 
 
 def note_leaks(dataset: Dataset, notes: Notes) -> None:

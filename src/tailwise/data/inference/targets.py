@@ -5,7 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from tailwise.data.features import Choices
+from tailwise.data.inference.features import Choices
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles
 from tailwise.files.table import Table
