@@ -80,15 +80,16 @@ def test_chances_of_exceeding_are_calibrated(kind, limits):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_tables_recover_a_normal_distribution_and_its_tilt(seed):
     rng = np.random.default_rng(seed)
-    place = np.column_stack([rng.normal(size=60_000), rng.uniform(0.5, 2, 60_000)])
-    spread = fit_spread(place, rng.normal(*place.T), np.ones(60_000))
-    row = np.array([[0.3, 1.5]])
+    mean, scale = rng.normal(size=60_000), rng.uniform(0.5, 2, 60_000)
+    spread = fit_spread(mean, scale, rng.normal(mean, scale), np.ones(60_000))
+    row = spread.given(np.array([[-2, 1], [0.3, 1.5]])).take(np.array([1]))
     for level in (0.05, 0.5, 0.9):
-        assert spread.quantile(row, level) == pytest.approx(norm.ppf(level, 0.3, 1.5), abs=0.08)
-        assert spread.exceed(row, spread.quantile(row, level)[0]) == pytest.approx(1 - level)
+        assert row.quantile(level) == pytest.approx(norm.ppf(level, 0.3, 1.5), abs=0.08)
+        assert row.exceed(row.quantile(level)[0]) == pytest.approx(1 - level)
+    assert np.multiply(*row.atoms()).sum() == pytest.approx(row.mean, abs=0.05)
     grid = np.linspace(-10, 10, 2001)
     mass = norm.pdf(grid, 0.3, 1.5) * grid.clip(0, 2) / 100
-    tilted = Tilt((), spread, np.array([0.0, 2]), np.array([0.0, 2])).compute(row)[0]
+    tilted = Tilt((), spread, np.array([0.0, 2]), np.array([0.0, 2])).of(row)[0]
     assert tilted == pytest.approx([grid @ mass / mass.sum(), mass.sum()], abs=0.06)
 
 

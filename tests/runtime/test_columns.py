@@ -62,7 +62,7 @@ def test_a_date_that_marks_a_gap_does_so_in_any_spelling(order, cells):
 
 
 def test_a_schema_of_the_first_release_reads_as_it_did_also_once_saved_again(tmp_path):
-    assert storage.load(Path(__file__).with_name("kept") / "regression-1.zip").schema.literal
+    assert storage.load(Path(__file__).with_name("kept") / "regression-1.zip").schema.legacy
     levels, dates = (
         saved(Schema.from_dict(Schema([column]).to_dict()), tmp_path)
         for column in (Category("c", levels=("a",)), Date("c", ("1900-01-01",), "dmy"))

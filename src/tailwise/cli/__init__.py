@@ -14,6 +14,7 @@ from tailwise.files.options import ReadOptions
 from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
 from tailwise.runtime.errors import InputError, StoreError
+from tailwise.runtime.params import PARAMS, Param
 from tailwise.search.options import SearchOptions
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.declare import declarations, flag
@@ -29,11 +30,19 @@ class _Parser(argparse.ArgumentParser):
         self.exit(BAD_INPUT, f"{self.prog}: {redact(message)}\nSee {self.prog} --help.\n")
 
 
-def _numbers(text: str) -> list[float]:
-    try:
-        return [float(number) for number in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"give numbers with commas between them; got {text!r}") from None
+def _add_param(parser: argparse.ArgumentParser, param: Param) -> None:
+    def split(text: str) -> list[Any]:
+        try:
+            return [param.kind(item) for item in text.split(",")]
+        except ValueError:
+            raise argparse.ArgumentTypeError(f"give numbers with commas between them; got {text!r}") from None
+
+    if param.kind is bool:
+        parser.add_argument(flag(param.name), action="store_true", default=None, help=param.help)
+    elif param.many:
+        parser.add_argument(flag(param.name), type=split, action="extend", metavar=param.metavar, help=param.help)
+    else:
+        parser.add_argument(flag(param.name), type=param.kind, metavar=param.metavar, help=param.help)
 
 
 def _add_options(parser: argparse.ArgumentParser, title: str, names: Iterable[str], of: type = FitOptions) -> None:
@@ -85,13 +94,6 @@ def build_parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "predict a file with a model", model=True)
     predict.add_argument("--output", metavar="FILE", help="a .csv or .parquet file (default: standard output)")
-    listed: dict[str, Any] = {"type": _numbers, "action": "extend"}
-    predict.add_argument("--quantiles", **listed, metavar="Q,...", help="add these quantiles, such as 0.05,0.95")
-    predict.add_argument("--exceed", **listed, metavar="Y,...", help="add the chance of a target above each value")
-    predict.add_argument(
-        "--decompose", action="store_true", help="add the chance of a target above 0, and its size then"
-    )
-    predict.add_argument("--novelty", action="store_true", help="add how unlike the training rows each row is")
     predict.add_argument("--id", action="append", metavar="COL", help="a column to copy to the output (may repeat)")
     predict.add_argument(
         "--top", type=int, metavar="K", help="keep the K highest rows, each with an interval and its novelty"
@@ -101,9 +103,9 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--lowest", action="store_true", help="make --top keep the lowest rows")
 
     evaluate = command("evaluate", "score any MLflow model on a file that has the target", json=True, model=True)
-    for sub in (predict, evaluate):
-        sub.add_argument("--focus", type=float, metavar="F", help="from 0, best overall, to 1, best on rare targets")
-        sub.add_argument("--threshold", type=float, metavar="P", help="the cut for the positive class")
+    for param in PARAMS.values():  # one that adds no column changes the prediction, and so the scores
+        for sub in (predict,) if param.outputs else (predict, evaluate):
+            _add_param(sub, param)
     evaluate.add_argument("--against", metavar="MODEL_URI", help="another model, to compare on the same rows")
     evaluate.add_argument("--report", metavar="FILE", help="write the scores and figures as an HTML page")
     rarity = ["tail", "relevance", "relevance_points", "positive"]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailwise.cli.output import given, job_setting, print_json, score_table
+from tailwise.cli.output import given, given_params, job_setting, print_json, score_table
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import load_dataset, load_for
 from tailwise.data.options import DataOptions
@@ -114,8 +114,7 @@ def _answers(
 ) -> tuple[Dataset, dict[str, Answers], dict[str, Array], list[str]]:
     """The rows that have a target, each model's answers for them, any others to compare it by, and notes."""
     options, found, level, read = DataOptions(**given(arguments, DataOptions)), {}, {}, []
-    asked = {name: getattr(arguments, name) for name in ("focus", "threshold")}
-    params = {name: value for name, value in asked.items() if value is not None}
+    params = given_params(arguments)
     ours = {name: model for name, model in models.items() if isinstance(model, Model)}
     if params and not ours:
         raise InputError(f"--{next(iter(params))} is for tailwise's own models. Leave it out.")

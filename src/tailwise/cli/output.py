@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from tailwise.runtime.params import PARAMS
 from tailwise.utils.declare import declarations
 from tailwise.utils.wording import figure
 
@@ -20,6 +21,11 @@ def given(arguments: argparse.Namespace, options: type) -> dict[str, Any]:
     if isinstance(values.get("target"), list) and len(arguments.target) == 1:
         values["target"] = arguments.target[0]
     return {name: value for name, value in values.items() if value is not None}
+
+
+def given_params(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The model params that were given as flags."""
+    return {name: value for name in PARAMS if (value := getattr(arguments, name, None)) is not None}
 
 
 @contextlib.contextmanager

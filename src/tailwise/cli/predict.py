@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tailwise.cli.output import given
+from tailwise.cli.output import given, given_params
 from tailwise.data.streaming import read_blocks
 from tailwise.files.options import ReadOptions
 from tailwise.files.writing import check_output, write_tables
@@ -29,9 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     if top is None and (arguments.rank_by or arguments.lowest):
         raise InputError("--rank-by and --lowest choose the rows that --top keeps. Add --top K.")
     model = load_model(arguments.model_uri)
-    asked = {name: getattr(arguments, name) for name in ("focus", "quantiles", "exceed", "threshold")}
-    params = {name: value for name, value in asked.items() if value is not None}
-    params |= {name: True for name in ("decompose", "novelty") if getattr(arguments, name)}
+    params = given_params(arguments)
     if top is not None:
         params = {name: value for name, value in _SHORTLIST.items() if name in model.defaults()} | params
     example = model.predict(model.schema.example(), **params)  # bad params fail before the file is read

@@ -28,8 +28,8 @@ def explain(model: Model, X: Array) -> dict[str, Any]:
     result["mean"] = float(evaluate(model.root, X, known)[0, 0])
     if model.dial is not None and "edges" in model.about:
         edges = model.about["edges"]
-        chances = model.answer(X, exceed=edges)
-        above = [1.0, *(float(chances[f"exceed_{edge:.15g}"][0]) for edge in edges), 0.0]
+        _, *chances = model.answer(X, exceed=edges).values()
+        above = [1.0, *(float(chance[0]) for chance in chances), 0.0]
         result["bins"] = _between(edges, -np.diff(above))
     return result
 

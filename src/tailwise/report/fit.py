@@ -88,8 +88,8 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     model, task, trained = outcome.tested, session.task, session.problem.train(SEARCHED)
     assert isinstance(model, RegressionModel) and model.dial and isinstance(task, Regression)
     assert outcome.winner.ensemble is not None
-    dial, relevance = model.dial, task.relevance
-    mean, place, rare, pull = outcome.scores.answers
+    relevance = task.relevance
+    mean, distribution, rare, pull = outcome.scores.answers
     problem = session.problem
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
     answers, focused = {_MODEL: mean} | {name: at.answers.mean for name, at in outcome.baselines.items()}, {}
@@ -114,7 +114,7 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
 
     layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
     edges = mean_edges(layers[0]) if layers and problem.exposure is None else []
-    dials = [numbers.coverage_plot(cases, lambda at, level: dial.spread.quantile(place[at], level))]
+    dials = [numbers.coverage_plot(cases, lambda at, level: distribution.take(at).quantile(level))]
     if rare is not None and cases.has_rare:
         dials.insert(0, numbers.focus_plot(cases, lambda focus: lean(mean, rare, pull, focus=focus)))
 

@@ -1,13 +1,12 @@
 """From an ensemble's weighted vote to calibrated probabilities, and from those to a class."""
 
 from dataclasses import asdict, dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
-from .errors import InputError
+from .params import THRESHOLD
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,7 @@ class Decision:
 
     def choose(self, probabilities: Array, threshold: float | None = None) -> Array:
         """A class code for each row. A `threshold` given here replaces whatever rule was tuned."""
-        if threshold is None:
-            threshold = self.threshold
-        elif not isinstance(threshold, Real) or not 0 <= threshold <= 1:
-            raise InputError(f"threshold must be a probability between 0 and 1; got {threshold!r}.")
+        threshold = self.threshold if threshold is None else THRESHOLD.read(threshold)
         if threshold is not None:
             reached = probabilities[:, self.positive] >= threshold
             return np.where(reached, self.positive, likeliest_other(probabilities, self.positive))

@@ -82,8 +82,10 @@ class Encoding(Node):
         return replace(self, inputs=[source])
 
     @cached_property
-    def _width(self) -> int:
-        return len(self.numbers) + len(self.flagged) + sum(level.width for level in self.levels)
+    def sources(self) -> Array:
+        """For each output, the column of the schema's matrix that it comes from."""
+        levels = (np.full(level.width, level.column) for level in self.levels)
+        return np.concatenate([self.numbers, self.flagged, *levels])
 
     @cached_property
     def _lookup(self) -> _Lookup:
@@ -91,8 +93,8 @@ class Encoding(Node):
 
     def compute(self, *values: Array) -> Array:
         (X,) = values
-        out = np.zeros((len(X), self._width), dtype=self.dtype)
-        step = max(1, _CELLS_IN_CACHE // max(1, self._width))
+        out = np.zeros((len(X), len(self.sources)), dtype=self.dtype)
+        step = max(1, _CELLS_IN_CACHE // max(1, len(self.sources)))
         for start in range(0, len(X), step):
             self._write(X[start : start + step], out[start : start + step])
         return out

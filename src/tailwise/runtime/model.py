@@ -1,22 +1,23 @@
 """A whole model: raw columns in, a frame of predictions out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .about import About
 from .arrays import Array
 from .decision import Decision
+from .distribution import Distribution
 from .domain import Domain
 from .errors import InputError
 from .graph import Node, evaluate
 from .inputs.schema import Schema
 from .layers import Exposure
-
-# The modules that define stored types are imported so that a saved file can name them.
 from .learners.members import in_chunks
+from .params import DECOMPOSE, EXCEED, FOCUS, NOVELTY, PARAMS, QUANTILES, THRESHOLD, Param
 from .spread import Spread
 from .storage import stored
 
@@ -28,16 +29,10 @@ stored(Decision)
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`about` says what the model was fitted for: at least its `target` and its `task`."""
-
     schema: Schema
     root: Node
-    about: dict[str, Any]
+    about: About
     domain: Domain | None = field(default=None, kw_only=True)
-
-    @property
-    def roots(self) -> list[Node]:
-        return [self.root]
 
     def values(self, X: Array, *nodes: Node) -> list[Array]:
         """The values of `nodes` on the schema's matrix. What they share is computed once."""
@@ -64,19 +59,29 @@ class Model:
         return pd.DataFrame(self.answer(self.schema.matrix(data), **params), index=index)
 
     def defaults(self) -> dict[str, Any]:
-        """The params that `predict` takes, each at the value that means "not asked for"."""
-        return {} if self.domain is None else {"novelty": False}
+        """The params that this model takes, each with its value when a request leaves it out."""
+        return {} if self.domain is None else _defaults(NOVELTY)
 
-    def answer(self, X: Array, **params: Any) -> dict[str, Array]:
-        """The columns of `predict`, from the schema's matrix."""
-        answer = self._answer(X, **params)
-        if _switch("novelty", params) and self.domain is not None:
-            answer["novelty"] = self.domain.novelty(X)
-            answer["unfamiliar"] = answer["novelty"] > 1
+    def answer(self, X: Array, **given: Any) -> dict[str, Array]:
+        """The columns of `predict`, from the schema's matrix. A param that is None counts as left out."""
+        params = self.defaults()
+        params |= {name: PARAMS[name].read(given[name]) for name in params if given.get(name) is not None}
+        answer = self._answer(X, params)
+        if self.domain is not None and params["novelty"]:
+            novelty = self.domain.novelty(X)
+            answer |= _named(NOVELTY, params, [novelty, novelty > 1])
         return answer
 
-    def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
+    def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
         raise NotImplementedError
+
+
+def _defaults(*params: Param) -> dict[str, Any]:
+    return {param.name: param.default for param in params}
+
+
+def _named(param: Param, params: dict[str, Any], columns: Iterable[Any]) -> dict[str, Any]:
+    return dict(zip(param.columns(params[param.name]), columns, strict=True))
 
 
 @stored
@@ -99,64 +104,50 @@ class Dial:
 class RegressionModel(Model):
     dial: Dial | None = None
 
-    @property
-    def roots(self) -> list[Node]:
-        more = [] if self.dial is None else [self.dial.place, self.dial.rare]
-        return [self.root, *(node for node in more if node is not None)]
-
     def defaults(self) -> dict[str, Any]:
         if self.dial is None:
             return super().defaults()
-        return {"focus": self.dial.default, "quantiles": [], "exceed": [], "decompose": False} | super().defaults()
+        return {FOCUS.name: self.dial.default} | _defaults(QUANTILES, EXCEED, DECOMPOSE) | super().defaults()
 
-    def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
+    def distribution(self, X: Array, *nodes: Node) -> tuple[Distribution, list[Array]]:
+        """The target's distribution for these rows, and from the same pass the values of `nodes`."""
+        assert self.dial is not None
+        place, *others = self.values(X, self.dial.place, *nodes)
+        return self.dial.spread.given(place), others
+
+    def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
         dial = self.dial
         if dial is None:
             return {"prediction": self.values(X, self.root)[0][:, 0]}
-        focus = dial.default if params.get("focus") is None else params["focus"]
-        if not isinstance(focus, Real) or not 0 <= float(focus) <= 1:
-            raise InputError(f"focus must be a number from 0 to 1; got {focus!r}.")
-        levels, limits = (_numbers(name, params.get(name)) for name in ("quantiles", "exceed"))
-        if not all(0 < level < 1 for level in levels):
-            raise InputError(f"quantiles must lie between 0 and 1, as 0.9 does; got {levels}.")
-
-        if (decompose := _switch("decompose", params)) and not dial.spread.has_zero_bin:
+        if params["decompose"] and not dial.spread.has_zero_bin:
             raise InputError("decompose needs a target whose least value is 0, in at least 5 % of the training rows.")
-
-        focused = [dial.rare, dial.pull] if focus and dial.rare and dial.pull else []
-        place, *others = self.values(X, dial.place if levels or limits or decompose else self.root, *focused)
-        mean = place[:, 0]
-        answer = {"prediction": lean(mean, *(at[:, 0] for at in others), focus=float(focus)) if others else mean}
-        answer |= {f"quantile_{level:.15g}": dial.spread.quantile(place, level) for level in levels}
-        answer |= {f"exceed_{limit:.15g}": dial.spread.exceed(place, limit) for limit in limits}
-        if decompose:
-            chance = np.maximum(dial.spread.exceed(place, 0.0), _LEAST_CHANCE)
-            answer |= {"chance": chance, "size": mean / chance}
+        focused = [dial.rare, dial.pull] if params["focus"] and dial.rare and dial.pull else []
+        if params["quantiles"] or params["exceed"] or params["decompose"]:
+            distribution, others = self.distribution(X, *focused)
+            mean, more = distribution.mean, _summaries(distribution, params)
+        else:  # the point alone is quicker
+            root, *others = self.values(X, self.root, *focused)
+            mean, more = root[:, 0], {}
+        answer = {"prediction": lean(mean, *(at[:, 0] for at in others), focus=params["focus"]) if others else mean}
+        answer |= more
         if "exposure_power" in self.about and np.any(unexposed := self.exposures(X) == 0):
-            certain = {f"exceed_{limit:.15g}": float(limit < 0) for limit in limits}
+            certain = _named(EXCEED, params, (float(limit < 0) for limit in params["exceed"]))
             answer = {name: np.where(unexposed, certain.get(name, 0.0), values) for name, values in answer.items()}
         return answer
+
+
+def _summaries(distribution: Distribution, params: dict[str, Any]) -> dict[str, Array]:
+    columns = _named(QUANTILES, params, map(distribution.quantile, params["quantiles"]))
+    columns |= _named(EXCEED, params, map(distribution.exceed, params["exceed"]))
+    if params["decompose"]:
+        chance = np.maximum(distribution.exceed(0.0), _LEAST_CHANCE)
+        columns |= _named(DECOMPOSE, params, [chance, distribution.mean / chance])
+    return columns
 
 
 def lean(mean: Array, rare: Array, pull: Array, *, focus: float) -> Array:
     """Under the weight (1 - focus) + focus * w, the best prediction is this mix of those at 0 and 1."""
     return mean + focus * pull / (1 - focus + focus * pull) * (rare - mean)
-
-
-def _switch(name: str, params: dict[str, Any]) -> bool:
-    if (given := params.get(name)) not in (None, True, False):
-        raise InputError(f"{name} must be true or false; got {given!r}.")
-    return bool(given)
-
-
-def _numbers(name: str, given: Any) -> list[float]:
-    try:
-        numbers = np.asarray([] if given is None else given, dtype=float).ravel()
-    except (TypeError, ValueError):
-        numbers = np.array([np.nan])
-    if not np.isfinite(numbers).all():
-        raise InputError(f"{name} must be a list of finite numbers; got {given!r}.")
-    return numbers.tolist()
 
 
 @stored
@@ -174,9 +165,9 @@ class ClassModel(Model):
         return probabilities, self.decision.choose(probabilities, threshold)
 
     def defaults(self) -> dict[str, Any]:
-        return {"threshold": None} | super().defaults()
+        return _defaults(THRESHOLD) | super().defaults()
 
-    def _answer(self, X: Array, **params: Any) -> dict[str, Array]:
-        probabilities, chosen = self.verdicts(X, params.get("threshold"))
+    def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
+        probabilities, chosen = self.verdicts(X, params["threshold"])
         answer = {"prediction": np.array(self.classes)[chosen]}
         return answer | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.classes)}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
+from .distribution import Distribution
 from .graph import Node
 from .storage import stored
 
@@ -39,8 +40,7 @@ class Output(Node):
 class Spread:
     """The target is `floor` with some chance, and otherwise `mean + scale x z`.
 
-    That chance and the distribution of z are tables over the mean. Every method takes `place`, whose columns
-    are the mean, the scale and, if the features tell it better than the table does, the chance of the floor.
+    That chance and the distribution of z are tables over the mean.
     """
 
     knots: Array
@@ -53,53 +53,62 @@ class Spread:
     low: float  # no value but the floor lies under this
     grid: Array | None  # every value there is, for a target with few
 
-    def _at_floor(self, place: Array) -> Array:
-        return place[:, [2]] if place.shape[1] > 2 else np.interp(place[:, [0]], self.floor_knots, self.floor_chances)
-
     @property
     def has_zero_bin(self) -> bool:
         return self.floor == 0 < self.low
 
-    def _values(self, table: Array, place: Array) -> Array:
-        position = np.interp(place[:, 0], self.knots, np.arange(len(self.knots)))
+    def given(self, place: Array) -> Distribution:
+        """The columns of `place` are the mean, the scale and, if the features tell it, the chance of the floor."""
+        at_floor = place[:, 2] if place.shape[1] > 2 else np.interp(place[:, 0], self.floor_knots, self.floor_chances)
+        return _LocationScale(self, place[:, 0], place[:, 1], at_floor)
+
+
+@dataclass(frozen=True, eq=False)
+class _LocationScale:
+    spread: Spread
+    mean: Array
+    scale: Array
+    at_floor: Array
+
+    def take(self, rows: Array) -> Distribution:
+        return _LocationScale(self.spread, self.mean[rows], self.scale[rows], self.at_floor[rows])
+
+    def _values(self, table: Array) -> Array:
+        position = np.interp(self.mean, self.spread.knots, np.arange(len(table)))
         below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
         z = table[below] + (position - below)[:, None] * (table[above] - table[below])
-        return place[:, [0]] + place[:, [1]] * z
+        return self.mean[:, None] + self.scale[:, None] * z
 
     def _possible(self, values: Array) -> Array:
-        values = np.maximum(values, self.low)
-        if self.grid is None:
-            return values
-        return self.grid[np.searchsorted((self.grid[1:] + self.grid[:-1]) / 2, values)]
+        values, grid = np.maximum(values, self.spread.low), self.spread.grid
+        return values if grid is None else grid[np.searchsorted((grid[1:] + grid[:-1]) / 2, values)]
 
-    def quantile(self, place: Array, level: float) -> Array:
-        at_floor = self._at_floor(place)[:, 0]
-        within = (level - at_floor) / np.maximum(1 - at_floor, 1e-12)
-        position = np.interp(within, self.levels, np.arange(len(self.levels)))
-        values, rows = self._values(self.z_quantiles, place), np.arange(len(place))
+    def quantile(self, level: float) -> Array:
+        spread = self.spread
+        within = (level - self.at_floor) / np.maximum(1 - self.at_floor, 1e-12)
+        position = np.interp(within, spread.levels, np.arange(len(spread.levels)))
+        values, rows = self._values(spread.z_quantiles), np.arange(len(self.mean))
         below, above = values[rows, np.floor(position).astype(int)], values[rows, np.ceil(position).astype(int)]
-        return np.where(within <= 0, self.floor, self._possible(below + position % 1 * (above - below)))
+        return np.where(within <= 0, spread.floor, self._possible(below + position % 1 * (above - below)))
 
-    def exceed(self, place: Array, value: float) -> Array:
-        """The chance of a target strictly above `value`."""
-        at_floor = self._at_floor(place)[:, 0]
-        if value < self.low:
-            return 1 - at_floor * (value >= self.floor)
-        if self.grid is not None:
-            if value >= self.grid[-1]:
-                return np.zeros(len(place))
-            step = int(np.searchsorted(self.grid, value, side="right"))
-            value = float(self.grid[step - 1] + self.grid[step]) / 2 if step else -np.inf
-        values = self._values(self.z_quantiles, place)
+    def exceed(self, value: float) -> Array:
+        spread, grid = self.spread, self.spread.grid
+        if value < spread.low:
+            return 1 - self.at_floor * (value >= spread.floor)
+        if grid is not None:
+            if value >= grid[-1]:
+                return np.zeros(len(self.mean))
+            step = int(np.searchsorted(grid, value, side="right"))
+            value = float(grid[step - 1] + grid[step]) / 2 if step else -np.inf
+        values = self._values(spread.z_quantiles)
         widths = np.diff(values, axis=1)
         above = np.where(widths > 0, (values[:, 1:] - value) / np.where(widths > 0, widths, 1), values[:, 1:] > value)
-        return (1 - at_floor) * (above.clip(0, 1) * np.diff(self.levels)).sum(axis=1).clip(max=1)
+        return (1 - self.at_floor) * (above.clip(0, 1) * np.diff(spread.levels)).sum(axis=1).clip(max=1)
 
-    def atoms(self, place: Array) -> tuple[Array, Array]:
-        """Values and their chances, over which a mean can be taken."""
-        at_floor = self._at_floor(place)
-        values = np.hstack([np.full_like(at_floor, self.floor), self._possible(self._values(self.z_means, place))])
-        return values, np.hstack([at_floor, (1 - at_floor) * np.diff(self.levels)])
+    def atoms(self) -> tuple[Array, Array]:
+        spread, at_floor = self.spread, self.at_floor[:, None]
+        values = np.hstack([np.full_like(at_floor, spread.floor), self._possible(self._values(spread.z_means))])
+        return values, np.hstack([at_floor, (1 - at_floor) * np.diff(spread.levels)])
 
 
 @stored
@@ -115,9 +124,11 @@ class Tilt(Node):
     curve_w: Array
 
     def compute(self, *values: Array) -> Array:
-        (place,) = values
-        atoms, chances = self.spread.atoms(place)
+        return self.of(self.spread.given(values[0]))
+
+    def of(self, distribution: Distribution) -> Array:
+        atoms, chances = distribution.atoms()
         weights = chances * np.interp(atoms, self.curve_y, self.curve_w)
         tiny = 1e-9  # a row with no chance of a rare target keeps its mean
         total = weights.sum(axis=1) + tiny
-        return np.column_stack([((weights * atoms).sum(axis=1) + tiny * place[:, 0]) / total, total])
+        return np.column_stack([((weights * atoms).sum(axis=1) + tiny * distribution.mean) / total, total])

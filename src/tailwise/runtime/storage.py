@@ -9,7 +9,7 @@ import dataclasses
 import io
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,6 +38,20 @@ def stored(cls: _T) -> _T:
 def _fields(value: Any) -> dict[str, Any]:
     """Also what is pickled for a worker, which leaves behind what a member has cached to predict quickly."""
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def contents(root: Any) -> Iterator[Any]:
+    """`root` and every stored object under it, once each: the nodes, their learners, and the learners inside those."""
+    waiting, seen = [root], set()
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, list | tuple):
+            waiting += value
+        elif type(value).__name__ in _TYPES and id(value) not in seen:
+            seen.add(id(value))
+            yield value
+            if dataclasses.is_dataclass(value):
+                waiting += _fields(value).values()
 
 
 class _Writer:

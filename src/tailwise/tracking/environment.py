@@ -9,18 +9,16 @@ from typing import Any
 import yaml
 
 from tailwise.runtime.errors import InputError
-from tailwise.runtime.graph import walk
 from tailwise.runtime.learners.boosters import LightGBM, XGBoost
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import Model
+from tailwise.runtime.storage import contents
 
 
 def requirements(model: Model, serialization_format: str) -> list[str]:
     """Exact versions of what this model imports, and no more."""
     modules = {"numpy", "pandas"}
-    for member in {node for root in model.roots for node in walk(root)}:
-        while hasattr(member, "member"):
-            member = member.member
+    for member in contents(model):
         if isinstance(member, LightGBM | XGBoost):
             modules |= {"scipy", type(member).__name__.lower()}
         elif isinstance(member, Foreign):

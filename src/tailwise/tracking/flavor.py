@@ -25,6 +25,7 @@ from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.learners.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
+from tailwise.runtime.params import PARAMS
 from tailwise.runtime.storage import ForbiddenError
 from tailwise.tracking import stores
 from tailwise.tracking.environment import (
@@ -41,6 +42,7 @@ FLAVOR = "tailwise"
 PENDING = "registration.json"  # in the folder of a model that could not be registered
 _FILE = "model.zip"
 _COLUMN_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+_PARAM_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
 
 @dataclass(frozen=True)
@@ -237,10 +239,9 @@ def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) 
     """Inputs only on request: MLflow's column types refuse or truncate data that the model can read."""
     answer = model.predict(example)
     outputs = [ColSpec(_COLUMN_TYPES.get(kind.kind, "string"), name) for name, kind in answer.dtypes.items()]
-    defaults = model.defaults().items()
     specs = [
-        ParamSpec(name, "boolean" if value is False else "double", value, (-1,) if isinstance(value, list) else None)
-        for name, value in defaults
+        ParamSpec(name, _PARAM_TYPES[PARAMS[name].kind], default, (-1,) if PARAMS[name].many else None)
+        for name, default in model.defaults().items()
     ]
     params: Any = ParamSchema(specs) if specs else None
     if isinstance(wanted, ModelSignature):  # without ours, MLflow would drop the params of every request

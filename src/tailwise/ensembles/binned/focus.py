@@ -12,6 +12,7 @@ from tailwise.ensembles.columns import Column, Ensemble, OutOfFold
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.distribution import Distribution
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Fitted, Product
 from tailwise.runtime.learners.members import Constant, in_chunks
@@ -25,10 +26,10 @@ _Curve = tuple[Array, Array]
 
 
 class RegressionOutput(NamedTuple):
-    """A model's answers for some rows. `place` is what its `Spread` reads, and `rare` and `pull` are its `Dial`'s."""
+    """A model's answers for some rows. `rare` and `pull` are its `Dial`'s."""
 
     mean: Array
-    place: Array | None = None
+    distribution: Distribution | None = None
     rare: Array | None = None
     pull: Array | None = None
 
@@ -39,7 +40,7 @@ class Calibrated:
 
     `columns` are what a blend for the rare cases can draw on: the mean, its tilt towards them, and the best
     constant, which is hard to beat where the signal is weak. Their values are cross-fitted, as are `coverage`,
-    and each row's `place` and `pulls`. `factor` takes the ensemble's total to the actual one.
+    `pulls`, and the means and scales of `unseen`. `factor` takes the ensemble's total to the actual one.
     """
 
     mean: Ensemble
@@ -50,7 +51,7 @@ class Calibrated:
     constant: float
     columns: dict[str, Column]
     coverage: float
-    place: Array
+    unseen: Distribution
     pulls: Array
 
     def dial(
@@ -106,7 +107,7 @@ class _Residuals:
         weight = _weights(self.rows)
         chosen = chosen & (weight > 0) if (chosen & (weight > 0)).any() else weight > 0
         y, weight = self.rows.y[chosen], weight[chosen]
-        spread = fit_spread(self.place[chosen], y, weight, self.moves[chosen])
+        spread = fit_spread(self.place[chosen, 0], self.place[chosen, 1], y, weight, self.moves[chosen])
         return spread, None if curve is None else Tilt((), spread, *curve), _best_constant(y, weight, relevance)
 
 
@@ -150,12 +151,14 @@ def calibrate(problem: Problem, rows: OutOfFold, mean: Ensemble, relevance: Rele
     for inside, own, (spread, tilt, constant) in judged():
         place[inside, 0], constants[inside], counted[inside] = own[:, 0], constant, weight[inside]
         for chunk in in_chunks(np.arange(len(inside)), len(spread.levels)):
-            at, (low, high) = inside[chunk], (spread.quantile(own[chunk], level) for level in INTERVAL)
+            at, distribution = inside[chunk], spread.given(own[chunk])
+            low, high = map(distribution.quantile, INTERVAL)
             covered[at] = (low <= y[at]) & (y[at] <= high)
             if tilt is not None:
-                tilted[at], pulls[at] = tilt.compute(own[chunk]).T
+                tilted[at], pulls[at] = tilt.of(distribution).T
     derived = {"mean": place[:, 0], "tilted": tilted, "constant": constants}
     columns = {name: Column(None, (), values[:, None]) for name, values in derived.items()}
     coverage = float(np.average(covered, 0, counted)) if counted.any() else np.nan
     learned = residuals.fit(np.ones(len(y), bool), relevance, curve)
-    return Calibrated(mean, residuals.factor, residuals.scale_model, *learned, columns, coverage, place, pulls)
+    unseen = learned[0].given(place)
+    return Calibrated(mean, residuals.factor, residuals.scale_model, *learned, columns, coverage, unseen, pulls)

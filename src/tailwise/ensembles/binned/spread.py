@@ -63,14 +63,11 @@ def off_floor(y: Array) -> Array:
     return ~at_floor if _FLOOR_SHARE <= at_floor.mean() < 1 and at_floor.sum() > 2 else np.ones(len(y), bool)
 
 
-def fit_spread(place: Array, y: Array, weight: Array, moves: Array | float = 0.0) -> Spread:
-    """`place` holds each row's out-of-sample mean and scale, and every weight is above zero.
-
-    `moves` are added to the residuals.
-    """
-    mean, rest = place[:, 0], off_floor(y)
+def fit_spread(mean: Array, scale: Array, y: Array, weight: Array, moves: Array | float = 0.0) -> Spread:
+    """`mean` and `scale` are out of sample, and every weight is above zero. `moves` are added to the residuals."""
+    rest = off_floor(y)
     floor_knots, chances = _by_window(mean, weight, lambda rows: np.average(~rest[rows], weights=weight[rows]))
-    z, own = ((y - mean + moves) / place[:, 1])[rest], weight[rest]
+    z, own = ((y - mean + moves) / scale)[rest], weight[rest]
     knots, table = _by_window(mean[rest], own, lambda rows: _quantiles_and_means(z[rows], own[rows]))
     values = np.unique(y[rest])
     grid = values if len(values) <= min(_FEW_VALUES, rest.sum() / 10) else None
@@ -103,14 +100,14 @@ class _Predictor:
 class ScaleModel:
     """Predicts the size of a row's error and, where there are rows enough, its chance of the least value."""
 
-    readers: list[_Predictor]
+    predictors: list[_Predictor]
 
     def node(self, mean: Node) -> Node:
-        """Its outputs are what a `Spread` reads."""
-        return Beside([mean, *(reader.node(mean) for reader in self.readers)])
+        """Its outputs are what `Spread.given` takes."""
+        return Beside([mean, *(predictor.node(mean) for predictor in self.predictors)])
 
     def predict(self, problem: Problem, rows: Array, mean: Array) -> Array:
-        return np.column_stack([mean, *(reader.predict(problem, rows, mean) for reader in self.readers)])
+        return np.column_stack([mean, *(predictor.predict(problem, rows, mean) for predictor in self.predictors)])
 
 
 def _scale_by_mean(y: Array, mean: Array, unit: float) -> _Predictor:
@@ -161,7 +158,7 @@ def _fit_floor(problem: Problem, rows: Array, mean: Array, above: Array) -> _Pre
 
 
 def fit_scale_model(problem: Problem, rows: OutOfFold, mean: Array) -> tuple[ScaleModel, Array]:
-    """The scale_model for new rows, and each out-of-fold row's place, from a scale_model that did not see it."""
+    """The scale model for new rows, and for each out-of-fold row the outputs of one that did not see it."""
     above, counted = off_floor(rows.y), rows.weights > 0
     unit = float(np.abs(rows.y - mean).mean()) or 1.0
     if (above & counted).sum() < _SCALE_ROWS[0] or problem.X.shape[1] > _SCALE_WIDTH:

@@ -200,7 +200,7 @@ class Regression:
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
         about: dict[str, Any] = self._about(dataset)
-        unseen = RegressionOutput(calibrated.place[:, 0], calibrated.place)
+        unseen = RegressionOutput(calibrated.unseen.mean, calibrated.unseen)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
         if abs(calibrated.factor - 1) >= _NOTABLE_FACTOR:
@@ -265,8 +265,8 @@ class Regression:
         assert isinstance(model, RegressionModel)
         if (dial := model.dial) is None:
             return RegressionOutput(model.values(X, model.root)[0][:, 0])
-        place, *focused = model.values(X, *(node for node in (dial.place, dial.rare, dial.pull) if node))
-        answers = RegressionOutput(place[:, 0], place, *(values[:, 0] for values in focused))
+        distribution, focused = model.distribution(X, *(node for node in (dial.rare, dial.pull) if node))
+        answers = RegressionOutput(distribution.mean, distribution, *(values[:, 0] for values in focused))
         if answers.rare is None or (exposure := model.exposures(X)) is None:
             return answers
         return answers._replace(rare=np.where(exposure > 0, answers.rare, 0.0))
@@ -277,9 +277,9 @@ class Regression:
         ends = [
             self._scores(rows.y, at, rows.weight, exposure) for at in (answers.mean, answers.rare) if at is not None
         ]
-        if (dial := model.dial) is None or answers.place is None:
+        if (dial := model.dial) is None or answers.distribution is None:
             return ends[0]
-        low, high = (dial.spread.quantile(answers.place, level) for level in INTERVAL)
+        low, high = map(answers.distribution.quantile, INTERVAL)
         scores = ends.pop(int(dial.default))
         scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
         return scores | (_other_end(ends[0], dial.default) if ends else {})

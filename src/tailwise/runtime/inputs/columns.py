@@ -212,7 +212,7 @@ class Date(Feature):
         return parse_date(cell, self.order)
 
 
-class LiteralDate(Date):
+class LegacyDate(Date):
     """A date whose markers are missing only as they are spelled."""
 
     missing_instants = ()

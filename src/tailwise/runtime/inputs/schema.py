@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError
-from .columns import KINDS, Category, Date, Feature, LiteralDate, Number
+from .columns import KINDS, Category, Date, Feature, LegacyDate, Number
 from .frames import Frame, listed, locate, suggest
 
 
@@ -20,7 +20,7 @@ class Schema:
     whether those names were the user's. Data with no names may hold just the features, the whole
     layout, or the layout without `target`.
 
-    A `literal` schema is one that was saved before new levels had a code. Its model takes them for missing, and
+    A `legacy` schema is one that was saved before new levels had a code. Its model takes them for missing, and
     knows a date's markers only as they are spelled.
     """
 
@@ -31,12 +31,12 @@ class Schema:
         named: bool = True,
         layout: Sequence[str] | None = None,
         target: str | None = None,
-        literal: bool = False,
+        legacy: bool = False,
     ) -> None:
         self.columns = tuple(columns)
         self.named = named
-        self.literal = literal
-        self._readers = [_literally(column).encode if literal else column.read for column in self.columns]
+        self.legacy = legacy
+        self._readers = [_legacy(column).encode if legacy else column.read for column in self.columns]
         self.names = [column.name for column in self.columns]
         self.layout = list(self.names if layout is None else layout)
         self.target = target
@@ -94,7 +94,7 @@ class Schema:
         spare = [name for at, name in enumerate(names) if at not in taken and name != self.target]
         hint = suggest(absent[0], spare)
         raise InputError(
-            f"The data lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the model needs. "
+            f"The data lacks the {'columns' if len(absent) > 1 else 'column'} {listed(absent)}, which the model needs. "
             + (f"{hint} " if hint.endswith("?") else "")
             + "A column may be empty, but it must be there."
         )
@@ -120,22 +120,22 @@ class Schema:
         return {"columns": columns, "named": self.named, "layout": self.layout, "target": self.target}
 
     def to_saved(self, serialization_format: str) -> dict[str, Any]:
-        """`literal` makes no difference to training rows, so it is no part of their digest."""
-        return self.to_dict() | {"literal": self.literal}
+        """`legacy`, whose stored key is "literal", is no part of the training rows' digest: it cannot change them."""
+        return self.to_dict() | {"literal": self.legacy}
 
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> "Schema":
         """The schema that `to_saved` described."""
         columns = [_from_dict(column) for column in state["columns"]]
-        literal = state.get("literal", True)
-        return cls(columns, named=state["named"], layout=state["layout"], target=state["target"], literal=literal)
+        legacy = state.get("literal", True)
+        return cls(columns, named=state["named"], layout=state["layout"], target=state["target"], legacy=legacy)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_dict() == other.to_dict()
 
 
-def _literally(column: Feature) -> Feature:
-    return LiteralDate(column.name, column.missing, column.order, column.parts) if isinstance(column, Date) else column
+def _legacy(column: Feature) -> Feature:
+    return LegacyDate(column.name, column.missing, column.order, column.parts) if isinstance(column, Date) else column
 
 
 def _to_dict(column: Feature) -> dict[str, Any]:

@@ -1,0 +1,41 @@
+"""What a model records about its fit."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+
+class About(TypedDict, total=False):
+    """The keys are part of the model format. Every saved model has `task` and `target`, and may lack any other."""
+
+    task: str
+    target: str
+    metric: str
+    metric_source: dict[str, Any]  # a cost matrix, or a function of scikit-learn's; empty for any other function
+    relevance: dict[str, Any]
+    exposure: str
+    exposure_power: float
+
+    # What the fit found
+    edges: list[float]  # quantiles of the target, between which an explanation gives chances
+    focus: str  # a caution, if the default answer is no expected value
+    total_factor: float
+    latest_level: float
+    designs: list[dict[str, Any]]  # for a warm start
+    profile: dict[str, Any]  # of the training rows, to measure drift
+    learned: dict[str, Any]  # their fingerprints
+    estimator: dict[str, Any]  # the class and parameters to load it as
+
+    # The options as they were given
+    weight: str | None
+    group: str | None
+    time_column: str | None
+    fold_column: str | None
+    split: str | None
+    missing: Sequence[str]
+    not_missing: Sequence[str]
+    keep: Sequence[str]
+    keep_outliers: bool
+    literal: bool
+    max_latency: float | None
+    serialization_format: str
+    given_power: float | None  # the option `exposure_power`

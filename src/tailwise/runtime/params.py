@@ -1,0 +1,100 @@
+"""The params that a request may give a model. The flags, the MLflow signature and `predict` all read this table.
+
+The command line imports this module as it starts, so it does without NumPy.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Param:
+    """`kind` is bool, int, float or str. With `many`, the param is a list of those.
+
+    `allows` tests one value, and `expected` says the same in words. `outputs` name the columns that the param adds;
+    with `many`, they are formatted with each value.
+    """
+
+    name: str
+    kind: type
+    help: str
+    expected: str = "true or false"
+    allows: Callable[[Any], bool] = lambda value: value in (True, False)
+    many: bool = False
+    outputs: tuple[str, ...] = ()
+    metavar: str | None = None
+
+    @property
+    def default(self) -> Any:
+        """The value that means "not asked for"."""
+        return [] if self.many else False if self.kind is bool else None
+
+    def read(self, given: Any) -> Any:
+        values = _flat(given) if self.many else [given]
+        try:
+            if all(self.allows(value) for value in values):
+                return [self.kind(value) for value in values] if self.many else self.kind(given)
+        except (TypeError, ValueError):
+            pass
+        raise InputError(f"{self.name} must be {self.expected}; got {given!r}.")
+
+    def columns(self, value: Any) -> list[str]:
+        """The names of the columns that this value adds to an answer."""
+        if self.many:
+            return [name.format(item) for item in value for name in self.outputs]
+        return list(self.outputs) if value else []
+
+
+def _flat(given: Any) -> list[Any]:
+    given = given.tolist() if hasattr(given, "tolist") else given
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [given]
+    return [value for item in given for value in _flat(item)]
+
+
+FOCUS = Param(
+    "focus",
+    float,
+    "from 0, best overall, to 1, best on rare targets",
+    "a number from 0 to 1",
+    lambda focus: 0 <= focus <= 1,
+    metavar="F",
+)
+THRESHOLD = Param(
+    "threshold",
+    float,
+    "the cut for the positive class",
+    "a probability between 0 and 1",
+    lambda threshold: 0 <= threshold <= 1,
+    metavar="P",
+)
+QUANTILES = Param(
+    "quantiles",
+    float,
+    "add these quantiles, such as 0.05,0.95",
+    "a list of numbers between 0 and 1, such as 0.9",
+    lambda level: 0 < level < 1,
+    many=True,
+    outputs=("quantile_{:.15g}",),
+    metavar="Q,...",
+)
+EXCEED = Param(
+    "exceed",
+    float,
+    "add the chance of a target above each value",
+    "a list of finite numbers",
+    math.isfinite,
+    many=True,
+    outputs=("exceed_{:.15g}",),
+    metavar="Y,...",
+)
+DECOMPOSE = Param(
+    "decompose", bool, "add the chance of a target above 0, and its size then", outputs=("chance", "size")
+)
+NOVELTY = Param("novelty", bool, "add how unlike the training rows each row is", outputs=("novelty", "unfamiliar"))
+
+PARAMS = {param.name: param for param in (FOCUS, THRESHOLD, QUANTILES, EXCEED, DECOMPOSE, NOVELTY)}
