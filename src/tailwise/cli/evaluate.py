@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -118,7 +119,7 @@ def _answers(
     ours = {name: model for name, model in models.items() if isinstance(model, Model)}
     if params and not ours:
         raise InputError(f"--{next(iter(params))} is for tailwise's own models. Leave it out.")
-    about = next((model.about for model in ours.values()), {})
+    about: Mapping[str, Any] = next((model.about for model in ours.values()), {})
     options = replace(options, **{at: about[at] for at in _INHERITED if about.get(at) and not getattr(options, at)})
     focus, compared_at, notes = _focus(models, arguments.focus)
     for name, model in ours.items():

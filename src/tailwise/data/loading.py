@@ -104,7 +104,8 @@ def load_for(
     as_fitted: dict[str, Any] = {
         name: model.about.get(name) or getattr(options, name) for name in ("literal", "keep_outliers")
     }
-    as_fitted |= {name: (*getattr(options, name), *model.about.get(name, ())) for name in ("missing", "not_missing")}
+    as_fitted["missing"] = (*options.missing, *model.about.get("missing", ()))
+    as_fitted["not_missing"] = (*options.not_missing, *model.about.get("not_missing", ()))
     options = replace(options, exposure=model.about.get("exposure"), **as_fitted)
     table = read_table(source, hints_for(options, schema=model.schema))
     rows = make_dataset(apply_schema(table, target or model.about["target"], options, model.schema, classes, weighted))

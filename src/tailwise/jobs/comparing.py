@@ -1,8 +1,9 @@
 """Score a version and the champion on those test rows that neither has learned from."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -114,13 +115,14 @@ class Comparison:
 
 def _as_fitted(options: DataOptions, new: Model, old: Model) -> list[DataOptions]:
     group = options.group or new.about.get("group") or old.about.get("group")
+    abouts: list[Mapping[str, Any]] = [new.about, old.about]
     markers: dict[str, Any] = {
-        name: tuple(dict.fromkeys((*getattr(options, name), *new.about.get(name, ()), *old.about.get(name, ()))))
+        name: tuple(dict.fromkeys(chain(getattr(options, name), *(about.get(name, ()) for about in abouts))))
         for name in ("missing", "not_missing")
     }
     weight = options.weight or new.about.get("weight")
     # Weights that the version was fitted with are no wish to judge the champion's own goal by them.
     is_own = weight == new.about.get("weight") and has_other_weights(new, old)
-    as_they_are = {name: new.about.get(name, False) for name in ("keep_outliers", "literal")}
+    as_they_are: dict[str, Any] = {name: new.about.get(name, False) for name in ("keep_outliers", "literal")}
     shared = replace(options, group=group, **markers, **as_they_are)
     return [replace(shared, weight=weight), replace(shared, weight=old.about["weight"] if is_own else weight)]

@@ -1,6 +1,6 @@
 """What a model was fitted for: kept in the model, taken over by a warm start, and compared in a promotion."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,13 +33,13 @@ _RIVALS = {
 
 def with_goal(model: Model, options: FitOptions) -> Model:
     """Add the options that shaped the model and that the search has not recorded."""
-    given = {name: getattr(options, name) for name in _RECORDED} | {"given_power": options.exposure_power}
+    given: Any = {name: getattr(options, name) for name in _RECORDED} | {"given_power": options.exposure_power}
     return replace(model, about=model.about | given)
 
 
 def goal_options(model: Model) -> dict[str, Any]:
     """The options that would fit for the same goal, as far as the model keeps them."""
-    about = model.about
+    about: Mapping[str, Any] = model.about
     found = {name: about.get(name) for name in (*_RECORDED, "exposure")} | {"metric": kept_metric(about)}
     found |= {name: tuple(about.get(name, ())) for name in _LISTS}
     found["exposure_power"] = about.get("given_power")  # one that the data decided is decided again
@@ -131,7 +131,7 @@ def has_other_weights(new: Model, old: Model) -> bool:
     if "weight" not in new.about or "weight" not in old.about:
         return False
     own, other = new.about["weight"], old.about["weight"]
-    return own != other if None in (own, other) else locate([own], [other]) != [0]
+    return own != other if own is None or other is None else locate([own], [other]) != [0]
 
 
 def both_give_the_mean(new: Model, old: Model) -> bool:

@@ -135,7 +135,7 @@ def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
         raise InputError(f"The model of --warm-start is a {task}. Leave --task out, or fit without --warm-start.")
     table = read_table(data, hints_for(options, options.targets, earlier.schema))
     for role in COLUMNS:
-        name = earlier.about.get(role)
+        name: Any = earlier.about.get(role)
         if name and name == getattr(options, role) and table.named and locate([name], table.names) == [None]:
             raise InputError(
                 f"The model of --warm-start was fitted with {flag(role)} {name!r}, which the data lacks. Add that "

@@ -16,12 +16,13 @@ from sklearn import metrics
 from tailwise.metrics.class_objectives import ClassObjective, class_objective
 from tailwise.metrics.custom import CustomMetric
 from tailwise.metrics.objectives import Objective, look_up
+from tailwise.runtime.about import About
 from tailwise.runtime.errors import InputError
 
 
-def metric_record(objective: Objective | ClassObjective) -> dict[str, Any]:
+def metric_record(objective: Objective | ClassObjective) -> About:
     """The entries of a model's `about` from which `kept_metric` finds this objective's metric again."""
-    record: dict[str, Any] = {"metric": objective.name}
+    record: About = {"metric": objective.name}
     custom: object
     if isinstance(objective, Objective):
         custom = objective.formula

@@ -51,8 +51,7 @@ class EncodedFolds:
         kinds[trend.hidden] = -1
         encoded = fit_encoding(VIEWS[view], problem.X[rows], kinds, y, problem.classes, weight, units, seed)
         encoding = trend.held(encoded.encoding)
-        levels = [np.full(level.width, level.column) for level in encoding.levels]
-        sources = Sources(np.concatenate([encoding.numbers, encoding.flagged, *levels]), kinds > 0)
+        sources = Sources(encoding.sources, kinds > 0)
         training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed)
         training = replace(training, gaps=encoded.gaps, sources=sources)
         return EncodedFold(encoding, training, encoding.compute(problem.X[problem.valid(fold)]))

@@ -16,6 +16,7 @@ from .errors import InputError
 from .graph import Node, evaluate
 from .inputs.schema import Schema
 from .layers import Exposure
+from .learners import boosters, foreign, kernels, trees  # noqa: F401  (a saved file may name their types)
 from .learners.members import in_chunks
 from .params import DECOMPOSE, EXCEED, FOCUS, NOVELTY, PARAMS, QUANTILES, THRESHOLD, Param
 from .spread import Spread

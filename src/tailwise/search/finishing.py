@@ -12,6 +12,7 @@ from tailwise.ensembles.domain import fit_domain
 from tailwise.evaluation.drift import profile
 from tailwise.parts.problem import SEARCHED, WHOLE
 from tailwise.parts.runner import Runner
+from tailwise.runtime.about import About
 from tailwise.runtime.model import Model
 from tailwise.search.budget import Budget
 from tailwise.search.costs import cost_of
@@ -80,7 +81,7 @@ class Finisher:
         assembly = self.task.assemble(self.dataset, winner.ensemble, offered)
         singles, wanted = self._baselines(columns), assembly.columns
         domain = fit_domain(problem)
-        about = {"profile": profile(self.dataset), "designs": _designs(winner), "learned": fingerprints(self.dataset)}
+        about = About(profile=profile(self.dataset), designs=_designs(winner), learned=fingerprints(self.dataset))
         beside = {f"plain {name}": single.columns["plain"] for name, single in singles.items()} if self.test else {}
 
         if held_out and not twice:

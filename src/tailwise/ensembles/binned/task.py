@@ -30,6 +30,7 @@ from tailwise.metrics.kept import metric_record
 from tailwise.metrics.objectives import regression_objective, regression_scores
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
+from tailwise.runtime.about import About
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Exposure, Product, Weights
@@ -199,7 +200,7 @@ class Regression:
             notes.append("The target has no rare region, so focus makes no difference to this model.")
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
-        about: dict[str, Any] = self._about(dataset)
+        about = self._about(dataset)
         unseen = RegressionOutput(calibrated.unseen.mean, calibrated.unseen)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
@@ -218,7 +219,7 @@ class Regression:
             notes.append(about["focus"])
 
         def build(nodes: Mapping[str, Node], fold: int = SEARCHED) -> Model:
-            nodes, factor, told = self._amounts(dataset, nodes), calibrated.factor, {}
+            nodes, factor, told = self._amounts(dataset, nodes), calibrated.factor, About()
             if self.rows.clock is not None and self._keeps_totals:
                 bare = RegressionModel(dataset.schema, calibrated.mean.root(nodes), {})
                 latest = unlearned(self._problem, fold, lambda X: calibrated.factor * bare.values(X, bare.root)[0])
@@ -243,10 +244,10 @@ class Regression:
         """The columns as flat arrays by name, and the weight of each."""
         return {name: column.values[:, 0] for name, column in ensemble.columns.items()}, ensemble.named_weights
 
-    def _about(self, dataset: Dataset) -> dict[str, Any]:
+    def _about(self, dataset: Dataset) -> About:
         y = self._problem.sorted_targets(SEARCHED)
         edges = np.unique(np.quantile(y, _EXPLAINED_EDGES, method="lower"))
-        about = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
+        about: About = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
         if dataset.exposure is not None:
             about |= {"exposure": dataset.exposure, "exposure_power": self._problem.exposure_power}
         return about | {"relevance": self.relevance.to_dict(), "edges": edges[edges < y[-1]].tolist()}

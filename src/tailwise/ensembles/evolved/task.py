@@ -18,6 +18,7 @@ from tailwise.metrics.classes import class_scores, rarest
 from tailwise.metrics.kept import metric_record
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
+from tailwise.runtime.about import About
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Decision
 from tailwise.runtime.errors import InputError
@@ -172,7 +173,7 @@ class Classification:
 
     def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> ClassModel:
         assert ensemble.decision is not None
-        about = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
+        about: About = {"task": dataset.task, "target": dataset.target, **metric_record(self.objective)}
         return ClassModel(dataset.schema, ensemble.root(nodes), about, self.classes.tolist(), ensemble.decision)
 
     def answers(self, model: Model, X: Array) -> ClassOutput:
