@@ -130,7 +130,7 @@ def test_rows_with_no_target_are_counted_and_positions_stay_right(houses, load):
         (lambda f: f, {"group": "city", "fold_column": "code"}, "different folds"),
         (lambda f: f, {"drop": ("cty",)}, "Did you mean 'city'"),
         (lambda f: f, {"numeric": ("city",)}, "cannot be read as numbers"),
-        (lambda f: f, {"date_order": "dym"}, "--date-order must be one of"),
+        (lambda f: f, {"date_order": "dym"}, "Unknown date_order 'dym'"),
     ],
 )
 def test_bad_input_names_its_cause(change, options, message, houses, load):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from tailwise.runtime.errors import InputError
-from tailwise.utils.declare import as_texts, declarations, flag, option
+from tailwise.utils.declare import Options, option
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Options):
     """How a file is spelled. None means that it is guessed."""
 
     file_format: str | None = option(None, "the kind of file", choices=("csv", "parquet", "excel", "json", "arff"))
@@ -34,16 +34,6 @@ class ReadOptions:
         return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
 
     def __post_init__(self) -> None:
-        for name, declared in declarations(self).items():
-            value = getattr(self, name)
-            if declared.many:
-                object.__setattr__(self, name, as_texts(value))
-            elif value is None:
-                continue
-            elif declared.choices and value not in declared.choices:
-                allowed = ", ".join(map(repr, declared.choices))
-                raise InputError(f"{flag(name)} must be one of {allowed}, got {value!r}.")
-            elif declared.kind is int and (not isinstance(value, int) or value < 0):
-                raise InputError(f"{flag(name)} must be a whole number from 0, got {value!r}.")
+        super().__post_init__()
         if self.decimal and self.decimal == self.thousands:
             raise InputError(f"--decimal and --thousands must differ, got {self.decimal!r} for both.")

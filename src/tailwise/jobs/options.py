@@ -16,8 +16,8 @@ from tailwise.data.options import DataOptions
 from tailwise.files.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
-from tailwise.utils.checks import one_of, size_in_bytes, whole_number, yes_or_no
-from tailwise.utils.declare import Declaration, as_texts, declarations, option
+from tailwise.utils.checks import one_of, size, size_in_bytes
+from tailwise.utils.declare import Options, as_texts, declarations, option
 from tailwise.utils.places import CACHE_FOLDER, redact
 
 _T = TypeVar("_T")
@@ -27,14 +27,21 @@ DEFAULT_OUTER_TRIALS = 12
 _OF_THE_MOMENT = {"config", "storage", "study", "jobs", "memory", "cluster", "cache", "cache_size", "promote"}
 
 
+def _one_or_list(value: Any, _: str) -> str | list[str]:
+    """A list asks for a result by target, even if it holds one column."""
+    return list(as_texts(value)) if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
+
+
 @dataclass(frozen=True)
-class JobOptions:
+class JobOptions(Options):
     """What every job that searches has."""
 
-    target: Any = option(None, "the column to predict, or a pattern such as 'yield_*'", many=True, metavar="COL")
+    target: Any = option(
+        None, "the column to predict, or a pattern such as 'yield_*'", many=True, check=_one_or_list, metavar="COL"
+    )
     experiment: str | None = option(None, "the MLflow experiment (default: tailwise)", metavar="NAME")
     cache: str = option(CACHE_FOLDER, "the folder that keeps fitted parts for a later search", metavar="DIR")
-    cache_size: Any = option("2GB", "the most that it may hold; 0 for no cache on disk", kind=object, metavar="SIZE")
+    cache_size: Any = option("2GB", "the most that it may hold; 0 for no cache on disk", check=size, metavar="SIZE")
     config: str | None = option(None, "a YAML, TOML or JSON file of these options", metavar="FILE")
 
     @property
@@ -99,8 +106,8 @@ class FitOptions(SearchedData, JobOptions):
 @dataclass(frozen=True)
 class CrossOptions(SearchedData, JobOptions):
     data: Any = option(None, "the file", kind=object, metavar="DATA")
-    outer_cv: int = option(5, "the number of outer folds", kind=int, metavar="N")
-    repeats: int | None = option(None, "how many times they are drawn (default: 2)", kind=int, metavar="N")
+    outer_cv: int = option(5, "the number of outer folds", kind=int, least=2, metavar="N")
+    repeats: int | None = option(None, "how many times they are drawn (default: 2)", kind=int, least=1, metavar="N")
     output: str | None = option(None, "a folder for the tables and config.yaml, which the run keeps too", metavar="DIR")
 
 
@@ -119,8 +126,8 @@ def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:
     """Check `given` and lay it over its config file. None means that an option is not given."""
     values, declared = {name: value for name, value in given.items() if value is not None}, declarations(kind)
     if "config" in values and "config" in declared:
-        values = _read_config(Path(_checked("config", values["config"], declared["config"]))) | values
-    checked = {name: _checked(name, at, declared[one_of(declared, name, "option")]) for name, at in values.items()}
+        values = _read_config(Path(declared["config"].checked(values["config"], "config"))) | values
+    checked = {one_of(declared, name, "option"): _from_text(name, at) for name, at in values.items()}
     return kind(**checked, **({"stated": frozenset(checked)} if hasattr(kind, "stated") else {}))
 
 
@@ -129,7 +136,7 @@ def fit_options(given: Mapping[str, Any]) -> FitOptions:
     _check_job(options)
     if options.test is not None and options.holdout:
         raise InputError("Give --test or --holdout, not both: each is a way to get test rows.")
-    if not 0 <= options.held_share < 1:
+    if options.held_share >= 1:
         raise InputError(f"holdout is a share of the rows, at least 0 and below 1; got {options.holdout}.")
     if options.promote and options.test is None:
         raise InputError(
@@ -143,15 +150,11 @@ def cross_options(given: Mapping[str, Any]) -> CrossOptions:
     if options.data is None:
         raise InputError("Give a data file, or a --config that names one.")
     _check_job(options)
-    whole_number(options.outer_cv, "outer_cv", 2)
-    whole_number(options.repeats, "repeats", 1, optional=True)
     # A count of trials, unlike a time, replays exactly.
     return replace(options, trials=DEFAULT_OUTER_TRIALS) if options.time is options.trials is None else options
 
 
 def _check_job(options: FitOptions | CrossOptions) -> None:
-    options.check()
-    size_in_bytes(options.cache_size, "cache_size")
     if not options.targets:
         raise InputError("Name the column to predict with --target.")
 
@@ -180,29 +183,14 @@ def _as_json(value: Any) -> Any:
     raise TypeError(type(value).__name__)
 
 
-def _checked(name: str, value: Any, declared: Declaration) -> Any:
+def _from_text(name: str, value: Any) -> Any:
     if name in ("space", "extend") and isinstance(value, str):
         return _parse(yaml.safe_load, value, f"--{name}")
     if name == "metric" and isinstance(value, str) and value.startswith("["):  # a cost matrix
         return _parse(json.loads, value, "--metric")
     if name == "cv" and isinstance(value, str) and value.isdecimal():
         return int(value)
-    if name == "target":  # a list asks for a result by target, even if it holds one column
-        return list(as_texts(value)) if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
-    if declared.many:
-        return as_texts(value)
-    if declared.kind is object:
-        return value
-    if declared.kind is bool:
-        return yes_or_no(value, name)
-    if declared.choices:
-        return one_of(declared.choices, value, name)
-    if declared.kind is str and isinstance(value, os.PathLike | int) and not isinstance(value, bool):
-        return str(value)
-    kind, words = {int: (Integral, "a whole number"), float: (Real, "a number")}.get(declared.kind, (str, "text"))
-    if not isinstance(value, kind) or isinstance(value, bool):
-        raise InputError(f"{name} must be {words}; got {value!r}.")
-    return declared.kind(value)
+    return value
 
 
 def _parse(parser: Any, text: str, where: str) -> Any:

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from tailwise.runtime.errors import InputError
-from tailwise.utils.checks import core_count, real_number, size_in_bytes, whole_number
-from tailwise.utils.declare import option
+from tailwise.utils.checks import core_count, size, size_in_bytes
+from tailwise.utils.declare import Options, option
 
 DEFAULT_SECONDS = 60.0
 _ROWS_FOR_THREE_FOLDS = 8000
 
 
 @dataclass(frozen=True)
-class SearchOptions:
+class SearchOptions(Options):
     metric: Any = option(
         None,
         "what to optimise (default: r2, f1 or, with --exposure, tweedie); package.module:function names your own",
@@ -22,26 +22,28 @@ class SearchOptions:
         None,
         "the budget, refit included (default: 60 unless --trials is given)",
         kind=float,
+        above=True,
         metavar="SECONDS",
     )
     trials: int | None = option(
-        None, "how many trials, the final blend included; repeatable without --time", kind=int, metavar="N"
+        None, "how many trials, the final blend included; repeatable without --time", kind=int, least=1, metavar="N"
     )
     max_latency: float | None = option(
-        None, "the longest that the model may take over one row, in milliseconds", kind=float, metavar="MS"
+        None, "the longest that the model may take over one row, in milliseconds", kind=float, above=True, metavar="MS"
     )
     cv: Any = option(
         None, "the number of validation folds (default: 5, or 3 from 8,000 rows)", kind=object, metavar="N"
     )
     seed: int = option(0, "the seed of all that is random", kind=int, metavar="N")
-    jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, metavar="N")
+    jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, check=core_count, metavar="N")
     memory: Any = option(
-        None, "the most that the workers and the cache may hold, such as 8GB", kind=object, metavar="SIZE"
+        None, "the most that the workers and the cache may hold, such as 8GB", check=size, metavar="SIZE"
     )
     max_fit_time: float | None = option(
         None,
         "a learner that takes longer over one fit fails (default: a quarter of --time)",
         kind=float,
+        above=True,
         metavar="SECONDS",
     )
     cluster: str | None = option(None, "a running Dask scheduler, whose workers fit the parts", metavar="ADDRESS")
@@ -54,6 +56,7 @@ class SearchOptions:
         None,
         "the target is in proportion to this power of --exposure (default: 1, unless the data rejects it)",
         kind=float,
+        most=2,
         metavar="P",
     )
     positive: Any = option(None, "the class that matters (default: the rarest)", kind=object, metavar="LABEL")
@@ -85,15 +88,3 @@ class SearchOptions:
             except ValueError:
                 raise InputError(f"Write --relevance-points as in 1000:0,5000:1; got {points!r}.") from None
         return Relevance(method=self.relevance, tail=self.tail, points=points)
-
-    def check(self) -> None:
-        for name, unit in (("time", "seconds"), ("max_fit_time", "seconds"), ("max_latency", "milliseconds")):
-            if (value := getattr(self, name)) is not None:
-                real_number(value, f"{name}, in {unit},", 0, above=True)
-        if self.exposure_power is not None:
-            real_number(self.exposure_power, "exposure_power", 0, 2)
-        whole_number(self.trials, "trials", 1, optional=True)
-        whole_number(self.seed, "seed", 0)
-        if self.memory is not None:
-            size_in_bytes(self.memory, "memory")
-        core_count(self.jobs, "jobs")

@@ -52,7 +52,6 @@ class Session:
         holdout: float = 0.0,
         test: Dataset | None = None,
     ) -> None:
-        options.check()
         self.dataset, self.options, self.test, self.holdout = dataset, options, test, holdout
         searched = np.arange(len(dataset))
         by_position = isinstance(options.cv, Iterable) and not isinstance(options.cv, str)

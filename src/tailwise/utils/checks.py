@@ -70,6 +70,11 @@ def size_in_bytes(value: Any, what: str) -> int:
     return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2] or "g") + 1))
 
 
+def size(value: Any, what: str) -> Any:
+    size_in_bytes(value, what)
+    return value
+
+
 def why_unwritable(path: Path, *, is_folder: bool = False) -> str | None:
     """Found by trying, which leaves nothing behind. A folder that is missing must be one that can be made."""
     try:
