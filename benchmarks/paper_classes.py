@@ -18,8 +18,8 @@ from sklearn.model_selection import train_test_split
 
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.ensembles.columns import stack
-from tailwise.ensembles.evolved.task import Classification
 from tailwise.ensembles.evolved.voting import Vote, fit_vote
+from tailwise.ensembles.task import Task, classification_task
 from tailwise.parts.problem import Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.search.presets import CLASSIFICATION
@@ -45,7 +45,7 @@ def three_ways(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return train, np.concatenate(halves)
 
 
-def score_split(task: Classification, pool: str, columns: np.ndarray, y: np.ndarray, seed: int) -> Iterator[dict]:
+def score_split(task: Task, pool: str, columns: np.ndarray, y: np.ndarray, seed: int) -> Iterator[dict]:
     half = len(y) // 2
     seen = (columns[:, :half], y[:half], task.objective)
 
@@ -54,7 +54,7 @@ def score_split(task: Classification, pool: str, columns: np.ndarray, y: np.ndar
         return {"pool": pool, "method": method, "f1": f1, "kept": float(np.mean(vote.weights > 0))}
 
     for method, weighting in WEIGHTINGS.items():
-        vote = fit_vote(*seen, task.design(PAPER | {"weighting": weighting}).voting, seed=seed)
+        vote = fit_vote(*seen, task.columns.design(PAPER | {"weighting": weighting}).voting, seed=seed)
         yield tested(method, vote)
         if method == "EVEN":
             kept = vote.weights * (vote.weights >= THINNING * vote.weights.max())
@@ -65,10 +65,10 @@ def results(data: DataSet, rows: int, splits: int) -> Iterator[dict]:
     frame = data.frame(rows)
     dataset = dataset_from_arrays(frame.drop(columns=data.target), frame[data.target], task="classification")
     problem = Problem.of(dataset, [three_ways(dataset.y, seed) for seed in range(splits)], 0)
-    task = Classification(problem, "f1", dataset.classes, data.positive)
+    task = classification_task(dataset, problem, "f1", data.positive)
     with running(problem, Resources()) as runner:
         for pool, choices in POOLS.items():
-            columns = stack(runner.drive(task.grow(runner, task.design(PAPER | choices))).columns)
+            columns = stack(runner.drive(task.columns.grow(runner, task.columns.design(PAPER | choices))).columns)
             for split in range(splits):
                 inside = task.rows.folds == split
                 yield from score_split(task, pool, columns[:, inside], task.rows.y[inside], split)

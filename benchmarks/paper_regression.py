@@ -19,8 +19,8 @@ from tailwise.components.learners import CLASSIFIERS, REGRESSORS
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned.layers import Cutter, Layer
-from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import Ensemble, fitted, leaves, refit
+from tailwise.ensembles.task import regression_task
 from tailwise.parts.encoded import NamedResampler
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
@@ -71,11 +71,11 @@ class Study:
         train, test = (part.index.to_numpy() for part in data.split(frame, seed=0))
         self.test = self.dataset.take(test)
         self.problem = Problem.of(self.dataset, make_folds(self.dataset.take(train), 5, 0), 0, train)
-        self.task = Regression(self.problem, "r2")
+        self.task = regression_task(self.dataset, self.problem, "r2")
 
     def tested(self, root: Node) -> dict[str, float]:
         model = RegressionModel(self.dataset.schema, root, {})
-        scores = self.task.test(model, self.test, self.task.answers(model, self.test.X))
+        scores = self.task.models.test(model, self.test, self.task.models.answers(model, self.test.X))
         return {"r2": scores["r2"], "sera": scores["sera"]}
 
     def scored(self, runner: Runner, ensemble: Ensemble) -> dict[str, float]:
@@ -83,13 +83,15 @@ class Study:
         return {"validation": ensemble.scores["r2"], **self.tested(ensemble.root(nodes))}
 
     def ensembles(self, runner: Runner, choices: dict[str, Any], weightings: dict[str, str]) -> Iterator[dict]:
-        columns = runner.drive(self.task.grow(runner, self.task.design(PAPER | choices))).columns
+        columns = runner.drive(self.task.columns.grow(runner, self.task.columns.design(PAPER | choices))).columns
         for method, weighting in weightings.items():
-            ensemble = self.task.weigh(columns, self.task.design(PAPER | choices | {"weighting": weighting}))
+            ensemble = self.task.weights.weigh(
+                columns, self.task.columns.design(PAPER | choices | {"weighting": weighting})
+            )
             yield {"method": method, **self.scored(runner, ensemble)}
 
     def federated(self, runner: Runner, choices: dict[str, Any]) -> Steps[dict[str, float]]:
-        design = self.task.design(PAPER | choices | {"gate": "federated"})
+        design = self.task.columns.design(PAPER | choices | {"gate": "federated"})
         cutter, count = Cutter(lenient_refit=False), FEDERATED_BINS
         while (plan := (yield from Layer(design, count, cutter).plan(runner, SEARCHED))) is None:
             count -= 1

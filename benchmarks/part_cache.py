@@ -30,8 +30,8 @@ def cpu_seconds(pairings: Iterable[tuple[str, str]]) -> float:
         task = session.task
         for regressor, classifier in pairings:
             choices = {"regressor": regressor, "classifier": classifier, "max_bins": 4, "patience": None}
-            design = task.design(session.space.first | choices)
-            task.weigh(runner.drive(task.grow(runner, design)).columns, design)
+            design = task.columns.design(session.space.first | choices)
+            task.weights.weigh(runner.drive(task.columns.grow(runner, design)).columns, design)
     return time.process_time() - start
 
 

@@ -78,7 +78,8 @@ def by_mean(clock=None):
     """A task whose answers are each row's score."""
     rows = OutOfFold(np.arange(400), np.arange(400) // 100, np.zeros(400), None, clock=clock)
     objective = SimpleNamespace(greater_is_better=True)
-    return SimpleNamespace(rescore=lambda answers, at: answers[at].mean(), rows=rows, objective=objective)
+    weights = SimpleNamespace(rescore=lambda answers, at: answers[at].mean())
+    return SimpleNamespace(weights=weights, rows=rows, objective=objective)
 
 
 @pytest.mark.parametrize(("lead", "trials", "blend_wins"), [(0.04, 40, True), (0.2, 40, False), (0.04, 4, False)])

@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -18,9 +18,14 @@ from tailwise.data.arrays import dataset_from_arrays, vetted
 from tailwise.data.dataset import Dataset
 from tailwise.data.fingerprints import fingerprints
 from tailwise.data.options import DataOptions
+from tailwise.ensembles.columns import Column, Ensemble, refit
 from tailwise.ensembles.explanation import explain
+from tailwise.ensembles.task import Task
+from tailwise.parts.problem import SEARCHED
+from tailwise.parts.resources import Resources, running
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
+from tailwise.runtime.graph import Node
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.utils.checks import core_count, whole_number, yes_or_no
 
@@ -73,6 +78,18 @@ class TableEstimator(BaseEstimator):
             )
         self._warn(kept.notes)
         return kept
+
+    def _fit_design(
+        self, task: Task, wanted: Callable[[Ensemble], dict[str, Column]]
+    ) -> tuple[Ensemble, dict[str, Node]]:
+        """Build and weight the columns that the parameters describe, refit the `wanted` ones, and keep the model."""
+        design = task.columns.design(self.get_params(deep=False))
+        with running(task.problem, Resources(self._jobs())) as runner:
+            ensemble = task.weights.weigh(runner.drive(task.columns.grow(runner, design)).columns, design)
+            refitted = runner.drive(refit(runner, wanted(ensemble), SEARCHED))
+        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in refitted.averaged])
+        self._keep(task.models.model(ensemble, refitted.nodes), task.dataset)
+        return ensemble, refitted.nodes
 
     def _keep(self, model: Model, dataset: Dataset) -> None:
         self.model_ = replace(model, about=model.about | {"learned": fingerprints(dataset), "literal": self.literal})

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from tailwise.data.splits import make_folds
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
 from tailwise.ensembles.binned.layers import Cutter, Layer
-from tailwise.ensembles.binned.task import Regression
-from tailwise.ensembles.columns import fitted, leaves, refit
+from tailwise.ensembles.columns import Column, Ensemble, fitted, leaves
+from tailwise.ensembles.task import regression_task
 from tailwise.estimators.base import TableRegressor
 from tailwise.metrics.relevance import Relevance, as_relevance
 from tailwise.parts.problem import SEARCHED, Problem
@@ -126,21 +126,15 @@ class BinnedRegressor(TableRegressor):
         """Build the layers out of fold, weight them, and refit on all rows. No group spans two folds."""
         dataset, seed = self._dataset(X, y, sample_weight, groups, self.cv), self._seed()
         problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed, relevance=as_relevance(self.relevance))
-        task = Regression(problem, self.metric)
-        design = task.design(self.get_params(deep=False))
+        task = regression_task(dataset, problem, self.metric)
         self._warn(task.notes)
-        with running(problem, Resources(self._jobs())) as runner:
-            ensemble = task.weigh(runner.drive(task.grow(runner, design)).columns, design)
-            self.best_layer_ = ensemble.facts["best_layer"]
-            best = f"layer_{self.best_layer_}"
-            refitted = runner.drive(refit(runner, ensemble.used | {best: ensemble.columns[best]}, SEARCHED))
-        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in refitted.averaged])
-        self._keep(task.model(dataset, ensemble, refitted.nodes), dataset)
-        self._best_model = replace(self.model_, root=refitted.nodes[best])
+        ensemble, nodes = self._fit_design(task, _used_and_best)
+        self.best_layer_ = ensemble.facts["best_layer"]
+        self._best_model = replace(self.model_, root=nodes[f"layer_{self.best_layer_}"])
         self.max_bins_, self.weights_ = len(ensemble.columns), ensemble.weights.values
         self.scores_ = ensemble.scores
         places = dataset.rows[task.rows.rows]
-        self.meta_features_ = pd.DataFrame(task.meta_features(ensemble)[0], index=places).sort_index()
+        self.meta_features_ = pd.DataFrame(task.weights.meta_features(ensemble)[0], index=places).sort_index()
         return self
 
     def predict_best_layer(self, X: Any) -> Array:
@@ -214,6 +208,11 @@ class FederatedRegressor(TableRegressor):
         self.n_bins_ = len(cuts) + 1
         self.bin_edges_ = problem.edges(SEARCHED, cuts) if cuts else np.empty(0)
         return self
+
+
+def _used_and_best(ensemble: Ensemble) -> dict[str, Column]:
+    best = f"layer_{ensemble.facts['best_layer']}"
+    return ensemble.used | {best: ensemble.columns[best]}
 
 
 def _largest_layer(runner: Runner, design: BinnedDesign, cutter: Cutter) -> Steps[tuple[Node, tuple[int, ...]]]:

@@ -7,11 +7,13 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.splits import make_folds
-from tailwise.ensembles.columns import Ensemble, refit
-from tailwise.ensembles.evolved.task import Classification
+from tailwise.ensembles.columns import Column, Ensemble
+from tailwise.ensembles.evolved.blending import VoteBlender
+from tailwise.ensembles.evolved.design import evolved_design
+from tailwise.ensembles.task import classification_task
 from tailwise.estimators.base import TableClassifier
-from tailwise.parts.problem import SEARCHED, Problem
-from tailwise.parts.resources import Resources, running
+from tailwise.metrics.class_objectives import class_objective
+from tailwise.parts.problem import Problem
 from tailwise.utils.checks import one_of
 
 _WEIGHTING_PARAMS = ("metric", "weighting", "thinning", "guard", "calibrate", "population", "generations")
@@ -105,16 +107,10 @@ class EvolvedClassifier(TableClassifier):
         """Fit the pool out of fold, weight it, and refit the members that stay. No group spans two folds."""
         dataset, seed = self._dataset(X, y, sample_weight, groups, self.cv), self._seed()
         problem = Problem.of(dataset, make_folds(dataset, self.cv, seed), seed)
-        self._task = Classification(problem, self.metric, self.classes_, self.positive)
-        design = self._task.design(self.get_params(deep=False))
-        with running(problem, Resources(self._jobs())) as runner:
-            ensemble = self._task.weigh(runner.drive(self._task.grow(runner, design)).columns, design, score=False)
-            self._columns = ensemble.used if self.thinning else ensemble.columns
-            fitted = runner.drive(refit(runner, self._columns, SEARCHED))
-        self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in fitted.averaged])
-        self._nodes = fitted.nodes
-        self.positive_ = self.classes_[self._task.positive]
-        self._keep(self._task.model(dataset, ensemble, self._nodes), dataset)
+        task = classification_task(dataset, problem, self.metric, self.positive, scored=False)
+        assert isinstance(task.weights, VoteBlender)
+        ensemble, self._nodes = self._fit_design(task, self._stored)
+        self._blender, self.positive_ = task.weights, task.positive_class
         return self._adopt(ensemble)
 
     def reweight(self, **params: Any) -> Self:
@@ -127,14 +123,18 @@ class EvolvedClassifier(TableClassifier):
         for name in params:
             one_of(_WEIGHTING_PARAMS, name, "weighting parameter")
         wanted = self.get_params(deep=False) | params
-        design = self._task.design(wanted)
-        self._task.aim_at(wanted["metric"])
+        design, classes, positive = evolved_design(wanted), self.classes_, self._blender.objective.positive
+        metric = "f1" if wanted["metric"] is None else wanted["metric"]
+        blender = replace(self._blender, objective=class_objective(metric, len(classes), positive, classes=classes))
         self.set_params(**params)
-        return self._adopt(self._task.weigh(self._columns, design, score=False))
+        return self._adopt(blender.weigh(self._columns, design))
+
+    def _stored(self, ensemble: Ensemble) -> dict[str, Column]:
+        return ensemble.used if self.thinning else ensemble.columns
 
     def _adopt(self, ensemble: Ensemble) -> Self:
         assert ensemble.decision is not None
-        self._columns = ensemble.used if self.thinning else ensemble.columns
+        self._columns = self._stored(ensemble)
         self._nodes = {name: self._nodes[name] for name in self._columns}
         self.model_ = replace(self.model_, root=ensemble.root(self._nodes), decision=ensemble.decision)
         self.weights_ = pd.Series(ensemble.named_weights)[list(self._columns)]

@@ -9,12 +9,12 @@ from typing import Any
 from tailwise.data.conform import adopt_schema, hints_for
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import load_dataset, load_test, make_dataset
-from tailwise.ensembles.evolved.task import Classification
 from tailwise.evaluation.drift import Drift, drift
 from tailwise.files.reading import read_table
 from tailwise.jobs.goal import COLUMNS, inherit, inherited
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.resuming import stored_job
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.kept import kept_metric
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed, locate, suggest
@@ -117,12 +117,12 @@ def warnings_as_notes() -> Iterator[list[str]]:
 
 
 def _thin_test_notes(session: Session) -> list[str]:
-    task, test = session.task, session.test
-    if test is None or not isinstance(task, Classification):
+    objective, test = session.task.objective, session.test
+    if test is None or test.classes is None or not isinstance(objective, ClassObjective):
         return []
-    if (rows := int((test.y == task.positive).sum())) >= _FEW_POSITIVES:
+    if (rows := int((test.y == objective.positive).sum())) >= _FEW_POSITIVES:
         return []
-    label = task.classes.tolist()[task.positive]
+    label = test.classes.tolist()[objective.positive]
     return [
         f"The test has {count(rows, 'row')} of {label!r}, too few to judge how well that class is found. "
         "tailwise cross-validate tests on every row."

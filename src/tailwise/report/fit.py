@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
+from tailwise.ensembles.binned.blending import LayerBlender
 from tailwise.ensembles.binned.layers import mean_edges
-from tailwise.ensembles.binned.task import Regression
 from tailwise.evaluation.cases import Classes, Numbers, evenly
 from tailwise.evaluation.comparison import compare
 from tailwise.evaluation.drift import Drift
@@ -86,15 +86,15 @@ def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcom
 
 def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
     model, task, trained = outcome.tested, session.task, session.problem.train(SEARCHED)
-    assert isinstance(model, RegressionModel) and model.dial and isinstance(task, Regression)
+    assert isinstance(model, RegressionModel) and model.dial and isinstance(task.weights, LayerBlender)
     assert outcome.winner.ensemble is not None
-    relevance = task.relevance
+    relevance = task.weights.relevance
     mean, distribution, rare, pull = outcome.scores.answers
     problem = session.problem
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
     answers, focused = {_MODEL: mean} | {name: at.answers.mean for name, at in outcome.baselines.items()}, {}
     answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
-    objective, exposures = task.objective, session.dataset.exposures
+    objective, exposures = task.weights.objective, session.dataset.exposures
     exposure = None if exposures is None else exposures[trained]
     if exposure is not None and rows.exposures is not None:
         answers["one rate for all"] = np.average(y, 0, weight) / np.average(exposure, 0, weight) * rows.exposures
@@ -109,7 +109,9 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
         focused = {_MODEL: rare, "a constant": np.full(len(rows), best)}
         basis += " Scores are at focus 0 unless they say otherwise. At focus 1 the model meets only a constant that "
         basis += "was given the same weights."
-    cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, _power(session, rows))
+    # Prices are judged by a deviance: the search's own, or else the usual one.
+    power = (objective.power or 1.5) if session.space.traits.priced and rows.y.min() >= 0 else None
+    cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, power)
     cases = replace(cases, exposure=model.exposures(rows.X), objective=objective, for_metric=for_metric)
 
     layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
@@ -167,11 +169,6 @@ def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Datase
         importance_section(model.schema, rows.X, rows.y == positive, probabilities[_MODEL][:, positive], answer),
         winner_section(outcome.winner, [], runner, *skill),
     ]
-
-
-def _power(session: Session, rows: Dataset) -> float | None:
-    """That of the deviance by which prices are judged: the search's own, or else the usual one."""
-    return session.task.objective.power or 1.5 if session.space.traits.priced and rows.y.min() >= 0 else None
 
 
 def _drift_section(drift: Sequence[Drift]) -> Section:

@@ -9,6 +9,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.fingerprints import fingerprints
 from tailwise.ensembles.columns import Column, Ensemble, Refit, fold_mean, refit
 from tailwise.ensembles.domain import fit_domain
+from tailwise.ensembles.task import Task
 from tailwise.evaluation.drift import profile
 from tailwise.parts.problem import SEARCHED, WHOLE
 from tailwise.parts.runner import Runner
@@ -18,7 +19,7 @@ from tailwise.search.budget import Budget
 from tailwise.search.costs import cost_of
 from tailwise.search.latency import row_latency
 from tailwise.search.presets import GLM, Params
-from tailwise.search.trial import Task, Trial
+from tailwise.search.trial import Trial
 
 _TESTED_SHARE = 0.45  # of the time left, for the refit that is tested, when one on all rows follows
 
@@ -78,7 +79,7 @@ class Finisher:
         twice = held_out and self._has_time_for_both(winner.ensemble)
         # The workers begin while the coordinator calibrates.
         runner.request(next(refit(runner, winner.ensemble.needs, SEARCHED if twice or not held_out else WHOLE)))
-        assembly = self.task.assemble(self.dataset, winner.ensemble, offered)
+        assembly = self.task.models.assemble(winner.ensemble, offered)
         singles, wanted = self._baselines(columns), assembly.columns
         domain = fit_domain(problem)
         about = About(profile=profile(self.dataset), designs=_designs(winner), learned=fingerprints(self.dataset))
@@ -96,7 +97,7 @@ class Finisher:
         for name, single in singles.items():
             baselines[name] = Scored(single.scores, {}, single.answers)
             if self.test is not None:
-                alone = self.task.model(self.dataset, single, {"plain": fitted.nodes[f"plain {name}"]})
+                alone = self.task.models.model(single, {"plain": fitted.nodes[f"plain {name}"]})
                 baselines[name] = self._tested(alone, baselines[name])
         scores = self._tested(tested, scores)
 
@@ -138,12 +139,14 @@ class Finisher:
     def _tested(self, model: Model, scored: Scored) -> Scored:
         if self.test is None:
             return scored
-        answers = self.task.answers(model, self.test.X)
-        return Scored(scored.validation, self.task.test(model, self.test, answers), answers)
+        answers = self.task.models.answers(model, self.test.X)
+        return Scored(scored.validation, self.task.models.test(model, self.test, answers), answers)
 
     def _baselines(self, columns: dict[str, Column]) -> dict[str, Ensemble]:
         """The best single learner and, where it was tried, the GLM."""
-        alone = {name: self.task.alone(column) for name, column in self.task.plain(columns).items()}
+        alone = {
+            name: self.task.weights.alone(column) for name, column in self.task.columns.single_learners(columns).items()
+        }
         objective = self.task.objective
         ranked = sorted(alone, key=lambda name: alone[name].scores[objective.name], reverse=objective.greater_is_better)
         return {name: alone[name] for name in [*ranked[:1], GLM] if name in alone}

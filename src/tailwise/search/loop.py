@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tailwise.ensembles.columns import Column, Grown
+from tailwise.ensembles.task import Task
 from tailwise.parts.part import Part, PartError
 from tailwise.parts.runner import POLL, Runner, Steps, StopGrowing
 from tailwise.search.budget import Budget
@@ -15,7 +16,7 @@ from tailwise.search.latency import LatencyLimit
 from tailwise.search.presets import Params
 from tailwise.search.proposer import Proposer
 from tailwise.search.space import Space
-from tailwise.search.trial import Listener, Task, Trial, best_first
+from tailwise.search.trial import Listener, Trial, best_first
 
 _WINDOW = 4  # designs asked ahead under a trial count; it is fixed so that the number of workers cannot matter
 _MOST_GROWING = 8
@@ -132,8 +133,8 @@ class Search:
         if params is None:
             self._exhausted = True
             return
-        design = self._task.design(self._space.choices(params))
-        self._growing.append(_Candidate(params, design, self._task.grow(self._runner, design), self._asked))
+        design = self._task.columns.design(self._space.choices(params))
+        self._growing.append(_Candidate(params, design, self._task.columns.grow(self._runner, design), self._asked))
         self._asked += 1
 
     def _advance(self, candidate: _Candidate) -> None:
@@ -209,7 +210,11 @@ class Search:
         try:
             if isinstance(outcome, Exception):
                 raise outcome
-            ensemble = self._task.blend(outcome.columns) if sources else self._task.weigh(outcome.columns, design)
+            ensemble = (
+                self._task.weights.blend(outcome.columns)
+                if sources
+                else self._task.weights.weigh(outcome.columns, design)
+            )
             if not math.isfinite(value := ensemble.scores[name]):
                 raise PartError(f"{name} came out as {value}.")
         except Exception as error:  # recorded as the trial's cause
@@ -265,7 +270,7 @@ class Search:
         self.columns = {name: column for name, column, _ in distinct}
         self.offered = self.columns
         if self._latency is not None and self.columns:
-            self.offered = self._latency.offer(self.columns, self._task.blend)
+            self.offered = self._latency.offer(self.columns, self._task.weights.blend)
         if len(self._designs()) > 1 and self._added != self._count:
             sources = {name: params for name, _, params in distinct if name in self.offered}
             self._record(self._trial({}, time.time(), Grown(self.offered), None, sources))

@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from tailwise.ensembles.task import Task
 from tailwise.parts.part import PartError
 from tailwise.parts.runner import Runner, StopGrowing
 from tailwise.search.budget import Budget
 from tailwise.search.space import Space
-from tailwise.search.trial import Task, Trial, best_first
+from tailwise.search.trial import Trial, best_first
 
 _WEIGHED = 3  # the best trials may be the model; the others only lend their columns to the blend
 _MOST_OF_THE_TIME = 0.5
@@ -22,12 +23,14 @@ def restored(
     columns = {}
     for name in trial.names:
         params, own = (trial.sources[name], name.partition(".")[2]) if trial.sources else (trial.params, name)
-        design = task.design(space.choices(params))
-        columns[name] = runner.drive(task.column(runner, design, own), left)
+        design = task.columns.design(space.choices(params))
+        columns[name] = runner.drive(task.columns.column(runner, design, own), left)
     if not weigh:
         return replace(trial, columns=columns)
     return replace(
-        trial, columns=columns, ensemble=task.blend(columns) if trial.sources else task.weigh(columns, design)
+        trial,
+        columns=columns,
+        ensemble=task.weights.blend(columns) if trial.sources else task.weights.weigh(columns, design),
     )
 
 

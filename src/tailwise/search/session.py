@@ -13,9 +13,9 @@ from tailwise.data.splits import make_folds, split_holdout
 from tailwise.ensembles import level
 from tailwise.ensembles.binned.exposure import decide_power
 from tailwise.ensembles.binned.layers import trend_notes
-from tailwise.ensembles.binned.task import Regression
 from tailwise.ensembles.columns import Column
-from tailwise.ensembles.evolved.task import Classification
+from tailwise.ensembles.task import Task, classification_task, regression_task
+from tailwise.metrics.objectives import Objective
 from tailwise.parts.part import PartError
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
@@ -30,7 +30,7 @@ from tailwise.search.presets import PRESETS
 from tailwise.search.restoring import restore_all, restored
 from tailwise.search.space import Space
 from tailwise.search.traits import TableTraits
-from tailwise.search.trial import Listener, Task, Trial
+from tailwise.search.trial import Listener, Trial
 from tailwise.search.winner import choose
 
 _AS_QUICK = 1.05
@@ -73,11 +73,11 @@ class Session:
         self.budget = Budget(options.seconds, start, levelled + (len(self.test) if self.test else 0))
         resources = Resources(options.jobs, options.memory_bytes, options.cluster, _patience(options))
         jobs, cramped = resources.workers(self.problem)
-        by_deviance = dataset.classes is None and self.task.objective.power is not None
+        by_deviance = isinstance(self.task.objective, Objective) and self.task.objective.power is not None
         shape = TableTraits.of(self.problem, by_deviance, self.budget.left_to_search(), jobs)
         self.space = Space(PRESETS[dataset.task], options.preset, options.space, options.extend, shape)
         for choices in self.space.samples():
-            self.task.design(choices)
+            self.task.columns.design(choices)
         isolated = math.isfinite(resources.patience.seconds) or bool(self.space.own_estimators())
         self._resources, self.notes = replace(resources, isolated=isolated), [*decided, *self.task.notes, *cramped]
 
@@ -123,7 +123,7 @@ class Session:
         self, runner: Runner, winner: Trial, trials: list[Trial], columns: dict[str, Column], offered: dict[str, Column]
     ) -> Outcome:
         assert winner.ensemble is not None
-        settling = self.task.settle(runner, winner.ensemble, offered)
+        settling = self.task.models.correct_bias(runner, winner.ensemble, offered)
         winner = replace(winner, ensemble=runner.drive(settling, self.budget.left_to_refit(_SETTLING_SHARE, 0.0)))
         finisher = Finisher(self.task, runner, self.budget, self.dataset, self.test, self.options.max_latency)
         outcome = finisher.finish(winner, trials, columns, offered)
@@ -177,10 +177,10 @@ def _task(problem: Problem, dataset: Dataset, options: SearchOptions) -> Task:
                 f"The target {dataset.target!r} is constant in the rows that the search may use: its other values "
                 "are all in the holdout, or have weight 0. Add rows, or give --holdout 0."
             )
-        return Regression(problem, options.metric)
+        return regression_task(dataset, problem, options.metric)
     if (options.tail, options.relevance, options.relevance_points is None) != ("both", "boxplot", True):
         raise InputError("--tail and --relevance are for a numeric target. For classes, use --positive.")
-    return Classification(problem, options.metric, dataset.classes, options.positive)
+    return classification_task(dataset, problem, options.metric, options.positive)
 
 
 def _quick_enough(ranked: list[Trial], latency: LatencyLimit | None) -> list[Trial]:

@@ -1,15 +1,10 @@
-"""A finished trial, and what the search needs of a task."""
+"""A finished trial, and who is told of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from tailwise.data.dataset import Dataset
-from tailwise.ensembles.columns import Assembly, Column, Ensemble, Grown, OutOfFold
-from tailwise.parts.runner import Runner, Steps
-from tailwise.runtime.arrays import Array
-from tailwise.runtime.graph import Node
-from tailwise.runtime.model import Model
+from tailwise.ensembles.columns import Column, Ensemble
 from tailwise.search.presets import Params
 
 
@@ -45,49 +40,6 @@ def best_first(trials: Iterable[Trial], greater_is_better: bool) -> list[Trial]:
     """The complete trials; the earlier of two equal ones comes first."""
     done = [trial for trial in trials if trial.value is not None]
     return sorted(done, key=lambda trial: trial.value or 0.0, reverse=greater_is_better)
-
-
-class Task(Protocol):
-    """A task says which parts a design needs, and how their columns combine and are scored."""
-
-    rows: OutOfFold
-    notes: list[str]
-
-    @property
-    def objective(self) -> Any:
-        """Has a `name` and `greater_is_better`."""
-
-    def design(self, choices: Mapping[str, Any]) -> Any: ...
-
-    def grow(self, runner: Runner, design: Any) -> Steps[Grown]: ...
-
-    def column(self, runner: Runner, design: Any, name: str) -> Steps[Column]:
-        """One of the columns that `grow` gave."""
-
-    def weigh(self, columns: dict[str, Column], design: Any) -> Ensemble: ...
-
-    def rescore(self, answers: Any, at: Array) -> float:
-        """The search's metric for an ensemble's `answers`, on some of the out-of-fold rows."""
-
-    def alone(self, column: Column) -> Ensemble: ...
-
-    def blend(self, columns: dict[str, Column]) -> Ensemble: ...
-
-    def settle(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]:
-        """The winner, with whatever more must be fitted to calibrate it."""
-
-    def assemble(self, dataset: Dataset, winner: Ensemble, columns: dict[str, Column]) -> Assembly: ...
-
-    def plain(self, columns: Mapping[str, Column]) -> dict[str, Column]: ...
-
-    def meta_features(self, ensemble: Ensemble) -> tuple[dict[str, Array], dict[str, float]]: ...
-
-    def model(self, dataset: Dataset, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model: ...
-
-    def answers(self, model: Model, X: Array) -> Any:
-        """`RegressionOutput` or `ClassOutput`."""
-
-    def test(self, model: Model, rows: Dataset, answers: Any) -> dict[str, float]: ...
 
 
 class Listener(Protocol):

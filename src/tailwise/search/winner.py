@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tailwise.ensembles.task import Task
 from tailwise.metrics.bootstrap import resampled
 from tailwise.runtime.arrays import Array
-from tailwise.search.trial import Task, Trial
+from tailwise.search.trial import Trial
 from tailwise.utils.wording import spoken
 
 _TRIALS_PER_CONTENDER = 6  # most trials are far behind, or nearly repeat another
@@ -25,7 +26,7 @@ def choose(ranked: Sequence[Trial], tried: int, task: Task, seed: int) -> tuple[
     rows, sign = task.rows.informed, 1 if task.objective.greater_is_better else -1
 
     def lead_on(at: Array) -> float:
-        return sign * (task.rescore(first.answers, rows[at]) - task.rescore(second.answers, rows[at]))
+        return sign * (task.weights.rescore(first.answers, rows[at]) - task.weights.rescore(second.answers, rows[at]))
 
     try:
         lead, leads = lead_on(np.arange(len(rows))), resampled(lead_on, len(rows), _DRAWS, seed)

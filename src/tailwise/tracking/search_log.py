@@ -93,7 +93,7 @@ class SearchLog:
     def _write_weights(self, trial: Trial, folder: Path) -> None:
         ensemble = trial.ensemble
         assert ensemble is not None
-        weights = self._session.task.meta_features(ensemble)[1]
+        weights = self._session.task.weights.meta_features(ensemble)[1]
         write_json(folder / "weights.json", weights)
         if isinstance(ensemble.weights, RowWeights):
             by_knot = dict(zip(weights, ensemble.weights.table.T.tolist(), strict=True))
@@ -106,7 +106,7 @@ class SearchLog:
     def _write_features(self, trial: Trial, folder: Path) -> None:
         assert trial.ensemble is not None
         session, rows, classes = self._session, self._session.task.rows, self._session.dataset.classes
-        columns = session.task.meta_features(trial.ensemble)[0]
+        columns = session.task.weights.meta_features(trial.ensemble)[0]
         if len(rows.y) >= _COMPACT_FROM:
             columns = {name: _narrowed(values) for name, values in columns.items()}
         target = rows.y if classes is None else classes[rows.y]

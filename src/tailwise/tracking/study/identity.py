@@ -18,7 +18,7 @@ def identity(session: Session) -> dict[str, Any]:
         "task": dataset.task,
         "exposure": dataset.exposure,
         "metric": session.task.objective.name if named else options.metric,
-        "positive class": None if dataset.classes is None else str(dataset.classes[session.task.objective.positive]),
+        "positive class": None if dataset.classes is None else str(session.task.positive_class),
         "holdout": session.holdout,
         "cv": options.folds(len(problem.searched)),
     }
