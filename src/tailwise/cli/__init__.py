@@ -13,7 +13,7 @@ from tailwise.data.options import DataOptions
 from tailwise.files.options import ReadOptions
 from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
-from tailwise.runtime.errors import InputError, StoreError
+from tailwise.runtime.errors import COMMAND_LINE, InputError, StoreError
 from tailwise.runtime.params import PARAMS, Param
 from tailwise.search.options import SearchOptions
 from tailwise.tracking.client_settings import client_settings
@@ -155,7 +155,7 @@ def main(argv: Sequence[str] | None = None, spent: float = 0.0) -> int:
     """`spent` is how many seconds of a time limit have gone before this call."""
     started = time.monotonic() - spent
     with lasting_stderr(), client_settings():
-        name = "tailwise"
+        name, before = "tailwise", COMMAND_LINE.set(True)
         try:
             with kept_stdout():
                 arguments = build_parser().parse_args(argv, argparse.Namespace(started=started))
@@ -173,4 +173,6 @@ def main(argv: Sequence[str] | None = None, spent: float = 0.0) -> int:
                 raise
             print(f"{name}: A disk or a store failed ({cause(error)}). Mend it and run this again.", file=sys.stderr)
             return FAILED
+        finally:
+            COMMAND_LINE.reset(before)
     return 0  # the reader of a stream, such as `head`, has seen enough
