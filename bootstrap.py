@@ -1,7 +1,7 @@
 """Set up .venv with nothing but Python, and run the main job or the tests in it.
 
 python bootstrap.py run [-P data=FILE -P target=COL ...]    the main job, through `mlflow run`
-python bootstrap.py test [PYTEST OPTIONS]                   the tests
+python bootstrap.py test [PYTEST OPTIONS]                   the tests; with --quick, those that take under a minute
 python bootstrap.py install                                 the set-up alone
 """
 

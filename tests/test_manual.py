@@ -17,7 +17,7 @@ import tailwise
 from tailwise.cli import build_parser, main
 from tailwise.example import synthetic_claims
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
     "serve_a_model": "quantile_0.95",
     "register_a_trial": "Version 2 is the champion",

@@ -45,12 +45,8 @@ __all__ = [
     "register",
     "resampling",
 ]
-_MODULES = (
-    "example",
-    "metrics",
-    "mlflow",
-    "resampling",
-)  # mlflow is not in __all__, where a star import would shadow MLflow
+# mlflow is not in __all__, where a star import would shadow MLflow.
+_MODULES = ("example", "metrics", "mlflow", "resampling")
 
 _HOMES = {
     "AutoClassifier": "estimators.auto",
