@@ -36,7 +36,7 @@ class Side:
     @classmethod
     def of(cls, model: Model, rows: Dataset) -> "Side":
         if isinstance(model, ClassModel):
-            return cls(model, rows, model.verdicts(rows.X))
+            return cls(model, rows, model.classify(rows.X))
         return cls(model, rows, (model.answer(rows.X)["prediction"],))
 
     def objective(self, metric: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tailwise.metrics import classes as formulas
 from tailwise.metrics.custom import CustomMetric
-from tailwise.metrics.custom_classes import UserFitness
+from tailwise.metrics.custom_classes import CustomClassMetric
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
@@ -25,7 +25,7 @@ class ClassMetric:
     of_probabilities: Callable[[Array, Array, Array | None], Array] | None = None
     beta: float | None = None
     costs: Array | None = None
-    user: UserFitness | None = None
+    user: CustomClassMetric | None = None
 
 
 CLASS_METRICS: dict[str, ClassMetric] = {
@@ -152,7 +152,7 @@ def _from_costs(matrix: Any, labels: Array) -> ClassMetric:
 
 def _from_function(function: Any, labels: Array, positive: int) -> tuple[str, ClassMetric]:
     custom = CustomMetric.of(function)
-    user = UserFitness(custom, labels, positive)
+    user = CustomClassMetric(custom, labels, positive)
     taken = custom.name in (*CLASS_METRICS, "precision", "recall")
     name = f"custom_{custom.name}" if taken else custom.name
     if user.needs_proba:

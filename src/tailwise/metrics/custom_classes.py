@@ -15,7 +15,7 @@ MOST_REBUILT_ROWS = 20_000
 MOST_REMEMBERED = 50_000
 
 
-class UserFitness:
+class CustomClassMetric:
     """Calls the user's function with their own labels.
 
     As in scikit-learn, a function of probabilities gets those of one class when there are two, its `pos_label` or

@@ -160,7 +160,7 @@ class ClassModel(Model):
     def probabilities(self, X: Array) -> Array:
         return self.decision.probabilities(self.values(X, self.root)[0])
 
-    def verdicts(self, X: Array, threshold: float | None = None) -> tuple[Array, Array]:
+    def classify(self, X: Array, threshold: float | None = None) -> tuple[Array, Array]:
         """The probabilities, and the position of each row's class."""
         probabilities = self.probabilities(X)
         return probabilities, self.decision.choose(probabilities, threshold)
@@ -169,6 +169,6 @@ class ClassModel(Model):
         return _defaults(THRESHOLD) | super().defaults()
 
     def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
-        probabilities, chosen = self.verdicts(X, params["threshold"])
+        probabilities, chosen = self.classify(X, params["threshold"])
         answer = {"prediction": np.array(self.classes)[chosen]}
         return answer | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.classes)}

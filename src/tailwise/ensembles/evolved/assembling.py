@@ -58,7 +58,7 @@ class ClassAssembler:
 
     def answers(self, model: Model, X: Array) -> ClassOutput:
         assert isinstance(model, ClassModel)
-        return ClassOutput(*model.verdicts(X))
+        return ClassOutput(*model.classify(X))
 
     def test(self, model: Model, rows: Dataset, answers: ClassOutput) -> dict[str, float]:
         return self.blender.scores(rows.y, *answers, rows.weight)
