@@ -140,7 +140,7 @@ def test_the_study_is_read_and_written_through_a_lock_that_outlasts_the_drivers_
     opened = through_a_lock(lambda: storage.open_storage("sqlite:///optuna.db"))
     study = through_a_lock(lambda: optuna.create_study(storage=opened))
     study.add_trial(optuna.create_trial(value=1.0))
-    assert through_a_lock(lambda: optuna.load_study(study_name=study.study_name, storage=opened)).best_value == 1
+    study = through_a_lock(lambda: storage.OpenStudy(opened, study.study_name))
     assert len(through_a_lock(study.get_trials)) == 1
 
 

@@ -30,6 +30,12 @@ def fit(frame=None, **options):
     return tailwise.fit(labelled() if frame is None else frame, **options)
 
 
+def kept_study(dump):
+    with contextlib.closing(sqlite3.connect("optuna.db")) as database:
+        database.executescript(dump.read_text())
+    return runpy.run_path(str(dump.with_name("make.py")))
+
+
 def metrics(client, result):
     return client.get_run(result.run_id).data.metrics
 
@@ -86,12 +92,24 @@ def test_a_study_keeps_its_choices_when_the_preset_gains_one(client, monkeypatch
     assert fit(trials=3).trials == 5
 
 
+def test_a_kept_study_resumes_under_a_space_with_one_more_axis(client, monkeypatch):
+    kept = kept_study(Path(__file__).with_name("kept") / "regression-1.sql")
+    monkeypatch.setitem(presets._BINNED, "flavour", ["plain", "spiced"])
+    tailwise.fit(kept["rows"]("regression"), trials=6, **kept["job"]("regression"))
+    trials = assert_in_step(client, "kept")
+    old, new = [trial.params for trial in trials[:3]], [trial.params for trial in trials[4:-1]]
+    assert "spiced" in {params["flavour"] for params in new}
+    for params in new:
+        assert params.pop("flavour") == "spiced" or not any(params.items() <= at.items() for at in old)
+    assert any(name.startswith("trial_2.") for name in trials[-1].system_attrs["tailwise:columns"])
+
+
 def test_a_study_that_is_being_searched_is_refused_until_it_is_free(client, monkeypatch):
-    study = optuna.load_study(study_name="s", storage=fit(trials=1).study_storage)
+    study = storage.OpenStudy(storage.open_storage(fit(trials=1).study_storage), "s")
     with storage.claimed(study), pytest.raises(tailwise.InputError, match=f"being searched by .* {os.getpid()}"):
         fit()
     monkeypatch.setattr(storage.time, "time", lambda: 1000.0)
-    storage.hide(study, "tailwise:owner:far", ["another-machine 1 1", 990.0])
+    study.hide("tailwise:owner:far", ["another-machine 1 1", 990.0])
     with pytest.raises(tailwise.InputError, match="for a minute if it was killed"), storage.claimed(study):
         pass
     monkeypatch.setattr(storage.time, "time", lambda: 1100.0)
@@ -173,9 +191,7 @@ def test_a_large_table_has_compact_meta_features_and_top_keeps_only_the_best(cli
 @pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("kept").glob("*.sql")), ids=lambda path: path.stem)
 def test_a_study_of_an_earlier_release_is_rebuilt_and_continued(client, dump):
     """Never rewrite a kept study; add a new one."""
-    kept, task = runpy.run_path(str(dump.with_name("make.py"))), dump.stem.partition("-")[0]
-    with contextlib.closing(sqlite3.connect("optuna.db")) as database:
-        database.executescript(dump.read_text())
+    kept, task = kept_study(dump), dump.stem.partition("-")[0]
     study, job = remembered(storage.open_storage("sqlite:///optuna.db"), "kept")
     before = study.trials
     assert fit_result(job["result"]).trials == len(before) == 4

@@ -46,7 +46,9 @@ def test_every_trial_has_one_finished_child_run(finished):
             str(trial.number),
             trial.user_attrs["mlflow_run_id"],
         )
-        assert {"discretizer", "max_bins", "classifier", "regressor", "balancing"} <= set(run.data.params)
+        binned = {"discretizer", "classifier", "balancing"}
+        assert binned & set(run.data.params) == (set() if run.data.params["max_bins"] == "1" else binned)
+        assert run.data.tags["origin"] == trial.user_attrs["origin"]
         assert run.info.status == ("FAILED" if trial.value is None else "FINISHED")
         assert run.data.metrics.get("validation_r2") == trial.value
     assert trials[result.winner].value == result.validation["r2"]

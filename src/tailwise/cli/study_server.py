@@ -28,7 +28,7 @@ class _Quiet(WSGIRequestHandler):
 
 class _Application:
     def __init__(self, storage: BaseStorage, artifacts: Path, mlflow_url: str) -> None:
-        self._storage, self._mlflow_url = storage, mlflow_url
+        self._studies, self._mlflow_url = storage, mlflow_url
         self._dashboard = optuna_dashboard.wsgi(storage, artifact_store=FileSystemArtifactStore(artifacts))
 
     def __call__(self, request: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
@@ -43,7 +43,7 @@ class _Application:
 
     def _open(self, query: dict[str, list[str]], respond: Callable[..., Any]) -> Iterable[bytes]:
         try:
-            place = f"/dashboard/studies/{self._storage.get_study_id_from_name(query['study'][0])}"
+            place = f"/dashboard/studies/{self._studies.get_study_id_from_name(query['study'][0])}"
             place += f"/trials?numbers={int(query['trial'][0])}" if "trial" in query else ""
         except (KeyError, ValueError):
             respond("404 Not Found", [("Content-Type", "text/plain")])

@@ -92,7 +92,7 @@ def _choices(session: Session, trials: Sequence[Trial], sign: int) -> pd.DataFra
     best: dict[str, dict[str, float]] = {}
     for trial in trials:
         if trial.value is not None and trial.params and not trial.params.get("focus"):
-            for axis in trial.params.keys() - session.space.idle(trial.params):
+            for axis in trial.params:
                 by_choice, choice = best.setdefault(axis, {}), str(trial.params[axis])
                 by_choice[choice] = max(by_choice.get(choice, -np.inf), sign * trial.value)
     rows = []

@@ -3,8 +3,10 @@
 import math
 import time
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from optuna.samplers import TPESampler
 
 from tailwise.ensembles.columns import Column, Grown
 from tailwise.ensembles.task import Task
@@ -32,6 +34,7 @@ _BLEND_CELLS = 50_000_000
 @dataclass(eq=False)
 class _Candidate:
     params: Params
+    origin: str
     design: Any
     steps: Steps[Grown]
     order: int
@@ -67,16 +70,17 @@ class Search:
         self._count, self._listeners, self._earlier = count, listeners, len(earlier)
         # The same seed would have a resumed search draw what the first one drew.
         seed = runner.problem.seed_for("sampler", *[len(earlier)] * bool(earlier))
-        self._proposer = Proposer(space, task.objective.greater_is_better, seed)
+        self._proposer = Proposer(space, task.objective.greater_is_better, TPESampler(seed=seed, n_startup_trials=6))
         self._growing: list[_Candidate] = []
-        self._portfolio = len(space.portfolio())
         self._asked = self._dry = 0
         self._exhausted = False
-        self._signatures: set[Hashable] = set()
+        self._scores: dict[Hashable, float | None] = {}
         for trial in earlier:
-            if trial.params and not trial.sources:
-                self._proposer.tell(trial.params, trial.value)
-                self._repeats(trial.params, trial.columns)
+            if trial.params and (params := space.complete(space.recalled(trial.params))):
+                self._proposer.recall(params, trial.value)
+                self._scores[_signature(params, trial.columns)] = trial.value
+        for params in space.portfolio():
+            self._proposer.enqueue(params, "portfolio")
         self._reserve()
 
     @property
@@ -129,12 +133,11 @@ class Search:
         return starved and len(self._growing) < max(_MOST_GROWING, jobs)
 
     def _ask(self) -> None:
-        params = self._proposer.propose()
-        if params is None:
+        if (proposed := self._proposer.propose()) is None:
             self._exhausted = True
             return
-        design = self._task.columns.design(self._space.choices(params))
-        self._growing.append(_Candidate(params, design, self._task.columns.grow(self._runner, design), self._asked))
+        design = self._task.columns.design(self._space.choices(proposed[0]))
+        self._growing.append(_Candidate(*proposed, design, self._task.columns.grow(self._runner, design), self._asked))
         self._asked += 1
 
     def _advance(self, candidate: _Candidate) -> None:
@@ -165,7 +168,7 @@ class Search:
         left = self._budget.left_to_search() * runner.executor.jobs - runner.estimate(runner.pending) / 2
         first = not self.ranked and candidate is self._growing[0]
         opening = _HURRIED_OPENING_SHARE if self._space.traits.hurried else _OPENING_SHARE
-        share = opening if candidate.order < self._portfolio and not candidate.steps_taken else _STEP_SHARE
+        share = opening if candidate.origin == "portfolio" and not candidate.steps_taken else _STEP_SHARE
         return first or cost == 0 or cost <= share * left
 
     def _tell_one(self) -> bool:
@@ -178,25 +181,20 @@ class Search:
         if candidate is None:
             return False
         self._growing.remove(candidate)
-        outcome = candidate.outcome
-        if isinstance(outcome, StopGrowing) or (
-            isinstance(outcome, Grown) and self._repeats(candidate.params, outcome.columns)
-        ):
+        params, outcome = candidate.params, candidate.outcome
+        signature = _signature(params, outcome.columns) if isinstance(outcome, Grown) else None
+        if isinstance(outcome, StopGrowing) or (signature and signature in self._scores and self._count is None):
+            self._proposer.tell(params, self._scores.get(signature))
             self._dry += 1
             return True
         self._dry = 0
         assert outcome is not None
-        trial = self._trial(candidate.params, candidate.started, outcome, candidate.design)
-        self._proposer.tell(candidate.params, trial.value)
+        trial = replace(self._trial(params, candidate.started, outcome, candidate.design), origin=candidate.origin)
+        if signature:
+            self._scores[signature] = trial.value
+        self._proposer.tell(params, trial.value)
         self._record(trial)
         return True
-
-    def _repeats(self, params: Params, columns: dict[str, Column]) -> bool:
-        how = [params.get(axis) for axis in ("weighting", "thinning")] if len(columns) > 1 else []
-        signature = (*how, *(column.key for column in columns.values()))
-        seen = signature in self._signatures
-        self._signatures.add(signature)
-        return seen and self._count is None
 
     def _trial(
         self,
@@ -223,18 +221,8 @@ class Search:
             return Trial(number, params, started, time.time(), error=cause, trace=trace, sources=sources)
         facts = ensemble.facts | {"fit_seconds": cost_of(self._runner, outcome.columns.values()).fit}
         facts |= {"stopped": outcome.stopped} if outcome.stopped else {}
-        return Trial(
-            number,
-            params,
-            started,
-            time.time(),
-            ensemble,
-            value,
-            outcome.curve,
-            facts,
-            sources=sources,
-            columns=outcome.columns,
-        )
+        trial = Trial(number, params, started, time.time(), ensemble, value, outcome.curve, facts)
+        return replace(trial, sources=sources, columns=outcome.columns)
 
     def _record(self, trial: Trial) -> None:
         self.trials.append(trial)
@@ -274,3 +262,9 @@ class Search:
         if len(self._designs()) > 1 and self._added != self._count:
             sources = {name: params for name, _, params in distinct if name in self.offered}
             self._record(self._trial({}, time.time(), Grown(self.offered), None, sources))
+
+
+def _signature(params: Params, columns: dict[str, Column]) -> Hashable:
+    """Equal for designs that come to the same ensemble."""
+    how = [params.get(axis) for axis in ("weighting", "thinning")] if len(columns) > 1 else []
+    return (*how, *(column.key for column in columns.values()))

@@ -1,6 +1,7 @@
 """The built-in search spaces, and the designs that each search tries first.
 
-The first choice on each axis is what a design takes where that axis makes no difference.
+Axes are asked in the order in which they are listed. The first choice on each is its default: what a trial is taken
+to have had if it was stored before the axis existed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,11 +16,15 @@ GLM = "tweedie_glm"
 
 @dataclass(frozen=True)
 class Presets:
-    """`idle` names the axes that make no difference to a design. `learners` is the axis of plain learners."""
+    """`learners` is the axis of plain learners.
+
+    Given the earlier answers, `when` says whether an axis plays a part, and `only` which of its choices are open.
+    """
 
     spaces: Mapping[str, Mapping[str, Sequence[Any]]]
     portfolio: Callable[[TableTraits], Sequence[Params]]
-    idle: Callable[[Params], list[str]]
+    when: Mapping[str, Callable[[Params], bool]]
+    only: Mapping[str, Callable[[Params, list[Any]], list[Any]]]
     learners: str
     plain: Params
 
@@ -63,12 +68,18 @@ _BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
 }
 
 
-def _binned_idle(params: Params) -> list[str]:
-    if params["max_bins"] == 1:
-        # Focus is searched for built-in plain learners alone: a user's own may take no weights.
-        own = [] if params["regressor"] in _BINNED["regressor"] else ["focus"]
-        return [*own, "discretizer", "classifier", "balancing", "correction", "gate", "weighting", "patience"]
-    return ["focus", "correction"] if params["balancing"] == "none" else ["focus"]
+def _is_binned(at: Params) -> bool:
+    return at["max_bins"] > 1
+
+
+def _focuses(at: Params, listed: list[Any]) -> list[Any]:
+    """Focus is searched for built-in plain learners alone: a user's own may take no weights."""
+    return listed if not _is_binned(at) and at["regressor"] in _BINNED["regressor"] else listed[:1]
+
+
+_BINNED_WHEN = dict.fromkeys(
+    ("discretizer", "classifier", "balancing", "gate", "weighting", "min_bin_rows", "patience"), _is_binned
+) | {"correction": lambda at: at.get("balancing") not in ("none", None)}
 
 
 def _plain(regressor: str, **more: Any) -> Params:
@@ -76,12 +87,7 @@ def _plain(regressor: str, **more: Any) -> Params:
 
 
 def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) -> Params:
-    return {
-        "regressor": regressor,
-        "classifier": classifier,
-        "discretizer": discretizer,
-        "max_bins": max_bins,
-    }
+    return {"regressor": regressor, "classifier": classifier, "discretizer": discretizer, "max_bins": max_bins}
 
 
 def _for_curves(traits: TableTraits) -> list[Params]:
@@ -139,7 +145,8 @@ def _for_numbers(traits: TableTraits) -> list[Params]:
 REGRESSION = Presets(
     {"default": _BINNED, "paper": _BINNED_PAPER},
     _for_numbers,
-    _binned_idle,
+    _BINNED_WHEN,
+    {"focus": _focuses},
     "regressor",
     {"max_bins": 1},
 )
@@ -171,11 +178,10 @@ _EVOLVED_PAPER: dict[str, list[Any]] = _EVOLVED | {
     "generations": [1000],
 }
 
-
-def _evolved_idle(params: Params) -> list[str]:
-    unthinned = ["thinning"] if params["weighting"] in ("uniform", "best_member", "roc_hull") else []
-    return unthinned + (["level"] if params["balancing"] == "none" else [])
-
+_EVOLVED_WHEN: dict[str, Callable[[Params], bool]] = {
+    "level": lambda at: at["balancing"] not in ("none", None),
+    "thinning": lambda at: at["weighting"] not in ("uniform", "best_member", "roc_hull"),
+}
 
 CLASSIFICATION = Presets(
     {"default": _EVOLVED, "paper": _EVOLVED_PAPER},
@@ -184,7 +190,8 @@ CLASSIFICATION = Presets(
         {"pool": "strong", "balancing": "smote", "level": 300},
         {"pool": "diverse"},
     ],
-    _evolved_idle,
+    _EVOLVED_WHEN,
+    {},
     "pool",
     {},
 )

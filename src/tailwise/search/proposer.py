@@ -1,17 +1,15 @@
 """Which design to try next."""
 
 import contextlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
 
-import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.trial import TrialState
 
 from tailwise.search.presets import Params
 from tailwise.search.space import Space
 
-_MUTATIONS = 400
+_MOST_REPEATS = 8  # in a row, after which the sampler is handed a design that is untried
 
 
 @contextlib.contextmanager
@@ -24,68 +22,55 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(before)
 
 
-def distributions(space: Space) -> dict[str, BaseDistribution]:
-    def of(labels: list[object]) -> BaseDistribution:
-        whole = sorted(label for label in labels if type(label) is int)
-        if len(whole) == len(labels) == whole[-1] - whole[0] + 1:
-            return IntDistribution(whole[0], whole[-1])
-        return CategoricalDistribution(labels)  # type: ignore[arg-type]
-
-    return {axis: of(list(choices)) for axis, choices in space.axes.items()}
-
-
 class Proposer:
-    """The opening designs, then Optuna's TPE sampler, never the same design twice.
+    """The portfolio, then what the sampler asks for. No design is proposed twice.
 
-    The sampler works on a study in memory: many of its candidates are repeats or too dear, and only those
-    that become trials belong in the stored study.
+    The sampler works on a study in memory: many of its designs are repeats or too dear, and only those that become
+    trials belong in the stored study.
     """
 
-    def __init__(self, space: Space, greater_is_better: bool, seed: int) -> None:
-        self._worse: Any = min if greater_is_better else max
-        self._worst: float | None = None
-        self._space = space
-        self._distributions = distributions(space)
-        self._portfolio = space.portfolio()
-        self._seen: set[tuple[object, ...]] = set()
-        self._rng = np.random.default_rng(seed)
+    def __init__(self, space: Space, greater_is_better: bool, sampler: optuna.samplers.BaseSampler) -> None:
+        self._space, self._grid = space, space.designs({})
+        self._asked: dict[Hashable, list[optuna.Trial]] = {}
+        self._known: dict[Hashable, float | None] = {}
         with quiet_optuna():
             self._study = optuna.create_study(
-                direction="maximize" if greater_is_better else "minimize",
-                sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6),
+                direction="maximize" if greater_is_better else "minimize", sampler=sampler
             )
 
-    def propose(self) -> Params | None:
-        """None once no untried design can be found."""
-        while self._portfolio:
-            if params := self._if_new(self._portfolio.pop(0)):
-                return params
-        trial = self._study.ask(self._distributions)
-        self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
-        candidate = {axis: trial.params[axis] for axis in self._space.axes}
-        free = [(axis, list(choices)) for axis, choices in self._space.axes.items() if len(choices) > 1]
-        for _ in range(_MUTATIONS if free else 1):
-            if params := self._if_new(candidate):
-                return params
-            if free:
-                axis, labels = free[self._rng.integers(len(free))]
-                candidate[axis] = labels[self._rng.integers(len(labels))]
-        return None
+    def enqueue(self, params: Params, origin: str) -> None:
+        self._study.enqueue_trial(self._space.answers(params), {"origin": origin})
+
+    def recall(self, params: Params, value: float | None) -> None:
+        """Tell the sampler of an earlier search's trial."""
+        self.enqueue(params, "earlier")
+        self._space.suggest(trial := self._study.ask())
+        self._asked[_key(params)] = [trial]
+        self.tell(params, value)
+
+    def propose(self) -> tuple[Params, str] | None:
+        """A design and its origin, or None once all have been tried."""
+        repeats = 0
+        while True:
+            if repeats == _MOST_REPEATS:
+                if not (untried := next((at for at in self._grid if _key(at) not in self._asked), None)):
+                    return None
+                self.enqueue(untried, "sampler")
+            params = self._space.suggest(trial := self._study.ask())
+            is_new = (key := _key(params)) not in self._asked
+            self._asked.setdefault(key, []).append(trial)
+            if is_new:
+                return params, trial.user_attrs.get("origin", "sampler")
+            if key in self._known:
+                self.tell(params, self._known[key])
+            repeats += "origin" not in trial.user_attrs
 
     def tell(self, params: Params, value: float | None) -> None:
-        """A failure counts as the worst score so far. The sampler would otherwise keep trying what it knows least."""
-        self._if_new(params)
-        if value is not None:
-            self._worst = value if self._worst is None else self._worse(self._worst, value)
-        if (value := self._worst if value is None else value) is not None:
-            self._study.add_trial(
-                optuna.trial.create_trial(params=params, distributions=self._distributions, value=value)
-            )
+        """A design without a score is pruned: a sampler ignores a failed trial, and would keep asking for it."""
+        self._known[key := _key(params)] = value
+        while self._asked[key]:
+            self._study.tell(self._asked[key].pop(), value, TrialState.PRUNED if value is None else None)
 
-    def _if_new(self, params: Params) -> Params | None:
-        params = self._space.canonical(params)
-        key = tuple(params[axis] for axis in self._space.axes)
-        if key in self._seen:
-            return None
-        self._seen.add(key)
-        return params
+
+def _key(params: Params) -> Hashable:
+    return frozenset(params.items())

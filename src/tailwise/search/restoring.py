@@ -23,7 +23,7 @@ def restored(
     columns = {}
     for name in trial.names:
         params, own = (trial.sources[name], name.partition(".")[2]) if trial.sources else (trial.params, name)
-        design = task.columns.design(space.choices(params))
+        design = task.columns.design(space.choices(space.recalled(params)))
         columns[name] = runner.drive(task.columns.column(runner, design, own), left)
     if not weigh:
         return replace(trial, columns=columns)

@@ -1,8 +1,11 @@
 """A search space: a preset, narrowed or extended by the user."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 
 from tailwise.components.discretizers import as_discretizer
 from tailwise.components.entries import described
@@ -26,7 +29,7 @@ class Space:
         listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
         self.learners = presets.learners
         self.warm: list[Params] = []  # an earlier model's designs, to try before all others
-        self._built_in = listed[presets.learners]
+        self._built_in = dict(listed)
         listed |= _by_axis(narrow, listed, "space")
         for axis, more in _by_axis(extend, listed, "extend").items():
             listed[axis] = [*listed[axis], *more]
@@ -43,31 +46,61 @@ class Space:
         return {axis: next(iter(choices)) for axis, choices in self.axes.items()}
 
     def choices(self, params: Params) -> dict[str, Any]:
-        return {axis: self.axes[axis][label] for axis, label in params.items()}
+        """What a design's labels stand for, on every axis."""
+        return {axis: self.axes[axis].get(label, label) for axis, label in (self.first | params).items()}
 
-    def idle(self, params: Params) -> list[str]:
-        """The axes that make no difference to this design."""
-        return self._presets.idle(params)
+    def suggest(self, trial: optuna.Trial) -> Params:
+        """Ask the trial for the axes that play a part."""
+        params: Params = {}
+        for axis in self.axes:
+            if labels := self._open(axis, params):
+                name, asked = self._name(axis, labels), distribution(labels)
+                if isinstance(asked, IntDistribution):
+                    params[axis] = trial.suggest_int(name, asked.low, asked.high)
+                else:
+                    params[axis] = trial.suggest_categorical(name, labels)
+        return params
 
-    def canonical(self, params: Params) -> Params:
-        """The one spelling of a design that has axes which make no difference to it."""
-        first = self.first
-        return params | {axis: first[axis] for axis in self.idle(params)}
+    def answers(self, params: Params) -> Params:
+        """A design under the names by which `suggest` asks for it."""
+        return {self._name(axis, self._open(axis, params)): label for axis, label in params.items()}
+
+    def designs(self, fixed: Params, params: Params | None = None, at: int = 0) -> Iterator[Params]:
+        """All that have the `fixed` choices, where these play a part. Each axis gives its first choice first."""
+        params = params or {}
+        if at == len(self.axes):
+            yield params
+        elif not (labels := self._open(axis := list(self.axes)[at], params)):
+            yield from self.designs(fixed, params, at + 1)
+        else:
+            for label in labels:
+                if fixed.get(axis, label) == label:
+                    yield from self.designs(fixed, params | {axis: label}, at + 1)
+
+    def recalled(self, stored: Params) -> Params:
+        """A stored design, with the default of any axis that it lacks, and without those that played no part."""
+        params: Params = {}
+        for axis in self.axes:
+            if self._open(axis, params):
+                params[axis] = stored.get(axis, self._labelled(axis, self._built_in[axis][0])[0])
+        return params
 
     def portfolio(self) -> list[Params]:
         """The preset's opening designs that lie in this space, and each of the user's learners by itself."""
         presets = self._presets
-        own = [label for label in self.axes[presets.learners] if label not in self._built_in]
+        own = [label for label in self.axes[presets.learners] if label not in self._built_in[presets.learners]]
         alone = [presets.plain | {presets.learners: label} for label in own]
         usual = presets.portfolio(self.traits)
-        wanted = [*self.warm, *usual[:2], *alone, *usual[2:]]
-        inside = [at for at in wanted if self.holds(at)]
-        return [self.first | at for number, at in enumerate(inside) if at not in inside[:number]] or [self.first]
+        inside = [at for wanted in [*self.warm, *usual[:2], *alone, *usual[2:]] if (at := self.complete(wanted))]
+        return [at for number, at in enumerate(inside) if at not in inside[:number]] or [next(self.designs({}))]
+
+    def complete(self, partial: Params) -> Params | None:
+        """The first design that has these choices, if the space holds one."""
+        return next(self.designs(partial), None) if self.holds(partial) else None
 
     def samples(self) -> list[dict[str, Any]]:
         """Designs that between them hold every choice, so that all can be checked before the search."""
-        first = self.first
-        return [self.choices(first | {axis: label}) for axis in self.axes for label in self.axes[axis]]
+        return [self.choices({axis: label}) for axis in self.axes for label in self.axes[axis]]
 
     def keep(self, labels: Mapping[str, Sequence[Any]]) -> None:
         """Narrow the axes to the choices that a study began with, which Optuna does not let change."""
@@ -81,6 +114,15 @@ class Space:
         entries = [entry for axis in _LEARNER_AXES for entry in self.axes.get(axis, {}).values()]
         learners = [at for entry in entries for at in (entry if isinstance(entry, list) else [entry])]
         return [at.estimator for at in learners if isinstance(at, Learner) and at.estimator is not None]
+
+    def _open(self, axis: str, params: Params) -> list[Any]:
+        """The choices that the earlier answers leave; none where the axis plays no part."""
+        when, only, labels = self._presets.when.get(axis), self._presets.only.get(axis), list(self.axes[axis])
+        return [] if when and not when(params) else only(params, labels) if only else labels
+
+    def _name(self, axis: str, labels: list[Any]) -> str:
+        """Optuna lets one name have only one list of choices."""
+        return axis if len(labels) == len(self.axes[axis]) else f"{axis} of {labels}"
 
     def _labelled(self, axis: str, entry: Any) -> tuple[Any, Any]:
         if entry is None or isinstance(entry, str | int | float):
@@ -110,6 +152,13 @@ class Space:
             count += 1
             taken = f"{name}_{count}"
         return taken
+
+
+def distribution(labels: list[Any]) -> BaseDistribution:
+    whole = sorted(label for label in labels if type(label) is int)
+    if len(whole) == len(labels) == whole[-1] - whole[0] + 1:
+        return IntDistribution(whole[0], whole[-1])
+    return CategoricalDistribution(labels)
 
 
 def _by_axis(given: Any, axes: Mapping[str, Any], option: str) -> dict[str, list[Any]]:

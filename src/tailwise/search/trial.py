@@ -29,6 +29,7 @@ class Trial:
     sources: dict[str, Params] | None = None
     columns: dict[str, Column] = field(default_factory=dict)
     names: Sequence[str] = ()
+    origin: str = "blend"  # or portfolio, sampler or user
 
     @property
     def is_scored_design(self) -> bool:

@@ -54,14 +54,14 @@ class Recorder:
         self.run_ids: dict[int, str] = {}
         self._study, self._log = study, log
         self._entries: list[_Entry] = []
-        self._tracking, self._storage = _Store("MLflow"), _Store("the study")
+        self._tracking, self._optuna = _Store("MLflow"), _Store("the study")
         self._spoiled: list[Exception] = []
         self._changed = threading.Condition()
         self._progressed, self._link_wait = time.monotonic(), _LINK_WAIT
         self._study_is_over = self._is_over = self.had_faults = False
         self.threads = [
             threading.Thread(target=self._work, args=work, name="tailwise-recorder", daemon=True)
-            for work in ((self._tracking, self._next_for_tracking), (self._storage, self._next_for_study))
+            for work in ((self._tracking, self._next_for_tracking), (self._optuna, self._next_for_study))
         ]
 
     def __enter__(self) -> Self:
@@ -80,7 +80,7 @@ class Recorder:
         with self._changed:
             try:
                 self._link_wait = min(self._link_wait, patience)
-                self._wait_until(lambda: self.has_study or is_lost(self._storage))
+                self._wait_until(lambda: self.has_study or is_lost(self._optuna))
                 self._study_is_over = True
                 self._wait_until(lambda: all(entry.closed for entry in self._entries) or is_lost(self._tracking))
             finally:
@@ -95,7 +95,7 @@ class Recorder:
             self._wait_until(
                 lambda: (
                     len(self._entries) <= _BACKLOG
-                    or any(store.fault is not None for store in (self._tracking, self._storage))
+                    or any(store.fault is not None for store in (self._tracking, self._optuna))
                     or time.monotonic() > self._progressed + _LONGEST_WAIT
                 )
             )
@@ -116,7 +116,7 @@ class Recorder:
                 f"({'it did not answer' if store.fault is None else durable.cause(store.fault)}). "
                 f"Once it works, run the same fit with --study {self._study.name} --trials 1 to bring the two in step."
                 for store, lacking in (
-                    (self._storage, sum(not entry.stored for entry in self._entries)),
+                    (self._optuna, sum(not entry.stored for entry in self._entries)),
                     (self._tracking, sum(not entry.closed for entry in self._entries)),
                 )
                 if lacking

@@ -58,7 +58,7 @@ class SearchLog:
 
     def open_trial(self, trial: Trial) -> str:
         link = links.study_url(self._study, trial.number)
-        tags = {PARENT: self.run.id, TRIAL: str(trial.number)}
+        tags = {PARENT: self.run.id, TRIAL: str(trial.number), "origin": trial.origin}
         tags["mlflow.note.content"] = f"[Trial {trial.number} in the Optuna dashboard]({link})"
         name = f"trial {trial.number}" + (" (blend)" if trial.sources else "")
         started, tags = int(trial.started * 1000), self.run.tags | self._tags | tags
@@ -131,4 +131,5 @@ def _params(trial: Trial) -> dict[str, Any]:
     if not trial.sources or trial.ensemble is None:
         return trial.params
     designs = [trial.sources[name] for name in trial.ensemble.needs]
-    return {axis: "+".join(dict.fromkeys(str(design[axis]) for design in designs)) for axis in designs[0]}
+    axes = dict.fromkeys(axis for design in designs for axis in design)
+    return {axis: "+".join(dict.fromkeys(str(at[axis]) for at in designs if axis in at)) for axis in axes}

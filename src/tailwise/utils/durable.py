@@ -139,7 +139,7 @@ def patiently(call: Callable[[], _T], seconds: float | None = None, *, is_first:
 
 
 def patient(kind: type[_T]) -> type[_T]:
-    """Have each public method of a store's client, and those in its `also_patient`, outlast an outage.
+    """Have each public method of a store's client outlast an outage.
 
     Once one has given up, the others try only once until the store is back, or each step of a job would wait again.
     """
@@ -160,7 +160,7 @@ def patient(kind: type[_T]) -> type[_T]:
         return call
 
     for name, method in inspect.getmembers_static(kind, inspect.isfunction):
-        if not name.startswith("_") or name in getattr(kind, "also_patient", ()):
+        if not name.startswith("_"):
             setattr(kind, name, retrying(method))
     return kind
 

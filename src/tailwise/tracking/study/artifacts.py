@@ -15,7 +15,7 @@ from optuna.storages.journal import JournalFileBackend
 
 from tailwise.search.proposer import quiet_optuna
 from tailwise.search.trial import Trial
-from tailwise.tracking.study.storage import hidden, hide
+from tailwise.tracking.study.storage import OpenStudy
 from tailwise.utils.escaping import as_code
 
 
@@ -47,18 +47,18 @@ def trial_note(trial: Trial, study: str, link: str | None) -> str:
     return (f"[MLflow run]({link})\n\n" if link else "") + as_code(lines)
 
 
-def copy_study(source: optuna.Study, artifacts: Path, folder: Path) -> None:
+def copy_study(source: OpenStudy, artifacts: Path, folder: Path) -> None:
     """Write `journal.log` and `artifacts/`, which `optuna-dashboard` opens as they are."""
     (folder / "artifacts").mkdir(parents=True)
     storage = JournalStorage(JournalFileBackend(str(folder / "journal.log")))
     with quiet_optuna():
-        copy = optuna.create_study(storage=storage, study_name=source.study_name, direction=source.direction)
+        optuna.create_study(storage=storage, study_name=source.study_name, direction=source.direction)
+    copy, trials = OpenStudy(storage, source.study_name), source.get_trials()
     for key, value in source.user_attrs.items():
         copy.set_user_attr(key, value)
-    trials = source.get_trials(deepcopy=False)
-    ids = {trial._trial_id: storage.create_new_trial(copy._study_id, trial) for trial in trials}
-    for key, value in hidden(source).items():
-        hide(copy, _renumbered(key, ids), value)
+    ids = {source.trial_id(trial.number): storage.create_new_trial(copy.id, trial) for trial in trials}
+    for key, value in source.hidden().items():
+        copy.hide(_renumbered(key, ids), value)
     for kind, _, name in (key.partition(":") for trial in trials for key in trial.system_attrs):
         if kind == "artifacts":
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # the study began in another folder

@@ -4,12 +4,15 @@ import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import optuna
 from optuna.storages import BaseStorage, RDBStorage
+from optuna.trial import FrozenTrial, TrialState
 
 from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import why_unwritable
@@ -33,7 +36,27 @@ def artifact_folder(url: str) -> Path:
 
 @patient
 class _Storage(RDBStorage):
-    also_patient = ("_get_trials", "_get_best_trial_id")  # Optuna's cache reads by these
+    pass
+
+
+class OpenStudy(optuna.Study):
+    """A study, and the way to its system attributes, which the dashboard does not show."""
+
+    def __init__(self, storage: BaseStorage, name: str) -> None:
+        super().__init__(name, storage)
+        self.storage, self.id = storage, storage.get_study_id_from_name(name)
+
+    def get_trials(self, deepcopy: bool = False, states: Container[TrialState] | None = None) -> list[FrozenTrial]:
+        return patiently(partial(super().get_trials, deepcopy, states))
+
+    def trial_id(self, number: int) -> int:
+        return self.storage.get_trial_id_from_study_id_trial_number(self.id, number)
+
+    def hidden(self) -> dict[str, Any]:
+        return self.storage.get_study_system_attrs(self.id)
+
+    def hide(self, key: str, value: Any) -> None:
+        self.storage.set_study_system_attr(self.id, key, value)
 
 
 def open_storage(url: str, *, create: bool = True) -> BaseStorage:
@@ -73,17 +96,8 @@ def open_storage(url: str, *, create: bool = True) -> BaseStorage:
         ) from None
 
 
-def hidden(study: optuna.Study) -> dict:
-    """The study's system attributes, which the dashboard does not show. Optuna has no public way to them."""
-    return study._storage.get_study_system_attrs(study._study_id)
-
-
-def hide(study: optuna.Study, key: str, value: object) -> None:
-    study._storage.set_study_system_attr(study._study_id, key, value)  # type: ignore[arg-type]
-
-
 @contextlib.contextmanager
-def claimed(study: optuna.Study) -> Iterator[list[threading.Thread]]:
+def claimed(study: OpenStudy) -> Iterator[list[threading.Thread]]:
     """Each search signs before it looks for others, so two can never both go on.
 
     The claim stands until the threads that are put in the list have ended too. A write that a search has given up
@@ -95,19 +109,19 @@ def claimed(study: optuna.Study) -> Iterator[list[threading.Thread]]:
     def beat() -> None:
         while not done.wait(_HEARTBEAT):
             with contextlib.suppress(Exception):  # the writing of trials reports an outage
-                patiently(lambda: hide(study, key, [me, time.time()]), 0)
+                patiently(lambda: study.hide(key, [me, time.time()]), 0)
         for writer in writers:
             writer.join()
         with contextlib.suppress(Exception):
-            hide(study, key, None)
+            study.hide(key, None)
         del _HELD[key]
 
-    hide(study, key, [me, time.time()])
+    study.hide(key, [me, time.time()])
     heart = threading.Thread(target=beat, daemon=True)
     _HELD[key] = done, heart
     heart.start()
     try:
-        for other, claim in hidden(study).items():
+        for other, claim in study.hidden().items():
             if other.startswith(_OWNER) and other != key and claim and _stands(other, *claim):
                 raise InputError(
                     f"The study {study.study_name!r} is being searched by {claim[0].rpartition(' ')[0]} (machine and "

@@ -10,17 +10,18 @@ from typing import Any
 
 import optuna
 from optuna.distributions import CategoricalDistribution
-from optuna.storages import BaseStorage
+from optuna.storages import BaseStorage, InMemoryStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import suggest
-from tailwise.search.proposer import distributions, quiet_optuna
+from tailwise.search.proposer import quiet_optuna
 from tailwise.search.session import Session
+from tailwise.search.space import distribution
 from tailwise.search.trial import Trial
 from tailwise.tracking.study.artifacts import store_artifact, trial_note, write_note
 from tailwise.tracking.study.identity import differences, identity
-from tailwise.tracking.study.storage import hidden, hide
+from tailwise.tracking.study.storage import OpenStudy
 from tailwise.utils.describe import describe
 
 FORMAT_VERSION = 2
@@ -37,14 +38,16 @@ class StoredStudy:
         """Opens the study or makes it. With no `storage` it stays in memory, and has no notes or artifacts."""
         self.name, self.artifacts, self._session = name, artifacts, session
         direction: Any = "maximize" if session.task.objective.greater_is_better else "minimize"
+        storage = storage or InMemoryStorage()
         with quiet_optuna():
-            self.study = optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
+            optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
+        self.study = OpenStudy(storage, name)
         self.job: dict[str, Any] = {}
 
     def adopt(self) -> None:
         """Check that an existing study is this search's. Nothing is changed."""
         session = self._session
-        job = _job(self.study) if _JOB in hidden(self.study) or self.study.get_trials(deepcopy=False) else None
+        job = _job(self.study) if _JOB in self.study.hidden() or self.study.get_trials() else None
         if job is None:
             self.job = {"id": uuid.uuid4().hex, "search": identity(session), "space": session.space.labels}
             return
@@ -63,38 +66,31 @@ class StoredStudy:
             self.study.set_metric_names([objective.name])
         self.study.set_user_attr("metric", objective.name)
         self.study.set_user_attr("target", self._session.dataset.target)
-        for trial in self.study.get_trials(deepcopy=False, states=(TrialState.RUNNING, TrialState.WAITING)):
-            self.study._storage.set_trial_user_attr(trial._trial_id, "error", _ABANDONED)
-            self.study._storage.set_trial_state_values(trial._trial_id, TrialState.FAIL)
-        space = self._session.space
-        return [
-            trial
-            if trial.params.keys() == space.axes.keys() and space.holds(trial.params)
-            else replace(trial, params={})
-            for trial in trials_of(self.study)
-        ]
+        for number in (trial.number for trial in self.study.get_trials() if not trial.state.is_finished()):
+            self.study.storage.set_trial_user_attr(self.study.trial_id(number), "error", _ABANDONED)
+            self.study.storage.set_trial_state_values(self.study.trial_id(number), TrialState.FAIL)
+        return trials_of(self.study)
 
     def remember(self, **facts: Any) -> None:
         """Add to the study's `job`. The facts must be plain JSON."""
         self.job |= facts | {"format": FORMAT_VERSION}
-        hide(self.study, _JOB, self.job)
+        self.study.hide(_JOB, self.job)
 
     def run_ids(self) -> dict[int, str | None]:
-        return {at.number: at.user_attrs.get("mlflow_run_id") for at in self.study.get_trials(deepcopy=False)}
+        return {at.number: at.user_attrs.get("mlflow_run_id") for at in self.study.get_trials()}
 
     def add(self, trial: Trial, run_id: str | None = None, link: str | None = None) -> None:
         """`link` leads to the trial's MLflow run. After a failure, this may be called again."""
-        storage, study_id = self.study._storage, self.study._study_id  # add_trial would not give the trial's id
         try:
-            trial_id = storage.get_trial_id_from_study_id_trial_number(study_id, trial.number)
-        except KeyError:
-            trial_id = storage.create_new_trial(study_id, self._frozen(trial, run_id))
+            trial_id = self.study.trial_id(trial.number)
+        except KeyError:  # add_trial would not give the trial's id
+            trial_id = self.study.storage.create_new_trial(self.study.id, self._frozen(trial, run_id))
         if self.artifacts is not None:
             write_note(optuna.Trial(self.study, trial_id), trial_note(trial, self.name, link))
 
     def _frozen(self, trial: Trial, run_id: str | None) -> FrozenTrial:
         space, params, pointers = self._session.space, trial.params, {}
-        attributes: dict[str, Any] = {} if run_id is None else {"mlflow_run_id": run_id}
+        attributes: dict[str, Any] = {"origin": trial.origin} | ({} if run_id is None else {"mlflow_run_id": run_id})
         if trial.ensemble is None:
             attributes["error"] = trial.error
         else:
@@ -105,15 +101,14 @@ class StoredStudy:
                 with contextlib.suppress(OSError):  # the weights are in an attribute too, and the trial matters more
                     pointers |= store_artifact(self.artifacts, "weights.json", used)
         if trial.sources:
-            # The dashboard plots only the params that every trial has.
-            params = next(iter(trial.sources.values())) | {space.learners: _BLEND}
-            attributes[_BLEND] = True
-        known = distributions(space) | {space.learners: CategoricalDistribution([*space.axes[space.learners], _BLEND])}
+            params, attributes[_BLEND] = {space.learners: _BLEND}, True
+        known = {axis: distribution(list(space.axes[axis])) for axis in params}
+        known[space.learners] = CategoricalDistribution([*space.axes[space.learners], _BLEND])
         frozen = optuna.trial.create_trial(
             state=TrialState.FAIL if trial.value is None else TrialState.COMPLETE,
             value=trial.value,
             params=params,
-            distributions={axis: known[axis] for axis in params},
+            distributions=known,
             user_attrs=attributes,
             system_attrs=pointers,
             intermediate_values=dict(enumerate(trial.curve, start=1)),
@@ -123,9 +118,9 @@ class StoredStudy:
         return frozen
 
 
-def trials_of(study: optuna.Study) -> list[Trial]:
+def trials_of(study: OpenStudy) -> list[Trial]:
     """The stored trials, ready to be restored."""
-    frozen, trials = study.get_trials(deepcopy=False), []
+    frozen, trials = study.get_trials(), []
     for at in frozen:
         names, sources = at.system_attrs.get(_COLUMNS, []), None
         if _BLEND in at.user_attrs:
@@ -135,23 +130,22 @@ def trials_of(study: optuna.Study) -> list[Trial]:
         curve = [value for _, value in sorted(at.intermediate_values.items())]
         error = None if names else at.user_attrs.get("error", "This trial was not run by tailwise.")
         params, value = {} if sources else at.params, at.value if names else None
-        trials.append(
-            Trial(at.number, params, started, ended, None, value, curve, {}, error, sources=sources, names=names)
-        )
+        trial = Trial(at.number, params, started, ended, None, value, curve, {}, error, sources=sources, names=names)
+        trials.append(replace(trial, origin=at.user_attrs.get("origin", _BLEND if sources else "sampler")))
     return trials
 
 
-def remembered(storage: BaseStorage, name: str) -> tuple[optuna.Study, dict[str, Any]]:
+def remembered(storage: BaseStorage, name: str) -> tuple[OpenStudy, dict[str, Any]]:
     """A study, and the job that made it."""
     try:
-        study = optuna.load_study(study_name=name, storage=storage)
+        study = OpenStudy(storage, name)
     except KeyError:
         raise InputError(f"There is no study {name!r}. {suggest(name, optuna.get_all_study_names(storage))}") from None
     return study, _job(study)
 
 
-def _job(study: optuna.Study) -> dict[str, Any]:
-    if (job := hidden(study).get(_JOB)) is None:
+def _job(study: OpenStudy) -> dict[str, Any]:
+    if (job := study.hidden().get(_JOB)) is None:
         raise InputError(f"The study {study.study_name!r} was not made by tailwise fit. Give --study another name.")
     if job["format"] > FORMAT_VERSION:
         raise InputError(f"The study {study.study_name!r} was made by a newer tailwise. Upgrade tailwise.")
