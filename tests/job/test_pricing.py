@@ -56,7 +56,7 @@ def test_an_empty_exposure_in_a_file_is_refused(priced, command, tmp_path, enter
     rows = test[:200].assign(years=test["years"].mask(test.index.isin([0, 9])))
     rows.to_csv(tmp_path / "rows.csv", index=False)
     assert main([command, result.model_uri, str(tmp_path / "rows.csv")]) == 2
-    assert "'years' is empty in a row, which then has no amount" in capsys.readouterr().err
+    assert "'years' is empty in row 1" in capsys.readouterr().err
 
 
 def test_chance_and_size_are_told_apart_and_multiply_to_the_prediction(priced):
@@ -129,7 +129,7 @@ def test_a_rate_is_the_total_over_the_exposure(client):
         ({}, {"exposure": "cost"}, "another role"),
         ({}, {"exposure_power": -1}, "exposure_power must be a number"),
         ({}, {"exposure": None, "exposure_power": 1}, "the power of --exposure"),
-        ({}, {"test": synthetic_policies(9).assign(years=[1] * 8 + [None])}, "empty or negative in row 9 of the test"),
+        ({}, {"test": synthetic_policies(9).assign(years=[1] * 8 + [None])}, "'years' is empty in row 9"),
         ({}, {"segment": "aera"}, "Did you mean 'area'"),
     ],
 )

@@ -126,7 +126,7 @@ def test_any_label_text_is_logged_and_class_trials_log_their_votes(client):
 def test_a_test_with_few_rows_of_the_positive_class_is_called_too_thin(positives, said):
     X, y = rare_class()
     frame = X.assign(y=y)
-    test = frame.drop(frame.index[y == "fraud"][positives:])
+    test = frame.drop(frame.index[y == "fraud"][positives:]).assign(a=0.5)
     notes = prepare(frame, fit_options({"target": "y", "test": test}), 0, None).notes
     assert re.findall(r"The test has (.*) of 'fraud', too few", "\n".join(notes)) == ([said] if said else [])
 

@@ -69,7 +69,7 @@ def awkward_tables():
             X.assign(y=y, g=np.arange(200) // 5, w=rng.integers(3, size=200)),
             {"group": "g", "weight": "w"},
         ),
-        "no positive test row": (X.assign(y=y > 3), {"test": X.assign(y=False)[:30]}),
+        "no positive test row": (X.assign(y=y > 3), {"test": (X + 0.1).assign(y=False)[:30]}),
         "a class called rows": (X.assign(y=np.where(y > 3, "rows", "other")), {"holdout": 0}),
     }
 
