@@ -1,7 +1,7 @@
 """Set up .venv with nothing but Python, and run the main job or the tests in it.
 
 python bootstrap.py run [-P data=FILE -P target=COL ...]    the main job, through `mlflow run`
-python bootstrap.py test [PYTEST OPTIONS]                   the tests; with --quick, those that take under a minute
+python bootstrap.py test [--quick] [PYTEST OPTIONS]         the tests, or those in tests/quick.txt
 python bootstrap.py install                                 the set-up alone
 """
 
@@ -50,7 +50,7 @@ def main(action: str = "", *options: str) -> int:
             "--dist=loadfile",
             "--no-loadscope-reorder",
             "-rfEs",
-            *options,
+            *("@tests/quick.txt" if option == "--quick" else option for option in options),
         ]
         return subprocess.call(command, cwd=ROOT, env=environment)
     return 0

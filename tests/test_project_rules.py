@@ -1,4 +1,4 @@
-"""Imports run down the layout that docs/architecture.md shows."""
+"""Imports run down the layout that docs/architecture.md shows, and the list of quick tests is current."""
 
 import ast
 import re
@@ -80,3 +80,9 @@ def test_imports_run_downward_and_never_within_a_row():
 )
 def test_every_form_of_import_is_seen(path, source):
     assert len(list(breaches(path, source))) == 1
+
+
+def test_the_quick_tests_exist_and_come_from_every_folder_of_tests():
+    entries = [line.partition("::") for line in (ROOT / "tests" / "quick.txt").read_text().splitlines()]
+    assert [name for path, _, name in entries if f"def {name or 'test_'}" not in (ROOT / path).read_text()] == []
+    assert {(ROOT / path).parent for path, *_ in entries} == {file.parent for file in ROOT.glob("tests/**/test_*.py")}
