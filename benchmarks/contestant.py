@@ -19,10 +19,10 @@ Predict = Callable[[pd.DataFrame], dict]
 def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
     from tailwise import AutoClassifier, AutoRegressor
     from tailwise.parts.runner import Runner
-    from tailwise.search import session
+    from tailwise.search import running
 
     if job.without == "blend":
-        session.choose = lambda ranked, *_: (next(trial for trial in ranked if not trial.sources), [])
+        running.choose = lambda ranked, *_: (next(trial for trial in ranked if not trial.sources), [])
     spent, admit = {}, Runner._admit
     Runner._admit = lambda self, part, result: spent.update({part: result.seconds}) or admit(self, part, result)
 

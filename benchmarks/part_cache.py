@@ -14,8 +14,11 @@ from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
 from tailwise.example import TARGET, synthetic_claims
 from tailwise.parts.resources import Resources, running
+from tailwise.search.budget import Budget
+from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
-from tailwise.search.session import Session
+from tailwise.search.running import run_search
+from tailwise.search.setup import make_problem, make_space, make_task, workers
 
 REGRESSORS = ["ridge", "random_forest", "extra_trees", "lightgbm"]
 CLASSIFIERS = ["random_forest", "lightgbm", "logistic", "knn"]
@@ -25,19 +28,24 @@ DATASET = load_dataset(synthetic_claims(1500), TARGET, DataOptions())
 def cpu_seconds(pairings: Iterable[tuple[str, str]]) -> float:
     """From a cold start, with binning, encoding and weighting included."""
     start = time.process_time()
-    session = Session(DATASET, SearchOptions(cv=3), 0)
-    with running(session.problem, Resources(1)) as runner:
-        task = session.task
+    options = SearchOptions(cv=3)
+    task = make_task(DATASET, make_problem(DATASET, options)[0], options)
+    space = make_space(task, options, Budget(None, 0))
+    with running(task.problem, Resources(1)) as runner:
         for regressor, classifier in pairings:
             choices = {"regressor": regressor, "classifier": classifier, "max_bins": 4, "patience": None}
-            design = task.columns.design(session.space.first | choices)
+            design = task.columns.design(space.first | choices)
             task.weights.weigh(runner.drive(task.columns.grow(runner, design)).columns, design)
     return time.process_time() - start
 
 
 def fits_in_a_search() -> Counter:
-    session, fits = Session(DATASET, SearchOptions(time=15), time.monotonic(), holdout=0.2), Counter()
-    with session.workers() as runner:
+    options, fits = SearchOptions(time=15), Counter()
+    problem, test = make_problem(DATASET, options, holdout=0.2)
+    task = make_task(DATASET, problem, options, test)
+    budget = Budget.of(task, options.seconds, time.monotonic())
+    space = make_space(task, options, budget)
+    with workers(task, space, options) as runner:
         collect = runner.executor.collect
 
         def counting(timeout: float) -> list:
@@ -46,7 +54,7 @@ def fits_in_a_search() -> Counter:
             return finished
 
         runner.executor.collect = counting
-        session.run(runner, [])
+        build_model(task, runner, budget, run_search(task, space, runner, budget, options), None)
     return fits
 
 

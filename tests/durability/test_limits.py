@@ -2,14 +2,17 @@
 
 import psutil
 import pytest
+from searches import set_up
 from tables import QUICK, mixed
 from troublesome import Crashes, Devours, Hangs
 
 from tailwise import AutoRegressor, InputError, TailwiseWarning
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.parts.cache import Cache
+from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
-from tailwise.search.session import Session
+from tailwise.search.running import run_search
+from tailwise.search.setup import setup_notes, workers
 from tailwise.utils.checks import size_in_bytes
 
 
@@ -31,23 +34,26 @@ def test_even_the_first_design_on_the_only_worker_fails_with_its_cause(learner, 
     assert set(psutil.Process().children()) <= before
 
 
-def session(**options):
-    return Session(dataset_from_arrays(*mixed(), task="regression"), SearchOptions(space=QUICK, cv=2, **options), 0)
+def limited(**limits):
+    options = SearchOptions(space=QUICK, cv=2, **limits)
+    return options, *set_up(dataset_from_arrays(*mixed(), task="regression"), options)
 
 
 def test_the_memory_limit_lowers_the_number_of_workers_or_is_refused():
-    assert session(jobs=8, memory="1GB").notes == ["The memory has room for 3 of 8 workers, at 250 MB each."]
+    options, task, *_ = limited(jobs=8, memory="1GB")
+    assert setup_notes(task, options) == ["The memory has room for 3 of 8 workers, at 250 MB each."]
     with pytest.raises(InputError, match="needs at least 314 MB"):
-        session(memory="100MB")
+        limited(memory="100MB")
 
 
 def test_a_cache_that_must_drop_parts_keeps_to_its_bound_and_gives_the_same_model():
     outcomes = []
     for bound in (None, 20_000):
-        search = session(trials=6, jobs=1)
-        with search.workers() as runner:
+        options, task, space, budget = limited(trials=6, jobs=1)
+        with workers(task, space, options) as runner:
             runner.cache = Cache(bound)
-            outcomes.append((search.run(runner, []).scores.validation, runner.fits))
+            found = run_search(task, space, runner, budget, options)
+            outcomes.append((build_model(task, runner, budget, found, None).scores.validation, runner.fits))
     assert runner.cache.held <= 20_000 or len(runner.cache._recent) == 1
     assert outcomes[0][0] == outcomes[1][0]
     assert outcomes[0][1] < outcomes[1][1]

@@ -83,15 +83,15 @@ def test_the_folds_outlive_a_write_that_fails_late(spoiled, client, monkeypatch,
 
 
 def test_a_store_that_fails_at_a_later_target_leaves_the_results_of_the_earlier(monkeypatch):
-    search = targets.search
+    fit_table = targets.fit_table
 
     def then_spoil(*arguments, **keywords):
-        result = search(*arguments, **keywords)
+        result = fit_table(*arguments, **keywords)
         shutil.rmtree("mlruns")
         Path("mlruns").touch()
         return result
 
-    monkeypatch.setattr(targets, "search", then_spoil)
+    monkeypatch.setattr(targets, "fit_table", then_spoil)
     table = labelled().assign(y2=lambda at: -at.y, y3=lambda at: 2 * at.y)
     found = tailwise.fit(table, ["y", "y2", "y3"], trials=1, jobs=1, cv=2, space=QUICK)
     assert list(found.results) == ["y"]

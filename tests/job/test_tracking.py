@@ -12,8 +12,11 @@ from tables import QUICK, QUICK_CLASSES, mixed, rare_class
 from troublesome import Raises
 
 import tailwise
+from tailwise.data.loading import load_dataset, load_test
 from tailwise.jobs.options import fit_options
-from tailwise.jobs.preparing import prepare
+from tailwise.jobs.preparing import review
+from tailwise.search.budget import Budget
+from tailwise.search.setup import make_problem, make_space, make_task
 
 
 def table():
@@ -127,7 +130,10 @@ def test_a_test_with_few_rows_of_the_positive_class_is_called_too_thin(positives
     X, y = rare_class()
     frame = X.assign(y=y)
     test = frame.drop(frame.index[y == "fraud"][positives:]).assign(a=0.5)
-    notes = prepare(frame, fit_options({"target": "y", "test": test}), 0, None).notes
+    options = fit_options({"target": "y", "test": test})
+    dataset = load_dataset(frame, "y", options)
+    task = make_task(dataset, make_problem(dataset, options)[0], options, load_test(test, dataset, options))
+    notes, _ = review(task, make_space(task, options, Budget(None, 0)), options, None, [])
     assert re.findall(r"The test has (.*) of 'fraud', too few", "\n".join(notes)) == ([said] if said else [])
 
 

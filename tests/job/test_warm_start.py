@@ -13,7 +13,7 @@ from tailwise.evaluation.drift import drift, profile
 from tailwise.files.table import from_memory
 from tailwise.jobs.goal import inherit
 from tailwise.jobs.options import fit_options
-from tailwise.jobs.preparing import prepare, warm_model
+from tailwise.jobs.preparing import warm_dataset, warm_model
 from tailwise.mlflow import save_model
 from tailwise.runtime.model import Model
 
@@ -148,4 +148,4 @@ def test_a_cost_matrix_is_taken_over_only_for_the_same_classes(client):
     earlier, options = warm_model(fit_options({"target": "y", "warm_start": "costly"}))
     assert options.metric == [[0, 5], [1, 0]]
     with pytest.raises(tailwise.InputError, match="is for the classes"):
-        prepare(X.assign(y=np.where(y == "ok", "clean", y)), options, 0.0, earlier)
+        warm_dataset(X.assign(y=np.where(y == "ok", "clean", y)), options, earlier)

@@ -1,10 +1,10 @@
 """Which designs come first, which trial wins, and the limit on latency."""
 
-import time
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from searches import set_up
 from sklearn.metrics import r2_score
 from tables import mixed, rare_class, skewed
 from troublesome import Sluggish
@@ -16,19 +16,18 @@ from tailwise.metrics.bootstrap import resampled
 from tailwise.runtime.graph import walk
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.search.options import SearchOptions
-from tailwise.search.session import Session
 from tailwise.search.trial import Trial
 from tailwise.search.winner import choose
 
 
-def session(X, y, **options):
-    return Session(dataset_from_arrays(X, y, task="regression"), SearchOptions(**options), 0)
+def regression(X, y, **options):
+    return set_up(dataset_from_arrays(X, y, task="regression"), SearchOptions(**options))
 
 
 def test_the_opening_designs_follow_the_tables_shape():
     X, y = skewed()
     tables = {"skewed": (X, y), "even": (X, np.log(y)), "flags": (X > 0, y)}
-    first = {name: [at["regressor"] for at in session(*table).space.portfolio()] for name, table in tables.items()}
+    first = {name: [at["regressor"] for at in regression(*table)[1].portfolio()] for name, table in tables.items()}
     assert first["skewed"].index("mlp_ramps_log") < first["skewed"].index("mlp_ramps")
     assert first["even"].index("mlp_ramps") < first["even"].index("mlp_ramps_log")
     assert not any("ramps" in name for name in first["flags"])
@@ -52,13 +51,13 @@ def test_the_quick_booster_opens_where_a_full_one_might_not_end_and_it_would(row
     X = np.random.default_rng(0).random((rows, 16))
     y, task = (np.arange(rows) % classes, "classification") if classes else (X[:, 0] ** 3, "regression")
     options = SearchOptions(**{"jobs": 2} | limits)
-    space = Session(dataset_from_arrays(X, y, task=task), options, time.monotonic()).space
+    space = set_up(dataset_from_arrays(X, y, task=task), options)[1]
     assert space.portfolio()[0][space.learners] == first
 
 
 @pytest.mark.parametrize(("rows", "cv", "folds"), [(300, None, 5), (8000, None, 3), (8000, 5, 5)])
 def test_a_large_table_gets_fewer_folds_unless_told(rows, cv, folds):
-    assert len(session(*skewed(rows), cv=cv).problem.folds) == folds
+    assert len(regression(*skewed(rows), cv=cv)[0].problem.folds) == folds
 
 
 def test_the_bootstrap_gives_the_standard_error_of_a_mean_and_draws_groups_whole():

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from searches import searched
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from tables import BOOSTER, QUICK, QUICK_CLASSES
@@ -12,7 +13,6 @@ from tailwise.ensembles.evolved.calibration import fit_decision
 from tailwise.jobs.options import fit_options
 from tailwise.metrics.class_objectives import class_objective
 from tailwise.parts.clock import find_clock
-from tailwise.search.session import Session
 
 LEVELS = {"settled": [0.4, 0.6, 1, 1, 1, 1], "fallen": [2, 1.5, 1, 1, 1, 1], "flat": [1] * 6}
 PLAIN = {"regressor": [BOOSTER], "max_bins": [1], "focus": [0]}
@@ -29,15 +29,13 @@ def dated(levels, classes=False, rows=3000, seed=0):
 
 def search(frame, holdout=0.0, **options):
     options = fit_options({"target": "y", "time_column": "year", "trials": 1, "jobs": 1, "cv": 5} | options)
-    session = Session(load_dataset(frame, "y", options), options, 0, holdout=holdout)
-    with session.workers() as runner:
-        return session, session.run(runner, [])
+    return searched(load_dataset(frame, "y", options), options, holdout)
 
 
-def latest_total(session, model, mean):
+def latest_total(task, model, mean):
     """Expected over true, in the last year."""
-    X = session.dataset.X[-500:]
-    expected = model.probabilities(X)[:, 1] if session.problem.classes else model.answer(X)["prediction"]
+    X = task.dataset.X[-500:]
+    expected = model.probabilities(X)[:, 1] if task.problem.classes else model.answer(X)["prediction"]
     return expected.sum() / mean[-500:].sum()
 
 
@@ -65,29 +63,29 @@ def test_later_folds_have_no_say_in_the_calibrated_answers():
 def test_a_change_that_the_model_has_learned_is_not_added_again(course, classes):
     frame, mean = dated(LEVELS[course], classes, rows=6000 if classes else 3000)
     space = QUICK_CLASSES | {"pool": [BOOSTER]} if classes else PLAIN
-    session, outcome = search(frame, space=space)
-    assert latest_total(session, outcome.model, mean) == pytest.approx(1, abs=0.12 if classes else 0.04)
+    task, outcome = search(frame, space=space)
+    assert latest_total(task, outcome.model, mean) == pytest.approx(1, abs=0.12 if classes else 0.04)
 
 
 def test_a_learners_own_bias_is_still_undone():
     frame, mean = dated(LEVELS["flat"])
-    session, outcome = search(frame, space=PLAIN | {"regressor": [DummyRegressor(strategy="quantile", quantile=0.3)]})
+    task, outcome = search(frame, space=PLAIN | {"regressor": [DummyRegressor(strategy="quantile", quantile=0.3)]})
     assert outcome.model.about["total_factor"] > 1.5
-    assert latest_total(session, outcome.model, mean) == pytest.approx(1, abs=0.05)
+    assert latest_total(task, outcome.model, mean) == pytest.approx(1, abs=0.05)
 
 
 def test_a_learner_that_cannot_follow_the_level_is_brought_to_the_latest():
     frame, mean = dated(LEVELS["settled"])
-    session, outcome = search(frame, space=PLAIN | {"regressor": [DummyRegressor()]})
-    assert latest_total(session, outcome.model, mean) == pytest.approx(1, abs=0.07)
+    task, outcome = search(frame, space=PLAIN | {"regressor": [DummyRegressor()]})
+    assert latest_total(task, outcome.model, mean) == pytest.approx(1, abs=0.07)
     assert any("level of the latest rows" in note for note in outcome.notes)
 
 
 def test_the_final_level_is_that_of_the_holdout_which_has_no_say_in_the_tested_model():
     frame, mean = dated([1, 1, 1, 1, 1, 1.5])
-    session, outcome = search(frame, holdout=1 / 6, space=PLAIN | {"regressor": [DummyRegressor()]})
-    assert latest_total(session, outcome.model, mean) == pytest.approx(1, abs=0.07)
-    assert latest_total(session, outcome.tested, mean) == pytest.approx(1 / 1.5, abs=0.05)
+    task, outcome = search(frame, holdout=1 / 6, space=PLAIN | {"regressor": [DummyRegressor()]})
+    assert latest_total(task, outcome.model, mean) == pytest.approx(1, abs=0.07)
+    assert latest_total(task, outcome.tested, mean) == pytest.approx(1 / 1.5, abs=0.05)
 
 
 def test_with_no_time_to_measure_the_bias_a_late_step_is_still_not_added_again():

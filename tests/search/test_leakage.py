@@ -3,20 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from searches import searched
 from sklearn.model_selection import KFold
 from tables import QUICK, mixed
 
 import tailwise
 from tailwise.data.loading import load_dataset
 from tailwise.jobs.options import fit_options
-from tailwise.search.session import Session
 
 
 def search(frame, **options):
     options = fit_options({"target": "y", "trials": 10, "jobs": 1, "cv": 3, "space": QUICK} | options)
-    session = Session(load_dataset(frame, "y", options), options, 0, holdout=0.3)
-    with session.workers() as runner:
-        return session, session.run(runner, [])
+    return searched(load_dataset(frame, "y", options), options, 0.3)
 
 
 @pytest.mark.parametrize("extend", [None, {"resampler": ["smoter", "oversample"]}])
@@ -24,8 +22,8 @@ def test_a_shuffled_target_scores_nothing_even_with_an_id_like_category(extend):
     X, y = mixed(900)
     rng = np.random.default_rng(0)
     frame = X.assign(customer=[f"c{at}" for at in rng.integers(450, size=900)], y=rng.permutation(y))
-    session, outcome = search(frame, categorical="customer", extend=extend)
-    assert "customer" in [column.name for column in session.dataset.schema.columns]
+    task, outcome = search(frame, categorical="customer", extend=extend)
+    assert "customer" in [column.name for column in task.dataset.schema.columns]
     assert max(trial.value for trial in outcome.trials) < 0.03
     assert -0.1 < outcome.scores.test["r2"] < 0.03
 
@@ -46,9 +44,9 @@ def grouped():
 
 
 def test_no_group_spans_two_folds_or_the_holdout():
-    session, outcome = search(grouped(), group="patient")
-    problem, patient = session.problem, grouped()["patient"].to_numpy()
-    for train, valid in [*problem.folds, (problem.searched, session.test.rows)]:
+    task, outcome = search(grouped(), group="patient")
+    problem, patient = task.problem, grouped()["patient"].to_numpy()
+    for train, valid in [*problem.folds, (problem.searched, task.test.rows)]:
         assert not set(patient[train]) & set(patient[valid])
     assert outcome.scores.validation["r2"] < 0.1
     assert search(grouped().drop(columns="patient"), split="random")[1].scores.validation["r2"] > 0.5
@@ -57,19 +55,19 @@ def test_no_group_spans_two_folds_or_the_holdout():
 def test_no_fold_trains_on_the_future():
     X, y = mixed(600)
     day = np.random.default_rng(0).integers(100, size=600)
-    session, outcome = search(X.assign(y=y, day=pd.Timestamp("2020") + pd.to_timedelta(day, "D")), time_column="day")
-    problem = session.problem
-    for train, valid in [*problem.folds, (problem.searched, session.test.rows)]:
+    task, outcome = search(X.assign(y=y, day=pd.Timestamp("2020") + pd.to_timedelta(day, "D")), time_column="day")
+    problem = task.problem
+    for train, valid in [*problem.folds, (problem.searched, task.test.rows)]:
         assert day[train].max() < day[valid].min()
-    assert len(session.task.rows.rows) < len(problem.searched)
+    assert len(task.rows.rows) < len(problem.searched)
     assert outcome.scores.test["r2"] > 0.5
 
 
 def test_the_users_own_folds_are_the_folds():
     X, y = mixed()
     frame = X.assign(y=y, part=np.array(["p", "q", "r", "s"])[np.arange(300) % 4])
-    session, _ = search(frame, fold_column="part", trials=1)
-    assert all(frame["part"][valid].nunique() == 1 for _, valid in session.problem.folds)
+    task, _ = search(frame, fold_column="part", trials=1)
+    assert all(frame["part"][valid].nunique() == 1 for _, valid in task.problem.folds)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import psutil
 import pytest
 from optuna.trial import TrialState
+from searches import set_up
 from sklearn.linear_model import HuberRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from tables import QUICK, QUICK_CLASSES, mixed, rare_class
@@ -17,7 +18,6 @@ from tailwise.data.arrays import dataset_from_arrays
 from tailwise.parts.fitting import Fitter
 from tailwise.search.budget import Budget
 from tailwise.search.options import SearchOptions
-from tailwise.search.session import Session
 
 
 def auto(**params):
@@ -161,14 +161,14 @@ def test_the_paper_preset_keeps_the_papers_settings():
 )
 def test_a_wrong_space_is_refused_before_the_search(space, message):
     with pytest.raises(InputError, match=message):
-        Session(dataset_from_arrays(*mixed(), task="regression"), SearchOptions(space=space), 0)
+        set_up(dataset_from_arrays(*mixed(), task="regression"), SearchOptions(space=space))
 
 
 def test_a_target_that_varies_only_in_the_holdout_is_explained():
     X, _ = mixed(50)
     dataset = replace(dataset_from_arrays(X, np.r_[np.zeros(49), 1], task="regression"), times=np.arange(50.0))
     with pytest.raises(InputError, match=r"all in the holdout.*--holdout 0"):
-        Session(dataset, SearchOptions(), 0, holdout=0.2)
+        set_up(dataset, SearchOptions(), holdout=0.2)
 
 
 def test_a_search_outside_an_active_run_never_loads_mlflow_or_writes_a_file(tmp_path):

@@ -12,8 +12,11 @@ import numpy as np
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
+from tailwise.search.budget import Budget
+from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
-from tailwise.search.session import Session
+from tailwise.search.running import run_search
+from tailwise.search.setup import make_problem, make_space, make_task, setup_notes, workers
 from tailwise.tracking.recorder import Recorder
 from tailwise.tracking.study.stored import StoredStudy
 from tailwise.utils.durable import cause
@@ -29,30 +32,35 @@ class _Auto(TableEstimator):
         settings = self.get_params(deep=False) | {"seed": self._seed(), "jobs": self._jobs()}
         del settings["random_state"], settings["n_jobs"], settings["literal"]
         given = {name: value for name, value in settings.items() if value is not None}
-        session = Session(dataset, SearchOptions(**given), start)
-        study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", session)
+        options = SearchOptions(**given)
+        task = make_task(dataset, make_problem(dataset, options)[0], options)
+        budget = Budget.of(task, options.seconds, start)
+        space = make_space(task, options, budget)
+        notes = setup_notes(task, options) if dataset.classes is None else []
+        study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", task, space)
         study.begin()
         with contextlib.ExitStack() as stack:
-            runner, log = stack.enter_context(session.workers()), None
+            runner, log = stack.enter_context(workers(task, space, options)), None
             # An active run needs MLflow to be loaded, so a user without one never waits for the import.
             if "mlflow" in sys.modules and sys.modules["mlflow"].active_run():
                 from tailwise.tracking import client_settings, registry, runs, search_log, stores
 
                 stack.enter_context(client_settings.client_settings())
                 run = stack.enter_context(runs.Run(stores.connect(), study.name))
-                (log := search_log.SearchLog(run, session, study.name, {})).log_settings(given)
+                (log := search_log.SearchLog(run, task, study.name, {})).log_settings(given, space)
             with Recorder(study, log) as recorder:
-                outcome = session.run(runner, [recorder])
+                found = run_search(task, space, runner, budget, options, [recorder])
+                outcome = build_model(task, runner, budget, found, options.max_latency)
             if log is not None:
                 try:
-                    log.log_outcome(outcome, runner)
+                    log.log_outcome(outcome, runner, interrupted=False)
                     registry.log_model(log.run, outcome.model)
                 except Exception as error:  # the fitted estimator matters more than its record
                     outcome.warnings.append(
                         f"The model could not be logged ({cause(error)}). See tailwise.mlflow.log_model."
                     )
         study.study.set_user_attr("winner", outcome.winner.number)
-        self._warn([*(session.notes if dataset.classes is None else []), *outcome.warnings, *recorder.warnings])
+        self._warn([*notes, *outcome.warnings, *recorder.warnings])
         self._keep(outcome.model, dataset)
         self.study_, self.scores_ = study.study, outcome.scores.validation
         return self

@@ -21,6 +21,7 @@ from tailwise.data.inference.features import positions
 from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.data.loading import load_dataset
 from tailwise.data.splits import Fold, make_folds
+from tailwise.ensembles.task import Task
 from tailwise.evaluation.pairing import paired
 from tailwise.files.reading import read_table
 from tailwise.files.table import Table, as_array
@@ -33,8 +34,11 @@ from tailwise.metrics.bootstrap import fold_interval
 from tailwise.metrics.objectives import regression_objective
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed
-from tailwise.search.finishing import Scored
-from tailwise.search.session import Session
+from tailwise.search.budget import Budget
+from tailwise.search.finishing import Scored, build_model
+from tailwise.search.running import run_search
+from tailwise.search.setup import make_problem, make_space, make_task, workers
+from tailwise.search.space import Space
 from tailwise.tracking import runs, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.checks import why_unwritable
@@ -77,7 +81,7 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
     with warnings_as_notes() as notes:
         datasets = [load_dataset(table, name, for_target(given, name, targets)) for name in targets]
         splits = [list(_splits(dataset, given)) for dataset in datasets]
-        _session(datasets[0], splits[0][0][2], given)
+        _set_up(datasets[0], splits[0][0][2], given)
     notes = list(dict.fromkeys([*(note for dataset in datasets for note in dataset.notes), *notes]))
     notes += folder_notes(given)
     said = len(notes)
@@ -175,8 +179,12 @@ def _splits(dataset: Dataset, options: CrossOptions) -> Iterator[tuple[int, int,
             yield repeat, fold, rows
 
 
-def _session(dataset: Dataset, rows: Fold, options: CrossOptions) -> Session:
-    return Session(dataset.take(rows[0]), options, time.monotonic(), test=dataset.take(rows[1]))
+def _set_up(dataset: Dataset, rows: Fold, options: CrossOptions) -> tuple[Task, Space, Budget]:
+    start, train = time.monotonic(), dataset.take(rows[0])
+    problem, test = make_problem(train, options, test=dataset.take(rows[1]))
+    task = make_task(train, problem, options, test)
+    budget = Budget.of(task, options.seconds, start)
+    return task, make_space(task, options, budget), budget
 
 
 def _one_fold(
@@ -184,11 +192,13 @@ def _one_fold(
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """A row for each metric, and the fold's predictions by column."""
     with warnings_as_notes() as warned:
-        session = _session(dataset, rows, options)
-    with session.workers(*options.disk_cache) as runner:
-        outcome = session.run(runner, [])
+        task, space, budget = _set_up(dataset, rows, options)
+    with workers(task, space, options, *options.disk_cache) as runner:
+        outcome = build_model(
+            task, runner, budget, run_search(task, space, runner, budget, options), options.max_latency
+        )
     notes += [*warned, *outcome.warnings]
-    test, classes = session.test, dataset.classes
+    test, classes = task.test, dataset.classes
     assert test is not None
 
     def answers(scored: Scored, focused: bool) -> Any:
@@ -205,7 +215,7 @@ def _one_fold(
     columns = {"actual": test.y if classes is None else classes[test.y], "prediction": own, "plain_prediction": plain}
     if classes is None:
         exposures = outcome.model.exposures(test.X)
-        for objective in (regression_objective(name, session.problem.relevance) for name in _OF_RANKING):
+        for objective in (regression_objective(name, task.problem.relevance) for name in _OF_RANKING):
             pairs[objective.name] = (
                 objective.score(test.y, answers(outcome.scores, False), test.weight, exposures),
                 objective.score(test.y, plain, test.weight, exposures),

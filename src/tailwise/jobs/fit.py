@@ -1,19 +1,31 @@
 """The main job: a table in; a tracked search and a registered model out."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tailwise.data.conform import hints_for
+from tailwise.data.inference.schema import infer_schema
 from tailwise.data.inference.targets import names_several
+from tailwise.data.loading import load_test, make_dataset
 from tailwise.files.reading import read_table
+from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import FitOptions, fit_options
-from tailwise.jobs.preparing import prepare, warm_model
+from tailwise.jobs.preparing import review, warm_dataset, warm_designs, warm_model, warnings_as_notes, with_names
+from tailwise.jobs.progress import Progress
 from tailwise.jobs.results import FitResult, FitResults
-from tailwise.jobs.resuming import as_begun
-from tailwise.jobs.searching import search
+from tailwise.jobs.resuming import as_begun, stored_job, stored_result
 from tailwise.jobs.stopping import Stop
-from tailwise.runtime.errors import InputError
+from tailwise.search.budget import Budget
+from tailwise.search.finishing import build_model
+from tailwise.search.restoring import restore_all
+from tailwise.search.running import run_search
+from tailwise.search.setup import make_problem, make_space, make_task, workers
 from tailwise.tracking.client_settings import client_settings
+from tailwise.tracking.study.storage import artifact_folder
+from tailwise.utils.notes import print_notes
+
+if TYPE_CHECKING:
+    from tailwise.tracking.runs import Run
 
 
 def fit(data: Any, target: str | list[str] | None = None, *, verbose: bool = True, **options: Any) -> Any:
@@ -49,14 +61,53 @@ def fit(data: Any, target: str | list[str] | None = None, *, verbose: bool = Tru
 def run_job(data: Any, options: FitOptions, start: float, verbose: bool, stop: Stop) -> FitResult | FitResults:
     """`start` is when the time limit began, on the monotonic clock."""
     with stop, client_settings():
-        earlier, options = warm_model(options)
-        table = read_table(data, hints_for(options, options.targets, None if earlier is None else earlier.schema))
-        if names_several(table, options.target):
-            if earlier is not None:
-                raise InputError("--warm-start names one model, so give --target one column.")
-            from tailwise.jobs.targets import fit_each
+        return fit_table(data, options, start, verbose, stop)
 
-            return fit_each(table, options, start, verbose, stop)
-        job = prepare(table, as_begun(options), start, earlier)
+
+def fit_table(
+    data: Any, options: FitOptions, start: float, verbose: bool, stop: Stop, under: "Run | None" = None
+) -> FitResult | FitResults:
+    """A table's whole path. As one of several targets, `under` their run, a finished study is left at that."""
+    earlier, options = warm_model(options)
+    table = read_table(data, hints_for(options, options.targets, None if earlier is None else earlier.schema))
+    if under is None and names_several(table, options.target):
+        from tailwise.jobs.targets import fit_each
+
+        return fit_each(table, options, start, verbose, stop)
+
+    job = stored_job(options)
+    options = as_begun(options, job)
+    with warnings_as_notes() as warned:
+        if earlier is None:
+            dataset = make_dataset(infer_schema(table, options.target, options))
+        else:
+            dataset = warm_dataset(table, options, earlier)
         del table  # as large as the matrix, and no longer needed
-        return search(job, stop, verbose)
+        test = None if options.test is None else load_test(options.test, dataset, options)
+        problem, test = make_problem(dataset, options, options.held_share, test)
+        task = make_task(dataset, problem, options, test)
+        budget = Budget.of(task, options.seconds, start, publishes=True)
+        space = make_space(task, options, budget, warm_designs(earlier), job and job["space"])
+    notes, drift = review(task, space, options, earlier, warned)
+    options = with_names(options, task, job)
+    notes += folder_notes(options, artifact_folder(str(options.storage)))
+    if verbose:
+        print_notes(notes)
+    if under is not None and (result := stored_result(job, task, options)):
+        return result
+
+    with workers(task, space, options, *options.disk_cache) as runner:
+        # MLflow takes seconds to import, which the workers spend on starting.
+        from tailwise.jobs.publishing import publish
+        from tailwise.jobs.records import open_records
+
+        with open_records(task, space, options, notes, verbose, under) as records:
+            stop.budget = budget
+            trials = restore_all(records.earlier, task, space, runner, budget, records.unlogged)
+            with records.recording(trials) as recorder, Progress(task, budget, options.trials, verbose) as progress:
+                found = run_search(task, space, runner, budget, options, [recorder, progress], trials)
+                outcome = build_model(task, runner, budget, found, options.max_latency)
+            records.add_outcome(task, options, outcome)
+            result = publish(task, space.traits, runner, budget, outcome, records.log, options, notes, drift, verbose)
+            records.add_result(result)
+    return result

@@ -1,14 +1,17 @@
 """Read and check all that a search needs, before anything is fitted or written."""
 
 import contextlib
+import secrets
+import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from tailwise.data.conform import adopt_schema, hints_for
 from tailwise.data.dataset import Dataset
-from tailwise.data.loading import load_dataset, load_test, make_dataset
+from tailwise.data.loading import make_dataset
+from tailwise.ensembles.task import Task
 from tailwise.evaluation.drift import Drift, drift
 from tailwise.files.reading import read_table
 from tailwise.jobs.goal import COLUMNS, inherit, inherited
@@ -20,9 +23,12 @@ from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed, locate, suggest
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import ClassModel, Model
-from tailwise.search.session import Session
+from tailwise.search.presets import Params
+from tailwise.search.setup import setup_notes
+from tailwise.search.space import Space
 from tailwise.utils.declare import declarations, flag
 from tailwise.utils.notes import count
+from tailwise.utils.places import model_name, study_storage
 
 _FEW_POSITIVES = 10
 _DRIFT_NOTES = {
@@ -31,16 +37,6 @@ _DRIFT_NOTES = {
     "unseen levels": "the levels",
     "shifted": "the distribution",
 }
-
-
-@dataclass(frozen=True)
-class Job:
-    """`options` name the target and the segments as the data spells them. `drift` is None without a warm start."""
-
-    session: Session
-    options: FitOptions
-    notes: list[str]
-    drift: list[Drift] | None
 
 
 def warm_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
@@ -80,26 +76,44 @@ def _opened(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
         return saved.open(), replace(options, warm_start=uri), saved.declares_inputs
 
 
-def prepare(data: Any, options: FitOptions, start: float, earlier: Model | None) -> Job:
-    """`start` is when the time limit began, on the monotonic clock. `earlier` is the model of a warm start."""
-    with warnings_as_notes() as warned:
-        dataset = load_dataset(data, options.target, options) if earlier is None else _following(data, options, earlier)
-        test = None if options.test is None else load_test(options.test, dataset, options)
-        session = Session(dataset, options, start, holdout=options.held_share, test=test)
-    for estimator in session.space.own_estimators():  # one that cannot be saved would cost the whole search
+def warm_designs(earlier: Model | None) -> list[Params]:
+    return [] if earlier is None else earlier.about.get("designs", [])
+
+
+def review(
+    task: Task, space: Space, options: FitOptions, earlier: Model | None, warned: list[str]
+) -> tuple[list[str], list[Drift] | None]:
+    """The notes to show before the work, and any drift from the rows of the `earlier` model."""
+    for estimator in space.own_estimators():  # one that cannot be saved would cost the whole search
         Foreign(estimator, classifies=False).to_saved(options.serialization_format)
-    notes = [*dataset.notes, *(f"Test file: {note}" for note in (test.notes if test else [])), *session.notes, *warned]
-    notes += _thin_test_notes(session)
+    notes = [
+        *task.dataset.notes,
+        *(f"Test file: {note}" for note in (task.test.notes if options.test is not None and task.test else [])),
+    ]
+    notes += [*setup_notes(task, options), *warned, *_thin_test_notes(task)]
     found = None
     if earlier is not None:
         if kept := inherited(options, earlier):
             notes.append(f"Kept from the model of --warm-start: {', '.join(kept)}.")
-        notes += _begin_from(earlier, session)
+        notes += _design_notes(earlier, space)
         if "profile" in earlier.about:
-            found = drift(earlier, dataset)
+            found = drift(earlier, task.dataset)
             notes += _drift_notes(found)
-    options = replace(options, target=dataset.target, segment=_segments(options, session))
-    return Job(session, options, list(dict.fromkeys(notes)), found)
+    return list(dict.fromkeys(notes)), found
+
+
+def with_names(options: FitOptions, task: Task, job: dict[str, Any] | None) -> FitOptions:
+    """Columns as the data spells them, and the model, the study and its storage named. `job` is the stored one."""
+    dataset = task.dataset
+    name = model_name(options.name or (job and job["options"]["name"]) or None, dataset.source, dataset.target)
+    study, storage = options.study or new_study_name(name), study_storage(options.storage)
+    return replace(
+        options, target=dataset.target, segment=_segments(options, dataset), name=name, study=study, storage=storage
+    )
+
+
+def new_study_name(stem: str) -> str:
+    return f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
 @contextlib.contextmanager
@@ -116,8 +130,8 @@ def warnings_as_notes() -> Iterator[list[str]]:
             warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
 
-def _thin_test_notes(session: Session) -> list[str]:
-    objective, test = session.task.objective, session.test
+def _thin_test_notes(task: Task) -> list[str]:
+    objective, test = task.objective, task.test
     if test is None or test.classes is None or not isinstance(objective, ClassObjective):
         return []
     if (rows := int((test.y == objective.positive).sum())) >= _FEW_POSITIVES:
@@ -129,7 +143,8 @@ def _thin_test_notes(session: Session) -> list[str]:
     ]
 
 
-def _following(data: Any, options: FitOptions, earlier: Model) -> Dataset:
+def warm_dataset(data: Any, options: FitOptions, earlier: Model) -> Dataset:
+    """The table under the schema of the model of a warm start."""
     task = earlier.about["task"]
     if options.task not in ("auto", task):
         raise InputError(f"The model of --warm-start is a {task}. Leave --task out, or fit without --warm-start.")
@@ -156,11 +171,10 @@ def _check_classes(earlier: ClassModel, classes: list[Any], options: FitOptions)
         )
 
 
-def _begin_from(earlier: Model, session: Session) -> list[str]:
+def _design_notes(earlier: Model, space: Space) -> list[str]:
     if "designs" not in earlier.about:
         return ["The model of --warm-start came from no search, so it gives its schema, but no designs and no drift."]
-    session.space.warm = [params for params in earlier.about["designs"] if session.space.holds(params)]
-    outside = len(earlier.about["designs"]) - len(session.space.warm)
+    outside = sum(not space.holds(params) for params in earlier.about["designs"])
     return [f"This search's space lacks {count(outside, 'design')} of the earlier model."] if outside else []
 
 
@@ -174,9 +188,9 @@ def _drift_notes(found: list[Drift]) -> list[str]:
     return notes or ["No column has drifted from the earlier model's rows by more than noise."]
 
 
-def _segments(options: FitOptions, session: Session) -> tuple[str, ...]:
-    names = [at.name for at in session.dataset.schema.columns if at.kind in ("number", "category")]
-    if options.segment and (session.dataset.classes is not None or session.problem.y.min() < 0):
+def _segments(options: FitOptions, dataset: Dataset) -> tuple[str, ...]:
+    names = [at.name for at in dataset.schema.columns if at.kind in ("number", "category")]
+    if options.segment and (dataset.classes is not None or dataset.y.min() < 0):
         raise InputError("--segment compares totals, which needs a numeric target that is never negative.")
     places = locate(options.segment, names)
     for name, at in zip(options.segment, places, strict=True):

@@ -2,27 +2,30 @@
 
 import sys
 import time
+from typing import Self
 
 from tqdm import tqdm
 
-from tailwise.search.session import Session
+from tailwise.ensembles.task import Task
+from tailwise.search.budget import Budget
 from tailwise.search.trial import Trial
 from tailwise.utils.notes import count
 from tailwise.utils.wording import spoken
 
 _SECONDS_BETWEEN_LOG_LINES = 10
+_BAR = "{percentage:3.0f}%|{bar:24}| {desc}"
 
 
 class Progress:
     """A bar with the time left, the trials and the best score. In a log file, a line now and then."""
 
-    def __init__(self, session: Session) -> None:
-        self._budget, self._count = session.budget, session.options.trials
-        self._objective = session.task.objective
+    def __init__(self, task: Task, budget: Budget, trials: int | None, verbose: bool) -> None:
+        self._budget, self._count, self._verbose = budget, trials, verbose
+        self._objective = task.objective
         self._trials = 0
         self._best: float | None = None
         self._began = self._shown = time.monotonic()
-        self._bar = tqdm(total=1.0, bar_format="{percentage:3.0f}%|{bar:24}| {desc}", disable=None, leave=False)
+        self._bar = tqdm(total=1.0, bar_format=_BAR, disable=None if verbose else True, leave=False)
 
     def finished(self, trial: Trial) -> None:
         self._trials += 1
@@ -33,7 +36,7 @@ class Progress:
     def tick(self, stage: str) -> None:
         now = time.monotonic()
         gap = _SECONDS_BETWEEN_LOG_LINES if self._bar.disable else 0.2
-        if stage == "search" and now - self._shown < gap:
+        if not self._verbose or (stage == "search" and now - self._shown < gap):
             return
         self._shown = now
         done = self._trials / self._count if self._count else 0.0
@@ -50,5 +53,8 @@ class Progress:
             self._bar.n = done
             self._bar.set_description_str(", ".join(words))
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         self._bar.close()

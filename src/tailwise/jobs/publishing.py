@@ -6,14 +6,18 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
+from tailwise.ensembles.task import Task
+from tailwise.evaluation.drift import Drift
 from tailwise.jobs.goal import with_goal
-from tailwise.jobs.preparing import Job
+from tailwise.jobs.options import FitOptions
 from tailwise.jobs.promotion import Rules, contest
 from tailwise.jobs.results import FitResult, Promotion
 from tailwise.jobs.unregistered import rescue
 from tailwise.parts.runner import Runner
 from tailwise.runtime.errors import StoreError
+from tailwise.search.budget import Budget
 from tailwise.search.finishing import Outcome
+from tailwise.search.traits import TableTraits
 from tailwise.tracking import flavor, links, registry
 from tailwise.tracking.aliases import CHAMPION
 from tailwise.tracking.runs import Run, prefixed
@@ -23,15 +27,25 @@ from tailwise.utils.notes import print_notes
 from tailwise.utils.places import redact
 
 
-def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose: bool) -> FitResult:
-    """Register the model, and then do all else. The job's `name`, `study` and `storage` have been filled in."""
-    session, options, run = job.session, job.options, log.run
-    name, study, storage = options.name, options.study, options.storage
+def publish(
+    task: Task,
+    traits: TableTraits,
+    runner: Runner,
+    budget: Budget,
+    outcome: Outcome,
+    log: SearchLog,
+    options: FitOptions,
+    notes: list[str],
+    drift: list[Drift] | None,
+    verbose: bool,
+) -> FitResult:
+    """Register the model, and then do all else. `notes` were shown before the work."""
+    run, name, study, storage = log.run, options.name, options.study, options.storage
     assert name and study and storage
-    late, interrupted = [*run.notes, *outcome.notes, *outcome.warnings], session.budget.is_stopped
+    late, interrupted = [*run.notes, *outcome.notes, *outcome.warnings], budget.is_stopped
     outcome = replace(outcome, model=with_goal(outcome.model, options))
     packing = flavor.Packing(options.serialization_format, options.signature)
-    description = registry.description(session.dataset, outcome)
+    description = registry.description(task.dataset, outcome)
     try:
         version = registry.register(run, outcome.model, name, description, packing, crown=not options.promote)
     except Exception as error:  # the search is paid for, whatever has failed
@@ -41,20 +55,21 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
     if interrupted:
         late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
     with optional("run's scores", late):
-        log.log_outcome(outcome, runner)
-        if job.drift is not None:
-            run.log(metrics={"drift_findings": len(job.drift)})
+        log.log_outcome(outcome, runner, interrupted)
+        if drift is not None:
+            run.log(metrics={"drift_findings": len(drift)})
     try:
-        promotion, outage = _promote(job, run, version, late) if options.promote else None, None
+        promotion, outage = _promote(options, budget, run, version, late) if options.promote else None, None
     except StoreError as error:
         again = f"tailwise promote {shlex.quote(name)} --version {version.number} --test FILE"
         promotion, outage = None, StoreError(f"{error} The model is registered as {version.uri}. To go on: {again}")
     if promotion is not None and promotion.promoted:
         version = replace(version, aliases=(CHAMPION, *version.aliases))
     with optional("report", late):
-        _report(job, run, runner, outcome, version, [*job.notes, *late, *([promotion.reason] if promotion else [])])
+        told = [*notes, *late, promotion.reason] if promotion else notes + late
+        _report(task, traits, runner, outcome, run, version.uri, options, told, drift)
     with optional("run's notes", late):
-        run.log_notes(job.notes + late)
+        run.log_notes(notes + late)
     if verbose:
         print_notes(late)
     if outage is not None:
@@ -65,9 +80,9 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
         model_name=name,
         model_version=version.number,
         aliases=version.aliases,
-        target=session.dataset.target,
-        task=session.dataset.task,
-        metric=session.task.objective.name,
+        target=task.dataset.target,
+        task=task.dataset.task,
+        metric=task.objective.name,
         trials=len(outcome.trials),
         winner=outcome.winner.number,
         study_name=study,
@@ -81,13 +96,12 @@ def publish(job: Job, log: SearchLog, runner: Runner, outcome: Outcome, verbose:
         interrupted=interrupted,
         promoted=promotion is not None and promotion.promoted,
         promotion=promotion,
-        drift=[asdict(change) for change in job.drift or ()],
-        notes=job.notes + late,
+        drift=[asdict(change) for change in drift or ()],
+        notes=notes + late,
     )
 
 
-def _promote(job: Job, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
-    options, budget = job.options, job.session.budget
+def _promote(options: FitOptions, budget: Budget, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
     rules = Rules(options.test, options, options.metric, settles_goal=False)
     try:
         promotion = contest(run.client, version.name, version.number, rules, budget)
@@ -103,22 +117,24 @@ def _promote(job: Job, run: Run, version: registry.Version, notes: list[str]) ->
     return promotion
 
 
-def _report(job: Job, run: Run, runner: Runner, outcome: Outcome, version: registry.Version, notes: list[str]) -> None:
+def _report(
+    task: Task,
+    traits: TableTraits,
+    runner: Runner,
+    outcome: Outcome,
+    run: Run,
+    uri: str,
+    options: FitOptions,
+    notes: list[str],
+    drift: list[Drift] | None,
+) -> None:
     began = time.monotonic()
     from tailwise.report.fit import Context, write_report
 
-    where = {
-        "Optuna dashboard": links.study_url(str(job.options.study), outcome.winner.number),
-        "MLflow run": run.url(),
-    }
+    dashboard = links.study_url(str(options.study), outcome.winner.number)
+    where = {"Optuna dashboard": dashboard, "MLflow run": run.url()}
     with run.folder() as folder:
-        write_report(
-            folder,
-            job.session,
-            runner,
-            outcome,
-            Context(version.uri, run.id, where, notes, job.drift, job.options.segment),
-        )
+        write_report(folder, task, traits, runner, outcome, Context(uri, run.id, where, notes, drift, options.segment))
     run.log(metrics={"report_seconds": time.monotonic() - began})
 
 

@@ -6,14 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tailwise.data.loading import load_dataset, load_test
 from tailwise.example import MODEL_NAME, synthetic_claims
-from tailwise.jobs.options import fit_options
-from tailwise.jobs.preparing import Job, earlier_model, prepare
+from tailwise.jobs.options import FitOptions, fit_options
+from tailwise.jobs.preparing import earlier_model, review, warm_dataset, warnings_as_notes, with_names
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
 from tailwise.jobs.stopping import Stop
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import listed
+from tailwise.search.budget import Budget
+from tailwise.search.finishing import build_model
+from tailwise.search.running import rebuild_trial
+from tailwise.search.setup import make_problem, make_space, make_task, workers
 from tailwise.search.trial import Trial
 from tailwise.tracking import links, runs, stores
 from tailwise.tracking.client_settings import client_settings
@@ -23,7 +28,7 @@ from tailwise.tracking.study.storage import open_storage
 from tailwise.tracking.study.stored import remembered, trials_of
 from tailwise.utils.checks import whole_number
 from tailwise.utils.notes import print_notes
-from tailwise.utils.places import checked_name, redact, study_storage
+from tailwise.utils.places import redact, study_storage
 
 
 @client_settings()
@@ -58,31 +63,49 @@ def register(
             f"The fit got {listed(lost)} as Python objects, which a study cannot keep. Give the same again: "
             f"tailwise.register({study!r}, {trial}, {lost[0]}=...)."
         )
-    job = _as_before(record, data, options)
-    session, name = job.session, checked_name(str(job.options.name))
-    job = replace(job, options=replace(job.options, name=name, study=study, storage=url))
+    source, given = _as_before(record, data, options)
+    earlier, settings = earlier_model(replace(given, study=study, storage=url))
+    with warnings_as_notes() as warned:
+        dataset = (
+            load_dataset(source, settings.target, settings)
+            if earlier is None
+            else warm_dataset(source, settings, earlier)
+        )
+        test = None if settings.test is None else load_test(settings.test, dataset, settings)
+        problem, test = make_problem(dataset, settings, settings.held_share, test)
+        task = make_task(dataset, problem, settings, test)
+        budget = Budget(None, time.monotonic())
+        space = make_space(task, settings, budget)
+    if dataset.digest != record["search"]["digest"]:
+        difference = data_difference(record["search"], identity(task, settings, settings.held_share))
+        raise InputError(
+            f"These are not the rows that the study searched: {difference}. "
+            "Give the original with --data, or run tailwise fit on these."
+        )
+    notes, drift = review(task, space, settings, earlier, warned)
+    settings = with_names(settings, task, record)
     if verbose:
-        print_notes(job.notes)
+        print_notes(notes)
 
     with (
         Stop(),
-        session.workers(*job.options.disk_cache) as runner,
-        runs.Run(stores.connect(), f"{study}, trial {trial}", job.options.experiment) as run,
+        workers(task, space, settings, *settings.disk_cache) as runner,
+        runs.Run(stores.connect(), f"{study}, trial {trial}", settings.experiment) as run,
     ):
         tags = {"optuna.storage": redact(url), "tailwise.search_run": stored.user_attrs["mlflow_run_id"]}
-        log = SearchLog(run, session, study, tags)
-        log.log_settings(job.options.as_logged())
+        log = SearchLog(run, task, study, tags)
+        log.log_settings(settings.as_logged(), space)
         run.describe(f"Rebuilt from its [trial in the Optuna dashboard]({links.study_url(study, trial)}).")
-        outcome = session.rebuild(runner, chosen)
+        outcome = build_model(task, runner, budget, rebuild_trial(task, space, runner, chosen), None)
         assert chosen.value is not None and outcome.winner.ensemble is not None
-        if not math.isclose(
-            value := outcome.winner.ensemble.scores[session.task.objective.name], chosen.value, rel_tol=1e-6
-        ):
+        value = outcome.winner.ensemble.scores[task.objective.name]
+        if not math.isclose(value, chosen.value, rel_tol=1e-6):
             outcome.warnings.append(
                 f"Rebuilt, the trial scores {value:.6g}, against {chosen.value:.6g} in the study. "
                 "The machine, or the versions of tailwise or its learners, may differ."
             )
-        return replace(publish(job, log, runner, outcome, verbose), trials=len(trials))
+        result = publish(task, space.traits, runner, budget, outcome, log, settings, notes, drift, verbose)
+    return replace(result, trials=len(trials))
 
 
 def _complete(trials: list[Trial], number: int) -> Trial:
@@ -93,8 +116,8 @@ def _complete(trials: list[Trial], number: int) -> Trial:
     return trials[number]
 
 
-def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> Job:
-    """The job that the study remembers, on the same rows and with no limits."""
+def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> tuple[Any, FitOptions]:
+    """The rows and the options that the study remembers, with no limits."""
     given, source = record["options"] | changed, record["source"] if data is None else data
     for name, path in (("data", source), ("test", given.get("test"))):
         if isinstance(path, str) and not Path(path).exists():
@@ -102,12 +125,4 @@ def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> Jo
     if source is None and record["options"]["name"] != MODEL_NAME:
         raise InputError("The study's rows came from memory. Give the same rows again, with data= or --data.")
     unlimited = replace(fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None)
-    earlier, options = earlier_model(unlimited)
-    job = prepare(synthetic_claims() if source is None else source, options, time.monotonic(), earlier)
-    if job.session.dataset.digest != record["search"]["digest"]:
-        difference = data_difference(record["search"], identity(job.session))
-        raise InputError(
-            f"These are not the rows that the study searched: {difference}. "
-            "Give the original with --data, or run tailwise fit on these."
-        )
-    return job
+    return synthetic_claims() if source is None else source, unlimited

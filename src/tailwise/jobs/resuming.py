@@ -3,8 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from tailwise.ensembles.task import Task
 from tailwise.jobs.options import FitOptions
+from tailwise.jobs.results import FitResult, fit_result
 from tailwise.runtime.errors import InputError
+from tailwise.tracking.study.identity import differences, identity
 from tailwise.tracking.study.storage import open_storage
 from tailwise.tracking.study.stored import remembered
 from tailwise.utils.durable import before_the_work
@@ -22,10 +25,17 @@ def stored_job(options: FitOptions) -> dict[str, Any] | None:
             return None
 
 
-def as_begun(options: FitOptions) -> FitOptions:
+def as_begun(options: FitOptions, job: dict[str, Any] | None) -> FitOptions:
     """A study goes on reading its table, and following its exposure, as it began."""
-    if (job := stored_job(options)) is None:
+    if job is None:
         return options
     begun, given = job["options"], options.exposure_power
     power = begun["exposure_power"] if given is None and options.exposure is not None else given
     return replace(options, literal=options.literal or begun["literal"], exposure_power=power)
+
+
+def stored_result(job: dict[str, Any] | None, task: Task, options: FitOptions) -> FitResult | None:
+    """That of a study of this very task which was searched to its end."""
+    if job is None or not job.get("result") or differences(job["search"], identity(task, options, options.held_share)):
+        return None
+    return fit_result(job["result"])

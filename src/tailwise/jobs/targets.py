@@ -4,15 +4,15 @@ import hashlib
 import shlex
 import time
 from dataclasses import replace
+from typing import cast
 
 from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.files.table import Table
+from tailwise.jobs.fit import fit_table
 from tailwise.jobs.options import FitOptions
-from tailwise.jobs.preparing import prepare
+from tailwise.jobs.preparing import new_study_name
 from tailwise.jobs.publishing import optional
 from tailwise.jobs.results import FitResult, FitResults
-from tailwise.jobs.resuming import as_begun
-from tailwise.jobs.searching import new_study_name, search
 from tailwise.jobs.stopping import Stop
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.inputs.frames import listed
@@ -27,6 +27,8 @@ _NOT_BEGUN = "not begun, because of an interrupt"
 
 def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, stop: Stop) -> FitResults:
     """Each target has the whole budget. One that cannot be fitted does not stop the others."""
+    if options.warm_start is not None:
+        raise InputError("--warm-start names one model, so give --target one column.")
     targets = find_targets(table, options.target, options)
     stem = checked_name(options.name or source_name(table.source))
     study = options.study or new_study_name(stem)
@@ -46,7 +48,7 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
             own = replace(for_target(options, target, targets), target=target)
             own = replace(own, name=f"{stem}-{_suffix(target)}", study=f"{study}-{_suffix(target)}")
             try:
-                results[target] = search(prepare(table, as_begun(own), start, None), stop, verbose, under=run)
+                results[target] = cast(FitResult, fit_table(table, own, start, verbose, stop, under=run))
             except InputError as error:
                 failures[target] = str(error)
             except StoreError as error:

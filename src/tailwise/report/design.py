@@ -9,11 +9,11 @@ import pandas as pd
 
 from tailwise.ensembles.binned.layers import Layer, gate_confusion, is_binned, mean_edges
 from tailwise.ensembles.columns import Column, Ensemble
+from tailwise.ensembles.task import Task
 from tailwise.parts.runner import Runner
 from tailwise.report.classes import confusion_table
 from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
 from tailwise.report.page import Section, Table
-from tailwise.search.session import Session
 from tailwise.search.trial import Trial
 from tailwise.utils.wording import told_apart
 
@@ -51,8 +51,8 @@ def winner_section(winner: Trial, layers: Sequence[Column], runner: Runner, *mor
     return Section("What it is made of", text, panels=panels)
 
 
-def search_section(session: Session, trials: Sequence[Trial], winner: Trial) -> Section:
-    objective = session.task.objective
+def search_section(task: Task, trials: Sequence[Trial], winner: Trial) -> Section:
+    objective = task.objective
     sign, clock = 1 if objective.greater_is_better else -1, _clock(trials)
     rows = [{"trial": at.number, "seconds": clock[at.number], objective.name: at.value} | at.params for at in trials]
     data = pd.DataFrame(rows).assign(error=[trial.error for trial in trials])
@@ -73,7 +73,7 @@ def search_section(session: Session, trials: Sequence[Trial], winner: Trial) -> 
         axes.legend(loc="best")
 
     panels: list[Plot | Table] = [Plot("trials", "The search over time.", draw, data)]
-    if len(choices := _choices(session, trials, sign)):
+    if len(choices := _choices(trials, sign)):
         caption = "Which choices mattered: the gap between the best trials of the best choice and of the worst."
         panels.append(Table("choices", caption, choices, ["gap"]))
     failed = sum(trial.error is not None for trial in trials)
@@ -88,7 +88,7 @@ def _clock(trials: Sequence[Trial]) -> dict[int, float]:
     return dict(zip((trial.number for trial in trials), np.cumsum(spans).tolist(), strict=True))
 
 
-def _choices(session: Session, trials: Sequence[Trial], sign: int) -> pd.DataFrame:
+def _choices(trials: Sequence[Trial], sign: int) -> pd.DataFrame:
     best: dict[str, dict[str, float]] = {}
     for trial in trials:
         if trial.value is not None and trial.params and not trial.params.get("focus"):

@@ -12,6 +12,7 @@ import pandas as pd
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned.blending import LayerBlender
 from tailwise.ensembles.binned.layers import mean_edges
+from tailwise.ensembles.task import Task
 from tailwise.evaluation.cases import Classes, Numbers, evenly
 from tailwise.evaluation.comparison import compare
 from tailwise.evaluation.drift import Drift
@@ -29,7 +30,7 @@ from tailwise.report.verdict import verdict_section
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.model import ClassModel, RegressionModel, lean
 from tailwise.search.finishing import Outcome
-from tailwise.search.session import Session
+from tailwise.search.traits import TableTraits
 from tailwise.search.trial import best_first
 from tailwise.utils.wording import figure
 
@@ -50,51 +51,54 @@ class Context:
     segments: Sequence[str]
 
 
-def write_report(folder: Path, session: Session, runner: Runner, outcome: Outcome, where: Context) -> None:
+def write_report(
+    folder: Path, task: Task, traits: TableTraits, runner: Runner, outcome: Outcome, where: Context
+) -> None:
     """Write `report.html`, and its tables under `report/`."""
-    dataset, rows = session.dataset, session.test or session.dataset.take(session.task.rows.rows)
-    if session.test is not None:
+    dataset, rows = task.dataset, task.test or task.dataset.take(task.rows.rows)
+    if task.test is not None:
         basis = f"On {len(rows):,} test rows that the search never saw."
     else:
         basis = (
             f"There were no test rows. These are {len(rows):,} out-of-fold rows, which flatter the best of many tries."
         )
     basis += f" The best single learner was {outcome.plain}." if outcome.plain else ""
-    sections = (_of_numbers if dataset.classes is None else _of_classes)(session, runner, outcome, rows, basis)
-    shape, notes = session.space.traits, where.notes
-    if shape.amounts or shape.priced or where.segments:
+    if dataset.classes is None:
+        sections = _of_numbers(task, runner, outcome, rows, basis, traits.priced)
+    else:
+        sections = _of_classes(task, runner, outcome, rows, basis)
+    if traits.amounts or traits.priced or where.segments:
         assert isinstance(outcome.tested, RegressionModel)
         scales = outcome.tested.exposures(rows.X)
         sections.insert(2, totals_section(rows, outcome.scores.answers.mean, scales, where.segments))
     if where.drift is not None:
         sections.insert(1, _drift_section(where.drift))
     if len(outcome.trials) > 1:
-        sections.append(search_section(session, outcome.trials, outcome.winner))
-    more = [f"And {len(notes) - _MOST_NOTES:,} more, in notes.txt."] * (len(notes) > _MOST_NOTES)
-    sections.append(
-        Section("Notes on the data and the fit", findings=[("", at) for at in [*notes[:_MOST_NOTES], *more]])
-    )
+        sections.append(search_section(task, outcome.trials, outcome.winner))
+    notes = list(where.notes)
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES:,} more, in notes.txt."]
+    sections.append(Section("Notes on the data and the fit", findings=[("", note) for note in notes]))
     sections.append(_usage(outcome, where))
     source = Path(dataset.source).name if dataset.source else "a table in memory"
     subtitle = (
         f"{where.model_uri}: {dataset.task} on {source}, {len(dataset):,} rows and {len(dataset.schema.columns):,} "
-        f"columns, optimised for {session.task.objective.name}. One row takes {figure(outcome.latency_ms, 2)} ms."
+        f"columns, optimised for {task.objective.name}. One row takes {figure(outcome.latency_ms, 2)} ms."
     )
     (folder / "report.html").write_text(render(f"Predicting {dataset.target}", subtitle, sections), encoding="utf-8")
     write_tables(sections, folder / "report")
 
 
-def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
-    model, task, trained = outcome.tested, session.task, session.problem.train(SEARCHED)
+def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, basis: str, priced: bool) -> list[Section]:
+    model, problem, trained = outcome.tested, task.problem, task.problem.train(SEARCHED)
     assert isinstance(model, RegressionModel) and model.dial and isinstance(task.weights, LayerBlender)
     assert outcome.winner.ensemble is not None
     relevance = task.weights.relevance
     mean, distribution, rare, pull = outcome.scores.answers
-    problem = session.problem
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
     answers, focused = {_MODEL: mean} | {name: at.answers.mean for name, at in outcome.baselines.items()}, {}
     answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
-    objective, exposures = task.weights.objective, session.dataset.exposures
+    objective, exposures = task.weights.objective, task.dataset.exposures
     exposure = None if exposures is None else exposures[trained]
     if exposure is not None and rows.exposures is not None:
         answers["one rate for all"] = np.average(y, 0, weight) / np.average(exposure, 0, weight) * rows.exposures
@@ -110,7 +114,7 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
         basis += " Scores are at focus 0 unless they say otherwise. At focus 1 the model meets only a constant that "
         basis += "was given the same weights."
     # Prices are judged by a deviance: the search's own, or else the usual one.
-    power = (objective.power or 1.5) if session.space.traits.priced and rows.y.min() >= 0 else None
+    power = (objective.power or 1.5) if priced and rows.y.min() >= 0 else None
     cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, power)
     cases = replace(cases, exposure=model.exposures(rows.X), objective=objective, for_metric=for_metric)
 
@@ -132,15 +136,15 @@ def _of_numbers(session: Session, runner: Runner, outcome: Outcome, rows: Datase
     ]
 
 
-def _of_classes(session: Session, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
-    model, ensemble, unseen = outcome.tested, outcome.winner.ensemble, session.task.rows
+def _of_classes(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, basis: str) -> list[Section]:
+    model, ensemble, unseen = outcome.tested, outcome.winner.ensemble, task.rows
     assert isinstance(model, ClassModel) and ensemble is not None
     positive = model.decision.positive
     found = {_MODEL: outcome.scores.answers} | {name: at.answers for name, at in outcome.baselines.items()}
     probabilities = {name: shares for name, (shares, _) in found.items()}
     answers = {name: chosen for name, (_, chosen) in found.items()}
     labels = list(map(str, model.classes))
-    problem, objective, trained = session.problem, session.task.objective, session.problem.train(SEARCHED)
+    problem, objective, trained = task.problem, task.objective, task.problem.train(SEARCHED)
     assert isinstance(objective, ClassObjective)
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
     answers["a constant"] = np.full(len(rows), np.bincount(y, weight).argmax())

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tailwise.ensembles import level
+from tailwise.ensembles.task import Task
 from tailwise.parts.problem import Problem
 from tailwise.search.costs import Spent
 
@@ -14,6 +16,8 @@ _MOST_FOR_PUBLISHING = 0.15
 _WRAP_UP = 0.025  # of the budget, for the blend and for logging the model
 _ROW_SECONDS = 1e-5  # of blending, calibrating and reporting, for each row
 _BLEND_USE = 0.8  # the share of the likely columns that the model tends to use
+_PUBLISHING_SECONDS = 3.0  # to register the model and write its report
+_SECONDS_A_COLUMN = 5e-4
 _GRACE = 2.0
 _AFTER_A_STOP = 10.0  # seconds for the refit; those who send SIGTERM tend to send SIGKILL after 30
 
@@ -28,6 +32,13 @@ class Budget:
     publishing_seconds: float = 0.0
     stopped: float | None = None
     _reserved: float = 0.0
+
+    @classmethod
+    def of(cls, task: Task, seconds: float | None, start: float, publishes: bool = False) -> "Budget":
+        dataset = task.dataset
+        levelled = 0 if task.problem.clock is None else 2 * min(len(dataset), 2 * level.MOST_ROWS)
+        publishing = _PUBLISHING_SECONDS + _SECONDS_A_COLUMN * len(dataset.schema.columns) if publishes else 0.0
+        return cls(seconds, start, levelled + len(task.test or ()), publishing)
 
     @property
     def is_stopped(self) -> bool:

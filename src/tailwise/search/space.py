@@ -23,12 +23,22 @@ _LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and wh
 class Space:
     """Each axis maps labels, which Optuna and MLflow see, to what the label stands for."""
 
-    def __init__(self, presets: Presets, preset: str, narrow: Any, extend: Any, traits: TableTraits) -> None:
+    def __init__(
+        self,
+        presets: Presets,
+        preset: str,
+        narrow: Any,
+        extend: Any,
+        traits: TableTraits,
+        warm: Sequence[Params] = (),
+        kept: Mapping[str, Sequence[Any]] | None = None,
+    ) -> None:
+        """`warm` designs are tried before all others. `kept` are the choices that a stored study began with."""
         self._presets, self.traits = presets, traits
         self._named: dict[tuple[bool, str], Any] = {}
         listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
         self.learners = presets.learners
-        self.warm: list[Params] = []  # an earlier model's designs, to try before all others
+        self.warm = warm
         self._built_in = dict(listed)
         listed |= _by_axis(narrow, listed, "space")
         for axis, more in _by_axis(extend, listed, "extend").items():
@@ -36,6 +46,9 @@ class Space:
         self.axes: dict[str, dict[Any, Any]] = {
             axis: dict(self._labelled(axis, entry) for entry in entries) for axis, entries in listed.items()
         }
+        for axis, labels in (kept or {}).items():  # Optuna does not let an axis's choices change
+            if all(label in self.axes.get(axis, ()) for label in labels):
+                self.axes[axis] = {label: self.axes[axis][label] for label in labels}
 
     @property
     def labels(self) -> dict[str, list[Any]]:
@@ -101,11 +114,6 @@ class Space:
     def samples(self) -> list[dict[str, Any]]:
         """Designs that between them hold every choice, so that all can be checked before the search."""
         return [self.choices({axis: label}) for axis in self.axes for label in self.axes[axis]]
-
-    def keep(self, labels: Mapping[str, Sequence[Any]]) -> None:
-        """Narrow the axes to the choices that a study began with, which Optuna does not let change."""
-        for axis, wanted in labels.items():
-            self.axes[axis] = {label: self.axes[axis][label] for label in wanted}
 
     def holds(self, params: Params) -> bool:
         return all(label in self.axes.get(axis, ()) for axis, label in params.items())

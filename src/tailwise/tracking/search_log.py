@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tailwise.ensembles.task import Task
 from tailwise.parts.runner import Runner
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import RowWeights
 from tailwise.search.finishing import Outcome
-from tailwise.search.session import Session
+from tailwise.search.space import Space
 from tailwise.search.trial import Trial
 from tailwise.tracking import links
 from tailwise.tracking.runs import PARENT, Run, prefixed, write_json
@@ -28,33 +29,33 @@ _FINE_ENOUGH = 1000  # the most that a column may lie from zero, in standard dev
 class SearchLog:
     """`tags` go on every run. Without `features`, a trial's meta-features wait for `log_features`."""
 
-    def __init__(self, run: Run, session: Session, study: str, tags: Mapping[str, str], features: bool = True) -> None:
-        self.run, self._session, self._study, self._features = run, session, study, features
+    def __init__(self, run: Run, task: Task, study: str, tags: Mapping[str, str], features: bool = True) -> None:
+        self.run, self._task, self._study, self._features = run, task, study, features
         self._tags = {"optuna.study": study, **tags}
 
     @before_the_work()
-    def log_settings(self, settings: Mapping[str, Any]) -> None:
+    def log_settings(self, settings: Mapping[str, Any], space: Space) -> None:
         """Settings go under `config.`, since `mlflow run` has logged their plain names in its own spelling."""
-        session, dataset = self._session, self._session.dataset
+        task, dataset = self._task, self._task.dataset
         given = {name: at for name, at in settings.items() if at is not None and not (isinstance(at, tuple) and not at)}
-        given |= {"task": dataset.task, "metric": session.task.objective.name}
+        given |= {"task": dataset.task, "metric": task.objective.name}
         data = {
             "digest": dataset.digest,
             "source": dataset.source or "in memory",
             "rows": len(dataset),
             "columns": len(dataset.schema.columns),
-            "test_rows": 0 if session.test is None else len(session.test),
+            "test_rows": 0 if task.test is None else len(task.test),
         }
         self.run.log(params=prefixed("config.", given) | prefixed("data.", data), tags=self._tags)
-        self.run.log_json("settings.json", {**given, "space": session.space.labels})
+        self.run.log_json("settings.json", {**given, "space": space.labels})
 
-    def log_outcome(self, outcome: Outcome, runner: Runner) -> None:
+    def log_outcome(self, outcome: Outcome, runner: Runner, interrupted: bool) -> None:
         metrics: dict[str, Any] = {"trials": len(outcome.trials), "latency_ms": outcome.latency_ms}
         metrics |= {"parts_fitted": runner.fits, "parts_from_cache": runner.reused}
         for prefix, scores in (("", outcome.scores), ("plain_", outcome.plain_scores)):
             metrics |= prefixed(f"{prefix}validation_", scores.validation) | prefixed(f"{prefix}test_", scores.test)
         tags = {"tailwise.winner": outcome.winner.number, "tailwise.plain": outcome.plain or "none"}
-        self.run.log(metrics=metrics, tags=tags | {"tailwise.interrupted": self._session.budget.is_stopped})
+        self.run.log(metrics=metrics, tags=tags | {"tailwise.interrupted": interrupted})
 
     def open_trial(self, trial: Trial) -> str:
         link = links.study_url(self._study, trial.number)
@@ -69,9 +70,7 @@ class SearchLog:
             self.run.log(run_id, params=trial.params, tags={"tailwise.error": trial.error})
             self.run.client.log_text(run_id, f"{trial.error}\n\n{trial.trace}", "error.txt")
         elif trial.ensemble is None:  # of an earlier search, and not restored
-            self.run.log(
-                run_id, params=trial.params, metrics={f"validation_{self._session.task.objective.name}": trial.value}
-            )
+            self.run.log(run_id, params=trial.params, metrics={f"validation_{self._task.objective.name}": trial.value})
         else:
             facts = trial.ensemble.facts | trial.facts
             numbers = {name: fact for name, fact in facts.items() if isinstance(fact, Real)}
@@ -93,7 +92,7 @@ class SearchLog:
     def _write_weights(self, trial: Trial, folder: Path) -> None:
         ensemble = trial.ensemble
         assert ensemble is not None
-        weights = self._session.task.weights.meta_features(ensemble)[1]
+        weights = self._task.weights.meta_features(ensemble)[1]
         write_json(folder / "weights.json", weights)
         if isinstance(ensemble.weights, RowWeights):
             by_knot = dict(zip(weights, ensemble.weights.table.T.tolist(), strict=True))
@@ -105,12 +104,12 @@ class SearchLog:
 
     def _write_features(self, trial: Trial, folder: Path) -> None:
         assert trial.ensemble is not None
-        session, rows, classes = self._session, self._session.task.rows, self._session.dataset.classes
-        columns = session.task.weights.meta_features(trial.ensemble)[0]
+        task, rows, classes = self._task, self._task.rows, self._task.dataset.classes
+        columns = task.weights.meta_features(trial.ensemble)[0]
         if len(rows.y) >= _COMPACT_FROM:
             columns = {name: _narrowed(values) for name, values in columns.items()}
         target = rows.y if classes is None else classes[rows.y]
-        table = pa.table({"row": session.dataset.rows[rows.rows], "fold": rows.folds, "target": target, **columns})
+        table = pa.table({"row": task.dataset.rows[rows.rows], "fold": rows.folds, "target": target, **columns})
         encodings = dict.fromkeys(columns, "BYTE_STREAM_SPLIT") | dict.fromkeys(("row", "fold"), "DELTA_BINARY_PACKED")
         pq.write_table(
             table, folder / "meta_features.parquet", compression="zstd", use_dictionary=False, column_encoding=encodings

@@ -2,24 +2,25 @@
 
 from typing import Any
 
+from tailwise.ensembles.task import Task
 from tailwise.runtime.inputs.frames import listed
-from tailwise.search.session import Session
+from tailwise.search.options import SearchOptions
 from tailwise.utils.describe import describe
 
 _OPTIONS = ("seed", "tail", "relevance", "relevance_points", "preset", "exposure_power")
 
 
-def identity(session: Session) -> dict[str, Any]:
+def identity(task: Task, options: SearchOptions, holdout: float) -> dict[str, Any]:
     """Plain JSON values."""
-    dataset, options, problem = session.dataset, session.options, session.problem
+    dataset, problem = task.dataset, task.problem
     named = options.metric is None or isinstance(options.metric, str)
     settings = {name: getattr(options, name) for name in _OPTIONS} | {
         "target": dataset.target,
         "task": dataset.task,
         "exposure": dataset.exposure,
-        "metric": session.task.objective.name if named else options.metric,
-        "positive class": None if dataset.classes is None else str(session.task.positive_class),
-        "holdout": session.holdout,
+        "metric": task.objective.name if named else options.metric,
+        "positive class": None if dataset.classes is None else str(task.positive_class),
+        "holdout": holdout,
         "cv": options.folds(len(problem.searched)),
     }
     for name in ("space", "extend"):

@@ -13,14 +13,14 @@ from optuna.distributions import CategoricalDistribution
 from optuna.storages import BaseStorage, InMemoryStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from tailwise.ensembles.task import Task
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import suggest
 from tailwise.search.proposer import quiet_optuna
-from tailwise.search.session import Session
-from tailwise.search.space import distribution
+from tailwise.search.space import Space, distribution
 from tailwise.search.trial import Trial
 from tailwise.tracking.study.artifacts import store_artifact, trial_note, write_note
-from tailwise.tracking.study.identity import differences, identity
+from tailwise.tracking.study.identity import differences
 from tailwise.tracking.study.storage import OpenStudy
 from tailwise.utils.describe import describe
 
@@ -34,38 +34,38 @@ _ABANDONED = "The process that ran this trial ended before the trial did."
 class StoredStudy:
     """A trial is added when it ends, in one transaction, so a search that is killed leaves none of them running."""
 
-    def __init__(self, storage: BaseStorage | None, name: str, session: Session, artifacts: Path | None = None) -> None:
+    def __init__(
+        self, storage: BaseStorage | None, name: str, task: Task, space: Space, artifacts: Path | None = None
+    ) -> None:
         """Opens the study or makes it. With no `storage` it stays in memory, and has no notes or artifacts."""
-        self.name, self.artifacts, self._session = name, artifacts, session
-        direction: Any = "maximize" if session.task.objective.greater_is_better else "minimize"
+        self.name, self.artifacts, self._task, self._space = name, artifacts, task, space
+        direction: Any = "maximize" if task.objective.greater_is_better else "minimize"
         storage = storage or InMemoryStorage()
         with quiet_optuna():
             optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
         self.study = OpenStudy(storage, name)
         self.job: dict[str, Any] = {}
 
-    def adopt(self) -> None:
+    def adopt(self, identity: dict[str, Any]) -> None:
         """Check that an existing study is this search's. Nothing is changed."""
-        session = self._session
         job = _job(self.study) if _JOB in self.study.hidden() or self.study.get_trials() else None
         if job is None:
-            self.job = {"id": uuid.uuid4().hex, "search": identity(session), "space": session.space.labels}
+            self.job = {"id": uuid.uuid4().hex, "search": identity, "space": self._space.labels}
             return
-        if found := differences(job["search"], identity(session)):
+        if found := differences(job["search"], identity):
             raise InputError(
                 f"The study {self.name!r} cannot be continued, because {'; '.join(found)}. Give the same as before, "
                 "or give --study another name."
             )
-        session.space.keep(job["space"])
         self.job = job
 
     def begin(self) -> list[Trial]:
         """Fail any trial that something else has left unfinished, and return the trials so far."""
-        objective = self._session.task.objective
+        objective = self._task.objective
         with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
             self.study.set_metric_names([objective.name])
         self.study.set_user_attr("metric", objective.name)
-        self.study.set_user_attr("target", self._session.dataset.target)
+        self.study.set_user_attr("target", self._task.dataset.target)
         for number in (trial.number for trial in self.study.get_trials() if not trial.state.is_finished()):
             self.study.storage.set_trial_user_attr(self.study.trial_id(number), "error", _ABANDONED)
             self.study.storage.set_trial_state_values(self.study.trial_id(number), TrialState.FAIL)
@@ -89,7 +89,7 @@ class StoredStudy:
             write_note(optuna.Trial(self.study, trial_id), trial_note(trial, self.name, link))
 
     def _frozen(self, trial: Trial, run_id: str | None) -> FrozenTrial:
-        space, params, pointers = self._session.space, trial.params, {}
+        space, params, pointers = self._space, trial.params, {}
         attributes: dict[str, Any] = {"origin": trial.origin} | ({} if run_id is None else {"mlflow_run_id": run_id})
         if trial.ensemble is None:
             attributes["error"] = trial.error
