@@ -64,3 +64,9 @@ def client(tmp_path, monkeypatch, enter_store):
 
     enter_store(tmp_path, monkeypatch)
     return MlflowClient()
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """For commands whose `jobs` a test cannot set: starting workers takes longer than their small fits."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")

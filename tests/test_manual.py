@@ -17,6 +17,8 @@ import tailwise
 from tailwise.cli import build_parser, main
 from tailwise.example import synthetic_claims
 
+pytestmark = pytest.mark.usefixtures("one_core")
+
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
     "serve_a_model": "quantile_0.95",

@@ -21,7 +21,7 @@ from tailwise.tracking import recorder, runs, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils import durable
 
-pytestmark = pytest.mark.reports
+pytestmark = [pytest.mark.reports, pytest.mark.usefixtures("one_core")]
 
 FIT = ["fit", "train.csv", "--target=y", "--trials=5", "--jobs=1", "--cv=2", "--space", json.dumps(QUICK), "--json"]
 

@@ -13,6 +13,8 @@ import tailwise
 from tailwise.cli import main
 from tailwise.mlflow import load_model
 
+pytestmark = pytest.mark.usefixtures("one_core")
+
 
 @pytest.mark.parametrize(
     ("table", "options"),
