@@ -41,7 +41,7 @@ def of_python():
     for module in (tailwise, tailwise.example, tailwise.metrics, tailwise.mlflow, tailwise.resampling):
         for short in module.__all__:
             name, value = f"{module.__name__}.{short}", getattr(module, short)
-            if dataclasses.is_dataclass(value):
+            if dataclasses.is_dataclass(value) and not hasattr(value, "get_params"):
                 yield from (f"{name}.{field.name}" for field in dataclasses.fields(value))
             elif callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
                 yield from of_callable(name, value)

@@ -93,6 +93,6 @@ def test_of_two_equally_good_models_one_seldom_wins_by_chance():
     pair = [replace(model, root=type("Seeded", (Noisy,), {"seed": seed})(())) for seed in (0, 5000)]
     tests = [labelled(100, seed).assign(y=lambda rows: rows["a"]) for seed in range(30)]
     compared = [Comparison.of(*pair, test, DataOptions()) for test in tests]
-    figures = [both.figures(both.new.objective("mse")) for both in compared]
+    figures = [both.figures("mse") for both in compared]
     assert sum(at["gain"] > 0 for at in figures) >= 8
     assert sum(at["low"] > 0 for at in figures) <= 3

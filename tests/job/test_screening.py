@@ -13,10 +13,10 @@ import tailwise
 from tailwise.cli import main
 from tailwise.data.inference.targets import find_targets
 from tailwise.data.options import DataOptions
+from tailwise.evaluation.bootstrap import fold_interval
 from tailwise.example import synthetic_assays
 from tailwise.files import reading
 from tailwise.files.table import from_memory
-from tailwise.metrics.bootstrap import fold_interval
 from tailwise.tracking.recorder import Recorder
 
 LINEAR = {"regressor": ["ridge", "lasso"], "max_bins": [1], "focus": [0]}

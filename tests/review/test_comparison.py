@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score, r2_score
 from tailwise import Relevance
 from tailwise.evaluation.cases import Classes, Numbers
 from tailwise.evaluation.comparison import compare
-from tailwise.evaluation.levelling import levelled
 from tailwise.evaluation.own_metric import best_class, best_constant
+from tailwise.evaluation.thresholds import match_thresholds
 from tailwise.metrics import sera
 from tailwise.metrics.class_objectives import class_objective
 from tailwise.metrics.objectives import regression_objective
@@ -70,18 +70,18 @@ def test_focus_1_meets_only_answers_with_the_same_weights():
     assert np.isnan(comparison.scores.set_index(["score", "model"])["value"]["SERA at focus 1", "b"])
 
 
-def aimed(cases, metric):
+def with_objectives(cases, metric):
     return replace(cases, objective=regression_objective(metric, cases.relevance))
 
 
 @pytest.mark.parametrize(("metric", "on"), [("mae", "mae"), ("gini", "gini"), ("sera", "rare"), ("rmse", "overall")])
 def test_the_models_own_metric_leads(metric, on):
-    gains = compare(aimed(numbers(300, 0, (1, 3)), metric)).gains
+    gains = compare(with_objectives(numbers(300, 0, (1, 3)), metric)).gains
     assert gains.loc[0, ["on", "verdict"]].tolist() == [on, "better"]
 
 
 def test_any_metric_draws_whole_groups_and_few_samples_give_a_like_interval():
-    cases = aimed(numbers(150, 0, (1, 1)), "mae")
+    cases = with_objectives(numbers(150, 0, (1, 1)), "mae")
     answers = {name: np.repeat(answer, 200) for name, answer in cases.answers.items()}
     copied = replace(cases, y=np.repeat(cases.y, 200), groups=np.arange(30_000) // 200, answers=answers)
     widths = [(at["high"] - at["low"])[0] for at in (compare(cases).gains, compare(copied).gains)]
@@ -93,7 +93,7 @@ def test_knowing_only_the_exposure_earns_no_gini():
     years = rng.uniform(0.05, 1, 2000)
     y = rng.poisson(years).astype(float)
     cases = Numbers(y, None, None, Relevance().fit(y), {"one rate": 0.7 * years}, exposure=years)
-    assert compare(aimed(cases, "gini")).scores["value"][0] == pytest.approx(0)
+    assert compare(with_objectives(cases, "gini")).scores["value"][0] == pytest.approx(0)
 
 
 def test_the_constant_is_the_best_one_for_the_metric():
@@ -108,8 +108,8 @@ def test_a_threshold_alone_wins_nothing():
     y, answers = (rng.random(3000) < shares[:, 1]) * 1, {"tuned": (shares[:, 1] > 0.15) * 1, "plain": shares.argmax(1)}
     cases = Classes(y, None, None, ["no", "yes"], 1, answers, dict.fromkeys(answers, shares))
     assert compare(cases).gains["verdict"][0] == "better"
-    assert compare(levelled(cases, {"tuned"}, None)[0]).gains["verdict"][0] == "the same"
-    assert levelled(cases, {"tuned", "plain"}, None) == (cases, [])
+    assert compare(match_thresholds(cases, {"tuned"}, None)[0]).gains["verdict"][0] == "the same"
+    assert match_thresholds(cases, {"tuned", "plain"}, None) == (cases, [])
 
 
 def test_a_constant_that_answers_for_accuracy_meets_the_likeliest_class():
@@ -127,7 +127,7 @@ def test_a_constant_that_answers_for_accuracy_meets_the_likeliest_class():
 def test_large_amounts_are_in_words_in_tables_and_on_axes():
     cases = numbers(300, 0, (1, 2))
     y, answers = 1e9 * cases.y, {name: 1e9 * answer for name, answer in cases.answers.items()}
-    cases = aimed(Numbers(y, None, None, Relevance().fit(y), answers), "mae")
+    cases = with_objectives(Numbers(y, None, None, Relevance().fit(y), answers), "mae")
     plot = predicted_against_actual(cases)
     page = render("", "", [verdict_section(compare(cases), cases.relevance.describe())])
     for text in (page.partition("<body>")[2], " ".join(re.findall(r">([^<]*)</text>", picture(plot, "svg").decode()))):

@@ -12,7 +12,7 @@ from troublesome import Sluggish
 from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.ensembles.columns import OutOfFold
-from tailwise.metrics.bootstrap import resampled
+from tailwise.evaluation.bootstrap import bootstrap
 from tailwise.runtime.graph import walk
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.search.options import SearchOptions
@@ -63,7 +63,7 @@ def test_a_large_table_gets_fewer_folds_unless_told(rows, cv, folds):
 def test_the_bootstrap_gives_the_standard_error_of_a_mean_and_draws_groups_whole():
     values = np.repeat(np.random.default_rng(0).normal(size=100), 4)
     by_row, by_group = (
-        resampled(lambda at: values[at].mean(), 400, 500, 0, groups).std() for groups in (None, np.arange(400) // 4)
+        bootstrap(lambda at: values[at].mean(), 400, 500, 0, groups)[1:].std() for groups in (None, np.arange(400) // 4)
     )
     assert by_row == pytest.approx(values.std() / 20, rel=0.1)
     assert by_group == pytest.approx(values.std() / 10, rel=0.1)

@@ -17,15 +17,14 @@ from tailwise.data.options import DataOptions
 from tailwise.evaluation.answers import Answers, ask, has_classes
 from tailwise.evaluation.cases import Cases, Numbers
 from tailwise.evaluation.comparison import compare
-from tailwise.evaluation.levelling import levelled
-from tailwise.evaluation.scoring import aimed, class_cases, number_cases
+from tailwise.evaluation.scoring import class_cases, number_cases, scores_of, with_objectives
+from tailwise.evaluation.thresholds import match_thresholds
 from tailwise.files.reading import read_table
 from tailwise.files.table import ReadHints, as_array
 from tailwise.files.writing import check_output
 from tailwise.jobs.goal import default_focus
-from tailwise.report.evaluation import errors_section, scores_of
 from tailwise.report.page import render
-from tailwise.report.verdict import verdict_section
+from tailwise.report.verdict import errors_section, verdict_section
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import locate
@@ -48,7 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
     models = {redact(uri): load_any(uri) for uri in uris}
     rows, found, level, notes = _answers(models, arguments)
     with job_setting():
-        cases, objectives, unscored = aimed(_cases(rows, found, arguments), found, _metric(arguments), "--metric")
+        cases, objectives, unscored = with_objectives(
+            _cases(rows, found, arguments), found, _metric(arguments), "--metric"
+        )
     compared, levelling = _like_with_like(cases, found, level, arguments)
     notes = [*rows.notes, *notes, *unscored, *levelling]
     comparison, name = compare(compared), next(iter(models))
@@ -90,7 +91,7 @@ def _like_with_like(
 ) -> tuple[Cases, list[str]]:
     if isinstance(cases, Numbers):
         return replace(cases, answers=cases.answers | level), []
-    return levelled(cases, {name for name, answers in found.items() if answers.is_tuned}, arguments.threshold)
+    return match_thresholds(cases, {name for name, answers in found.items() if answers.is_tuned}, arguments.threshold)
 
 
 def _focus(models: dict[str, Any], asked: float | None) -> tuple[float, float, list[str]]:

@@ -5,6 +5,7 @@ import secrets
 import sys
 import time as clock
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -66,6 +67,7 @@ class _Auto(TableEstimator):
         return self
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AutoRegressor(_Auto, TableRegressor):
     """Search binned ensembles and plain regressors, and blend the best.
 
@@ -109,40 +111,21 @@ class AutoRegressor(_Auto, TableRegressor):
         The winner's out-of-fold scores.
     """
 
-    def __init__(
-        self,
-        *,
-        time: float | None = None,
-        trials: int | None = None,
-        metric: Any = "r2",
-        relevance: Relevance | str | None = None,
-        max_latency: float | None = None,
-        preset: str = "default",
-        space: Any = None,
-        extend: Any = None,
-        cv: Any = None,
-        literal: bool = False,
-        max_fit_time: float | None = None,
-        memory: str | None = None,
-        cluster: str | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-    ) -> None:
-        self.time = time
-        self.trials = trials
-        self.metric = metric
-        self.relevance = relevance
-        self.max_latency = max_latency
-        self.preset = preset
-        self.space = space
-        self.extend = extend
-        self.cv = cv
-        self.literal = literal
-        self.max_fit_time = max_fit_time
-        self.memory = memory
-        self.cluster = cluster
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    time: float | None = None
+    trials: int | None = None
+    metric: Any = "r2"
+    relevance: Relevance | str | None = None
+    max_latency: float | None = None
+    preset: str = "default"
+    space: Any = None
+    extend: Any = None
+    cv: Any = None
+    literal: bool = False
+    max_fit_time: float | None = None
+    memory: str | None = None
+    cluster: str | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
 
     def predict(self, X: Any, *, focus: float | None = None) -> Array:
         """Predict each row, from the best overall (focus 0) to the best for the rare cases (focus 1).
@@ -165,6 +148,7 @@ class AutoRegressor(_Auto, TableRegressor):
         return np.column_stack([answer[f"exceed_{limit:.15g}"] for limit in np.ravel(exceed)])
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AutoClassifier(_Auto, TableClassifier):
     """Search pools, balancing, weighting and thinning, and blend the best members.
 
@@ -185,37 +169,18 @@ class AutoClassifier(_Auto, TableClassifier):
         As in `AutoRegressor`.
     """
 
-    def __init__(
-        self,
-        *,
-        time: float | None = None,
-        trials: int | None = None,
-        metric: Any = "f1",
-        positive: Any = None,
-        max_latency: float | None = None,
-        preset: str = "default",
-        space: Any = None,
-        extend: Any = None,
-        cv: Any = None,
-        literal: bool = False,
-        max_fit_time: float | None = None,
-        memory: str | None = None,
-        cluster: str | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-    ) -> None:
-        self.time = time
-        self.trials = trials
-        self.metric = metric
-        self.positive = positive
-        self.max_latency = max_latency
-        self.preset = preset
-        self.space = space
-        self.extend = extend
-        self.cv = cv
-        self.literal = literal
-        self.max_fit_time = max_fit_time
-        self.memory = memory
-        self.cluster = cluster
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    time: float | None = None
+    trials: int | None = None
+    metric: Any = "f1"
+    positive: Any = None
+    max_latency: float | None = None
+    preset: str = "default"
+    space: Any = None
+    extend: Any = None
+    cv: Any = None
+    literal: bool = False
+    max_fit_time: float | None = None
+    memory: str | None = None
+    cluster: str | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0

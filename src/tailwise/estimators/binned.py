@@ -1,6 +1,6 @@
 """The two regressor-classifier ensembles of Orhobor et al., as estimators."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from tailwise.runtime.model import RegressionModel
 from tailwise.utils.checks import whole_number
 
 
+@dataclass(eq=False, repr=False)
 class BinnedRegressor(TableRegressor):
     """Layers of 1 to `max_bins` bins, each a classifier that gates a regressor per bin, under convex weights.
 
@@ -79,48 +80,26 @@ class BinnedRegressor(TableRegressor):
         Out-of-fold scores, with cross-fitted weights.
     """
 
-    def __init__(
-        self,
-        regressor: Any = "ridge",
-        classifier: Any = "random_forest",
-        *,
-        discretizer: Any = "frequency",
-        max_bins: int = 10,
-        balancing: str = "upsample",
-        correction: bool = True,
-        gate: str = "multiclass",
-        weighting: str = "convex",
-        metric: Any = "r2",
-        relevance: Relevance | str | None = None,
-        resampler: Any = None,
-        focus: float = 0.0,
-        clip: bool = True,
-        min_bin_rows: int | None = None,
-        patience: int | None = None,
-        cv: Any = 5,
-        literal: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.regressor = regressor
-        self.classifier = classifier
-        self.discretizer = discretizer
-        self.max_bins = max_bins
-        self.balancing = balancing
-        self.correction = correction
-        self.gate = gate
-        self.weighting = weighting
-        self.metric = metric
-        self.relevance = relevance
-        self.resampler = resampler
-        self.focus = focus
-        self.clip = clip
-        self.min_bin_rows = min_bin_rows
-        self.patience = patience
-        self.cv = cv
-        self.literal = literal
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    regressor: Any = "ridge"
+    classifier: Any = "random_forest"
+    _: KW_ONLY
+    discretizer: Any = "frequency"
+    max_bins: int = 10
+    balancing: str = "upsample"
+    correction: bool = True
+    gate: str = "multiclass"
+    weighting: str = "convex"
+    metric: Any = "r2"
+    relevance: Relevance | str | None = None
+    resampler: Any = None
+    focus: float = 0.0
+    clip: bool = True
+    min_bin_rows: int | None = None
+    patience: int | None = None
+    cv: Any = 5
+    literal: bool = False
+    n_jobs: int | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Build the layers out of fold, weight them, and refit on all rows. No group spans two folds."""
@@ -144,6 +123,7 @@ class BinnedRegressor(TableRegressor):
         return self._best_model.answer(matrix)["prediction"]
 
 
+@dataclass(eq=False, repr=False)
 class FederatedRegressor(TableRegressor):
     """One set of bins, each with a regressor and a yes-or-no classifier whose probability weights it.
 
@@ -164,36 +144,20 @@ class FederatedRegressor(TableRegressor):
         The target values between them.
     """
 
-    def __init__(
-        self,
-        regressor: Any = "ridge",
-        classifier: Any = "random_forest",
-        *,
-        discretizer: Any = "frequency",
-        n_bins: int = 5,
-        balancing: str = "upsample",
-        correction: bool = True,
-        relevance: Relevance | str | None = None,
-        resampler: Any = None,
-        clip: bool = True,
-        min_bin_rows: int | None = None,
-        literal: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.regressor = regressor
-        self.classifier = classifier
-        self.discretizer = discretizer
-        self.n_bins = n_bins
-        self.balancing = balancing
-        self.correction = correction
-        self.relevance = relevance
-        self.resampler = resampler
-        self.clip = clip
-        self.min_bin_rows = min_bin_rows
-        self.literal = literal
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    regressor: Any = "ridge"
+    classifier: Any = "random_forest"
+    _: KW_ONLY
+    discretizer: Any = "frequency"
+    n_bins: int = 5
+    balancing: str = "upsample"
+    correction: bool = True
+    relevance: Relevance | str | None = None
+    resampler: Any = None
+    clip: bool = True
+    min_bin_rows: int | None = None
+    literal: bool = False
+    n_jobs: int | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Cut the target, and fit each bin's regressor and classifier."""

@@ -1,6 +1,6 @@
 """The evolved ensemble of Chawla and Sylvester, as an estimator."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -19,6 +19,7 @@ from tailwise.utils.checks import one_of
 _WEIGHTING_PARAMS = ("metric", "weighting", "thinning", "guard", "calibrate", "population", "generations")
 
 
+@dataclass(eq=False, repr=False)
 class EvolvedClassifier(TableClassifier):
     """A diverse pool of classifiers, whose weights are evolved on their out-of-fold predictions.
 
@@ -64,44 +65,24 @@ class EvolvedClassifier(TableClassifier):
         The probability at which the positive class is chosen.
     """
 
-    def __init__(
-        self,
-        pool: Any = "diverse",
-        *,
-        bootstraps: int = 0,
-        balancing: str = "none",
-        level: Any = 200,
-        weighting: str = "genetic",
-        metric: Any = "f1",
-        thinning: float = 0.0,
-        voting: str = "soft",
-        guard: bool = True,
-        calibrate: bool = True,
-        population: int | None = None,
-        generations: int | None = None,
-        positive: Any = None,
-        cv: Any = 5,
-        literal: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.pool = pool
-        self.bootstraps = bootstraps
-        self.balancing = balancing
-        self.level = level
-        self.weighting = weighting
-        self.metric = metric
-        self.thinning = thinning
-        self.voting = voting
-        self.guard = guard
-        self.calibrate = calibrate
-        self.population = population
-        self.generations = generations
-        self.positive = positive
-        self.cv = cv
-        self.literal = literal
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    pool: Any = "diverse"
+    _: KW_ONLY
+    bootstraps: int = 0
+    balancing: str = "none"
+    level: Any = 200
+    weighting: str = "genetic"
+    metric: Any = "f1"
+    thinning: float = 0.0
+    voting: str = "soft"
+    guard: bool = True
+    calibrate: bool = True
+    population: int | None = None
+    generations: int | None = None
+    positive: Any = None
+    cv: Any = 5
+    literal: bool = False
+    n_jobs: int | None = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the pool out of fold, weight it, and refit the members that stay. No group spans two folds."""

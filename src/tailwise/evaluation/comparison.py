@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from tailwise.evaluation.bootstrap import bootstrap, interval
 from tailwise.evaluation.cases import Cases, Classes, Numbers, subject, weights
-from tailwise.evaluation.own_metric import bootstrapped
-from tailwise.evaluation.sentences import Ground
-from tailwise.metrics.bootstrap import resampled
+from tailwise.evaluation.own_metric import paired_scores
+from tailwise.evaluation.sentences import Criterion
 from tailwise.metrics.formulas import floored, unit_deviance
 from tailwise.runtime.arrays import Array
 
 _BLOCKS = 2000
 _DRAWS = 500
-_DRAWS_FOR_QUANTILES = 100
+_ROW_DRAWS = (20, 200)  # many rows get few samples
+_DRAWN_ROWS = 500_000
 _FEW_RARE_ROWS = 20
 _SAME = 5e-4  # a gain that would be shown as zero
 
@@ -39,14 +39,14 @@ class Comparison:
 class _Score:
     """`values` are samples x models, those on all rows first. It stands for the `metrics`.
 
-    With a `title` it is shown, and with a `ground` the models are compared by it, under the name `on`.
+    With a `title` it is shown, and with a `criterion` the models are compared by it, under the name `on`.
     """
 
     title: str
     values: Array
     metrics: tuple[str, ...] = ()
     on: str = ""
-    ground: Ground | None = None
+    criterion: Criterion | None = None
 
 
 def compare(cases: Cases) -> Comparison:
@@ -58,16 +58,16 @@ def compare(cases: Cases) -> Comparison:
         for score in _own_first(cases, _of_numbers(cases) if isinstance(cases, Numbers) else _of_classes(cases)):
             for name, values in zip(names, score.values.T, strict=True):
                 if score.title:
-                    scores.append({"score": score.title, "model": name, **_interval(values)})
+                    scores.append({"score": score.title, "model": name, **interval(values)})
             own, *others = score.values.T
             for name, other in zip(names[1:], others, strict=True):
-                if (ground := score.ground) is None or np.isnan(other).all():
+                if (criterion := score.criterion) is None or np.isnan(other).all():
                     continue
-                sign = 1 if ground.greater_is_better else -1
-                gain = _interval(1 - own / other if ground.relative else sign * (own - other))
-                verdict = _verdict(**gain, unit=1 if ground.relative else min(1, abs(own[0])))
+                sign = 1 if criterion.greater_is_better else -1
+                gain = interval(1 - own / other if criterion.relative else sign * (own - other))
+                verdict = _verdict(**gain, unit=1 if criterion.relative else min(1, abs(own[0])))
                 gains.append({"on": score.on, "against": name, **gain, "verdict": verdict})
-                sentences.append(ground.in_words(subject(cases), name, **gain, verdict=verdict))
+                sentences.append(criterion.in_words(subject(cases), name, **gain, verdict=verdict))
     columns = ["on", "against", "value", "low", "high", "verdict"]
     return Comparison(pd.DataFrame(scores), pd.DataFrame(gains, columns=columns), sentences + _caveats(cases))
 
@@ -78,10 +78,10 @@ def _own_first(cases: Cases, usual: list[_Score]) -> list[_Score]:
     name = objective.name
     if any(name in score.metrics for score in usual):
         return sorted(usual, key=lambda score: name not in score.metrics)
-    values = bootstrapped(cases, objective)
+    values = paired_scores(cases, objective, int(np.clip(_DRAWN_ROWS // len(cases.y), *_ROW_DRAWS)))
     relative = not objective.greater_is_better and bool(np.nanmin(values) > 0)
-    ground = Ground(f"By {name}", "score", objective.greater_is_better, relative)
-    return [_Score(name, values, (name,), name, ground), *(score for score in usual if score.title.lower() != name)]
+    criterion = Criterion(f"By {name}", "score", objective.greater_is_better, relative)
+    return [_Score(name, values, (name,), name, criterion), *(score for score in usual if score.title.lower() != name)]
 
 
 def _sums(terms: list[list[Array]], groups: Array | None) -> Array:
@@ -89,8 +89,7 @@ def _sums(terms: list[list[Array]], groups: Array | None) -> Array:
     units = np.arange(len(terms[0][0])) if groups is None else np.unique(groups, return_inverse=True)[1]
     block = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
     blocks = np.array([[np.bincount(block, term) for term in model] for model in terms]).transpose(2, 0, 1).copy()
-    drawn = resampled(lambda at: blocks[at].sum(0), len(blocks), _DRAWS, 0)
-    return np.concatenate([blocks.sum(axis=0)[None], drawn]).transpose(2, 0, 1)
+    return bootstrap(lambda at: blocks[at].sum(0), len(blocks), _DRAWS).transpose(2, 0, 1)
 
 
 def _of_numbers(cases: Numbers) -> list[_Score]:
@@ -107,20 +106,20 @@ def _of_numbers(cases: Numbers) -> list[_Score]:
     scores = [
         _Score("R²", 1 - squared / spread, of_squares),
         _Score("RMSE", np.sqrt(squared / total), of_squares),
-        _Score("", squared, of_squares, "overall", Ground("Overall", "squared error")),
+        _Score("", squared, of_squares, "overall", Criterion("Overall", "squared error")),
         _Score("MAE", absolute / total),
     ]
     if cases.power is not None:
         own = (cases.objective.name,) if cases.objective and cases.objective.power == cases.power else ()
         title = f"Tweedie deviance, power {cases.power:g}"
-        scores.append(_Score(title, deviance[0] / total, own, "deviance", Ground("As a price", "deviance")))
+        scores.append(_Score(title, deviance[0] / total, own, "deviance", Criterion("As a price", "deviance")))
     if cases.has_rare and cases.focused:
-        ground = Ground("On the rare cases at focus 1", "SERA")
-        scores.append(_Score("SERA", sera, ("sera",), "rare", Ground("On the rare cases at focus 0", "SERA")))
-        scores.append(_Score("SERA at focus 1", sera_at_1, ("sera",), "rare at focus 1", ground))
+        criterion = Criterion("On the rare cases at focus 1", "SERA")
+        scores.append(_Score("SERA", sera, ("sera",), "rare", Criterion("On the rare cases at focus 0", "SERA")))
+        scores.append(_Score("SERA at focus 1", sera_at_1, ("sera",), "rare at focus 1", criterion))
         scores.append(_Score("R² at focus 1", 1 - squared_at_1 / spread))
     elif cases.has_rare:
-        scores.append(_Score("SERA", sera, ("sera",), "rare", Ground("On the rare cases", "SERA")))
+        scores.append(_Score("SERA", sera, ("sera",), "rare", Criterion("On the rare cases", "SERA")))
     return scores
 
 
@@ -134,28 +133,19 @@ def _of_classes(cases: Classes) -> list[_Score]:
         terms.append([weight * flags for flags in of_model])
     hits, actual, called, right, right_if_likeliest, total = _sums(terms, cases.groups)
     scores = [
-        _Score("F1", 2 * hits / (actual + called), ("f1",), "rare", Ground("On the rare class", "F1", True, False)),
+        _Score("F1", 2 * hits / (actual + called), ("f1",), "rare", Criterion("On the rare class", "F1", True, False)),
         _Score("Precision", hits / called),
         _Score("Recall", hits / actual),
     ]
     if not cases.focused:
-        return [*scores, _Score("Accuracy", right / total, (), "overall", Ground("Overall", "accuracy", True, False))]
+        return [
+            *scores,
+            _Score("Accuracy", right / total, (), "overall", Criterion("Overall", "accuracy", True, False)),
+        ]
     # A rival answers for accuracy here, which a threshold that was tuned for the rare class does not.
-    ground = Ground("Overall, by the likeliest class", "accuracy", True, False)
-    untuned = _Score("Accuracy of the likeliest class", right_if_likeliest / total, (), "overall", ground)
+    criterion = Criterion("Overall, by the likeliest class", "accuracy", True, False)
+    untuned = _Score("Accuracy of the likeliest class", right_if_likeliest / total, (), "overall", criterion)
     return [*scores, _Score("Accuracy", right / total), untuned]
-
-
-def _interval(values: Array) -> dict[str, float]:
-    """From few samples, which only many rows get, the ends are those of a t distribution."""
-    value, finite = values[0] if np.isfinite(values[0]) else np.nan, values[1:][np.isfinite(values[1:])]
-    if len(finite) < 2:
-        low = high = np.nan
-    elif len(values) > _DRAWS_FOR_QUANTILES:
-        low, high = np.quantile(finite, [0.025, 0.975])
-    else:
-        low, high = value + np.array([-1, 1]) * stdtrit(len(finite) - 1, 0.975) * finite.std(ddof=1)
-    return {"value": float(value), "low": float(low), "high": float(high)}
 
 
 def _verdict(value: float, low: float, high: float, unit: float) -> str:

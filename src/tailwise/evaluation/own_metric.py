@@ -4,21 +4,21 @@ import math
 
 import numpy as np
 
+from tailwise.evaluation.bootstrap import bootstrap
 from tailwise.evaluation.cases import Cases, Classes, Numbers, evenly
-from tailwise.metrics.bootstrap import resampled
 from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.objectives import Objective
 from tailwise.runtime.arrays import Array
 
-_DRAWS = (20, 200)
-_DRAWN_ROWS = 500_000
 _ROWS_FOR_A_CONSTANT = 5000
 
 
 def score(cases: Cases, objective: Objective | ClassObjective, name: str, at: Array | slice = slice(None)) -> float:
-    """Of the model `name`, on the rows `at`. NaN if the metric needs probabilities, and the model gives none."""
+    """Of the model `name`, on the rows `at`. NaN if they lack any weight, or probabilities that are needed."""
     y, answer = cases.y[at], cases.for_metric.get(name, cases.answers[name])[at]
     weight = None if cases.weight is None else cases.weight[at]
+    if weight is not None and not weight.any():
+        return math.nan
     if isinstance(objective, Objective):
         assert isinstance(cases, Numbers)
         return objective.score(y, answer, weight, None if cases.exposure is None else cases.exposure[at])
@@ -28,21 +28,16 @@ def score(cases: Cases, objective: Objective | ClassObjective, name: str, at: Ar
     return objective.score(y, cases.probabilities[name][at], answer, weight) if name in cases.probabilities else np.nan
 
 
-def bootstrapped(cases: Cases, objective: Objective | ClassObjective) -> Array:
-    """Each model's score on all rows and then on each bootstrap sample. Many rows get few samples."""
+def paired_scores(cases: Cases, objective: Objective | ClassObjective, draws: int) -> Array:
+    """Samples x models, as from `bootstrap`."""
 
     def of_model(name: str, at: Array) -> float:
         try:
             return score(cases, objective, name, at)
-        except Exception:  # a sample may lack a class or any weight, and a user's function can then fail in any way
+        except Exception:  # a sample may lack a class, and a user's function can then fail in any way
             return math.nan
 
-    def of_all(at: Array) -> list[float]:
-        return [of_model(name, at) for name in cases.answers]
-
-    rows = len(cases.y)
-    draws = int(np.clip(_DRAWN_ROWS // rows, *_DRAWS))
-    return np.vstack([of_all(np.arange(rows)), resampled(of_all, rows, draws, 0, cases.groups)])
+    return bootstrap(lambda at: [of_model(name, at) for name in cases.answers], len(cases.y), draws, 0, cases.groups)
 
 
 def best_constant(objective: Objective, y: Array, weight: Array | None, exposure: Array | None) -> float:

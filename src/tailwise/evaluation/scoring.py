@@ -1,6 +1,6 @@
-"""From models' answers to the cases that are scored, under the first tailwise model's own terms."""
+"""From models' answers to the cases that are scored, under the first tailwise model's own terms, and to scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +9,22 @@ import pandas as pd
 
 from tailwise.data.loading import MAX_CLASSES
 from tailwise.evaluation.answers import Answers
-from tailwise.evaluation.cases import Cases, Classes, Numbers, subject
+from tailwise.evaluation.cases import Cases, Classes, Numbers, subject, weights
 from tailwise.evaluation.own_metric import score
 from tailwise.metrics.checks import as_vector
 from tailwise.metrics.class_objectives import ClassObjective, class_objective
-from tailwise.metrics.classes import rarest
+from tailwise.metrics.classes import class_scores, rarest
 from tailwise.metrics.kept import kept_metric
-from tailwise.metrics.objectives import Objective, regression_objective
+from tailwise.metrics.objectives import Objective, regression_objective, regression_scores
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import spell
 from tailwise.runtime.inputs.columns import Category
 from tailwise.runtime.inputs.frames import listed
+
+_NEED_PROBABILITIES = ("roc_auc", "average_precision", "log_loss")
+_ON_RARE_ROWS = ("rare_rmse", "rare_mae", "precision", "recall", "f1")
 
 
 def number_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], relevance: Any = "auto") -> Numbers:
@@ -84,7 +87,7 @@ def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], posi
     return Classes(true, weight, None, labels, rare, answers, probabilities, classes=classes)
 
 
-def aimed(
+def with_objectives(
     cases: Cases, found: Mapping[str, Answers], metric: Any, option: str
 ) -> tuple[Cases, list[Objective | ClassObjective], list[str]]:
     """The cases with the metric to lead with; all that are to be scored, `metric` and each model's own; and notes.
@@ -120,14 +123,16 @@ def aimed(
     return replace(cases, objective=first), objectives, notes
 
 
+def objective_for(cases: Cases, metric: Any) -> Objective | ClassObjective:
+    if isinstance(cases, Numbers):
+        return regression_objective(metric, cases.relevance)
+    return class_objective(metric, len(cases.labels), cases.positive, classes=cases.classes or cases.labels)
+
+
 def _objective(cases: Cases, metric: Any) -> Objective | ClassObjective:
     """One that can score these rows."""
-    objective: Objective | ClassObjective
-    if isinstance(cases, Numbers):
-        objective = regression_objective(metric, cases.relevance)
+    if isinstance(objective := objective_for(cases, metric), Objective):
         objective.check(cases.y, cases.weight)
-    else:
-        objective = class_objective(metric, len(cases.labels), cases.positive, classes=cases.classes or cases.labels)
     try:
         score(cases, objective, subject(cases))
     except InputError:
@@ -135,3 +140,27 @@ def _objective(cases: Cases, metric: Any) -> Objective | ClassObjective:
     except Exception as error:  # a user's function can fail in any way
         raise InputError(f"The metric {objective.name} fails ({type(error).__name__}: {error}).") from error
     return objective
+
+
+def scores_of(cases: Cases, name: str, objectives: Sequence[Objective | ClassObjective] = ()) -> dict[str, float]:
+    """By the `objectives` first, and then the usual ones. A score that these rows leave undefined is left out."""
+    usual = _of_numbers(cases, name) if isinstance(cases, Numbers) else _of_classes(cases, name)
+    own = {objective.name: score(cases, objective, name) for objective in objectives}
+    own = {at: value for at, value in own.items() if not np.isnan(value)}
+    return own | {at: value for at, value in usual.items() if at not in own}
+
+
+def _of_numbers(cases: Numbers, name: str) -> dict[str, float]:
+    y, answer, rare = cases.y, cases.answers[name], cases.relevance.is_rare(cases.y)
+    scores = regression_scores(y, answer, cases.relevance, cases.weight, cases.exposure)
+    if (weights(cases) * rare).any():
+        scores |= {at: regression_objective(at, cases.relevance).score(y, answer, cases.weight) for at in _ON_RARE_ROWS}
+    return scores | {"rare_rows": int(rare.sum())}
+
+
+def _of_classes(cases: Classes, name: str) -> dict[str, float]:
+    chosen, shares = cases.answers[name], cases.probabilities.get(name)
+    stand_in = np.eye(len(cases.labels))[chosen] if shares is None else shares
+    scores = class_scores(cases.y, stand_in, chosen, cases.positive, cases.weight)
+    known = {at: value for at, value in scores.items() if shares is not None or at not in _NEED_PROBABILITIES}
+    return known | {"rare_rows": int((cases.y == cases.positive).sum())}

@@ -8,7 +8,7 @@ _RELATIONS = {"better": "beats", "worse": "loses to", "within noise": "is within
 
 
 @dataclass(frozen=True)
-class Ground:
+class Criterion:
     """What two models are compared on. A `relative` gain is a share of the other model's loss."""
 
     opening: str

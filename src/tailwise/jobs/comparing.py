@@ -1,7 +1,6 @@
 """Score a version and the champion on those test rows that neither has learned from."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -12,10 +11,11 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.fingerprints import unseen
 from tailwise.data.loading import load_for
 from tailwise.data.options import DataOptions
+from tailwise.evaluation.bootstrap import interval
+from tailwise.evaluation.cases import Cases, Classes, Numbers
+from tailwise.evaluation.own_metric import paired_scores, score
+from tailwise.evaluation.scoring import objective_for
 from tailwise.jobs.goal import has_other_weights
-from tailwise.metrics.bootstrap import resampled
-from tailwise.metrics.class_objectives import class_objective
-from tailwise.metrics.objectives import regression_objective
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.model import ClassModel, Model
@@ -38,27 +38,6 @@ class Side:
         if isinstance(model, ClassModel):
             return cls(model, rows, model.classify(rows.X))
         return cls(model, rows, (model.answer(rows.X)["prediction"],))
-
-    def objective(self, metric: Any) -> Any:
-        """With this model's positive class or relevance."""
-        model = self.model
-        if isinstance(model, ClassModel):
-            return class_objective(metric, len(model.classes), model.decision.positive, classes=self.rows.classes)
-        known = model.about.get("relevance")
-        return regression_objective(metric, Relevance.from_dict(known) if known else Relevance().fit(self.rows.y))
-
-    def scorer(self, objective: Any, answers: tuple[Array, ...]) -> Callable[[Array], float]:
-        """Of any model's answers, under this side's weights."""
-        rows, exposures = self.rows, self.model.exposures(self.rows.X)
-
-        def score(at: Array) -> float:
-            weight = None if rows.weight is None else rows.weight[at]
-            if weight is not None and not weight.any():
-                return math.nan
-            exposure = () if exposures is None else (exposures[at],)
-            return objective.score(rows.y[at], *(answer[at] for answer in answers), weight, *exposure)
-
-        return score
 
 
 @dataclass(frozen=True)
@@ -88,23 +67,32 @@ class Comparison:
         ]
         return cls(new_side, old_side, labelled - len(kept))
 
-    def figures(self, objective: Any) -> dict[str, Any]:
-        """Both are scored on the same bootstrap samples."""
-        rows = self.new.rows
-        own, other = (self.new.scorer(objective, side.answers) for side in (self.new, self.old))
-        sign, draws = 1 if objective.greater_is_better else -1, int(np.clip(_DRAWN_ROWS // len(rows), *_DRAWS))
-        gains = sign * resampled(lambda at: own(at) - other(at), len(rows), draws, 0, rows.groups)
-        low, high = np.nanquantile(gains, [0.025, 0.975]).tolist() if np.isfinite(gains).any() else (math.nan,) * 2
-        return self.scores(self.new, objective) | {"low": low, "high": high}
+    def figures(self, metric: Any) -> dict[str, Any]:
+        """The scores under the version's terms, with the interval of the gain."""
+        cases = self._cases(self.new)
+        objective = objective_for(cases, metric)
+        own, other = paired_scores(cases, objective, int(np.clip(_DRAWN_ROWS // len(cases.y), *_DRAWS))).T
+        gain = interval(own - other if objective.greater_is_better else other - own)
+        return {"metric": objective.name, **self.scores(self.new, metric), "low": gain["low"], "high": gain["high"]}
 
-    def scores(self, judge: Side, objective: Any) -> dict[str, Any]:
-        everything = np.arange(len(judge.rows))
-        own, other = (judge.scorer(objective, side.answers)(everything) for side in (self.new, self.old))
-        return {
-            "score": own,
-            "champion_score": other,
-            "gain": own - other if objective.greater_is_better else other - own,
-        }
+    def scores(self, judge: Side, metric: Any) -> dict[str, float]:
+        cases = self._cases(judge)
+        objective = objective_for(cases, metric)
+        own, other = (score(cases, objective, name) for name in cases.answers)
+        gain = own - other if objective.greater_is_better else other - own
+        return {"score": own, "champion_score": other, "gain": gain}
+
+    def _cases(self, judge: Side) -> Cases:
+        """Both models' answers, under the `judge`'s weights and its positive class or relevance."""
+        model, rows, sides = judge.model, judge.rows, {"new": self.new, "old": self.old}
+        answers = {name: side.answers[-1] for name, side in sides.items()}
+        if isinstance(model, ClassModel):
+            shares, labels = {name: side.answers[0] for name, side in sides.items()}, list(map(str, model.classes))
+            cases = Classes(rows.y, rows.weight, rows.groups, labels, model.decision.positive, answers, shares)
+            return replace(cases, classes=model.classes)
+        known = model.about.get("relevance")
+        relevance = Relevance.from_dict(known) if known else Relevance().fit(rows.y)
+        return Numbers(rows.y, rows.weight, rows.groups, relevance, answers, exposure=model.exposures(rows.X))
 
     @property
     def mean_answers(self) -> tuple[float, float, float]:

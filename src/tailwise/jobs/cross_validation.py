@@ -22,6 +22,7 @@ from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.data.loading import load_dataset
 from tailwise.data.splits import Fold, make_folds
 from tailwise.ensembles.task import Task
+from tailwise.evaluation.bootstrap import fold_interval
 from tailwise.evaluation.pairing import paired
 from tailwise.files.reading import read_table
 from tailwise.files.table import Table, as_array
@@ -30,7 +31,6 @@ from tailwise.jobs.options import CrossOptions, cross_options, storable
 from tailwise.jobs.preparing import warnings_as_notes
 from tailwise.jobs.results import CrossValidation
 from tailwise.jobs.stopping import Stop
-from tailwise.metrics.bootstrap import fold_interval
 from tailwise.metrics.objectives import regression_objective
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed
@@ -244,11 +244,10 @@ def _summary(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _config(options: CrossOptions, table: Table, datasets: list[Dataset], notes: list[str]) -> str:
     plain, objects = storable(replace(options, data=table.source, target=[at.target for at in datasets], output=None))
-    lacking = ["data"] * (table.source is None) + objects
-    notes += [f"config.yaml cannot hold {listed(lacking)}, so give those again to replay the run."] * bool(lacking)
-    notes += ["Under --time the designs depend on the machine, so a replay is close but not exact."] * bool(
-        options.time
-    )
+    if lacking := ["data", *objects] if table.source is None else objects:
+        notes.append(f"config.yaml cannot hold {listed(lacking)}, so give those again to replay the run.")
+    if options.time:
+        notes.append("Under --time the designs depend on the machine, so a replay is close but not exact.")
     lines = ["tailwise cross-validate --config config.yaml", f"tailwise {__version__}"]
     lines += [f"digest of the rows with {dataset.target!r}: {dataset.digest}" for dataset in datasets]
     settings = {name: value for name, value in plain.items() if value not in (None, [])}

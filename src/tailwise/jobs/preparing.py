@@ -40,8 +40,8 @@ _DRIFT_NOTES = {
 
 
 def warm_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
-    """As `earlier_model`, with that model's goal in the options."""
-    earlier, options, declares_inputs = _opened(options)
+    """The model of any warm start, and the options with its goal."""
+    earlier, options, declares_inputs = earlier_model(options)
     return earlier, options if earlier is None else inherit(options, earlier, declares_inputs, _left_unset(options))
 
 
@@ -57,12 +57,8 @@ def _left_unset(options: FitOptions) -> set[str]:
     }
 
 
-def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
-    """The model to start from, and the options with its URI pinned, since its alias may move."""
-    return _opened(options)[:2]
-
-
-def _opened(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
+def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
+    """The model to start from, the options with its alias pinned to a version, and whether it declares its inputs."""
     if options.warm_start is None:
         return None, options, False
     from tailwise.tracking import flavor, registry

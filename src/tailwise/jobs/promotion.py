@@ -81,7 +81,7 @@ def promote(
             raise InputError(f"{name!r} has no alias {alias!r}. Name a version with --version.")
         if not (rollback or force):
             rules = Rules(given.test, given.for_data(), given.metric, given.metric is not None)
-            return contest(client, name, number, rules, None)
+            return challenge(client, name, number, rules, None)
         with _if_the_store_fails("Nothing is promoted"), locked(client, name) as held:
             if rollback and held.get(CHAMPION) != aliases.get(CHAMPION):
                 raise InputError("The champion changed just now, so nothing is rolled back. Look, and try again.")
@@ -89,7 +89,7 @@ def promote(
             return _enact(client, Promotion(name, number, held.get(CHAMPION), True, reason))
 
 
-def contest(client: MlflowClient, name: str, number: int, rules: Rules, budget: Budget | None) -> Promotion:
+def challenge(client: MlflowClient, name: str, number: int, rules: Rules, budget: Budget | None) -> Promotion:
     """Decide, move the aliases, and note the decision on the version. `budget` is that of the version's search."""
     with _if_the_store_fails("Nothing is promoted"):
         champion = aliases_of(client, name).get(CHAMPION)
@@ -194,11 +194,10 @@ def _scored(decision: Promotion, both: Comparison, rules: Rules) -> Promotion:
         why = f"a comparison needs at least {MIN_ROWS} test rows"
         why += f", and leaving out {seen} leaves {rows}. Give --test newer rows" if both.left_out else ""
         return _refused(replace(decision, figures=figures), why)
-    objective = both.new.objective(metric)
-    figures |= {"metric": objective.name, **both.figures(objective)}
+    figures |= both.figures(metric)
     decision = replace(decision, figures=figures)
     weighted = "" if both.new.rows.weight is None else " weighted"
-    words = f"Its {objective.name} is {_against(figures)} on {rows:,}{weighted} rows, a gain of "
+    words = f"Its {figures['metric']} is {_against(figures)} on {rows:,}{weighted} rows, a gain of "
     words += f"{spoken(figures['low'])} to {spoken(figures['high'])}"
     words += f", leaving out {seen}" if both.left_out else ""
     if not figures["low"] > _ROUNDING * abs(figures["score"]):
@@ -228,7 +227,7 @@ def _by_the_champions_goal(decision: Promotion, both: Comparison, rules: Rules) 
         metric = kept_metric(new.about) if rules.metric is None else rules.metric
     if metric is None:
         return decision, None if rules.settles_goal else f"{change}, which the champion does not keep; {settle}"
-    scores = both.scores(both.old, both.old.objective(metric))
+    scores = both.scores(both.old, metric)
     decision = replace(decision, figures=decision.figures | {f"own_{key}": at for key, at in scores.items()})
     if rules.settles_goal or scores["gain"] >= -_ROUNDING * abs(scores["score"]):
         return decision, None

@@ -10,9 +10,9 @@ from tailwise.ensembles.task import Task
 from tailwise.evaluation.drift import Drift
 from tailwise.jobs.goal import with_goal
 from tailwise.jobs.options import FitOptions
-from tailwise.jobs.promotion import Rules, contest
+from tailwise.jobs.promotion import Rules, challenge
 from tailwise.jobs.results import FitResult, Promotion
-from tailwise.jobs.unregistered import rescue
+from tailwise.jobs.unregistered import save_unregistered
 from tailwise.parts.runner import Runner
 from tailwise.runtime.errors import StoreError
 from tailwise.search.budget import Budget
@@ -51,7 +51,7 @@ def publish(
     except Exception as error:  # the search is paid for, whatever has failed
         if verbose:
             print_notes(late)
-        raise rescue(outcome.model, name, description, packing, runner.cache.disk_cache, error) from None
+        raise save_unregistered(outcome.model, name, description, packing, runner.cache.disk_cache, error) from None
     if interrupted:
         late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
     with optional("run's scores", late):
@@ -104,7 +104,7 @@ def publish(
 def _promote(options: FitOptions, budget: Budget, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
     rules = Rules(options.test, options, options.metric, settles_goal=False)
     try:
-        promotion = contest(run.client, version.name, version.number, rules, budget)
+        promotion = challenge(run.client, version.name, version.number, rules, budget)
     except StoreError:
         raise
     except Exception as error:  # the version is registered, and can be put forward again

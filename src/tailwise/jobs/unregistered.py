@@ -15,7 +15,7 @@ from tailwise.utils.durable import cause
 from tailwise.utils.places import as_name, checked_name, redact
 
 
-def rescue(
+def save_unregistered(
     model: Model, name: str, description: str, packing: flavor.Packing, disk_cache: DiskCache | None, error: Exception
 ) -> StoreError:
     """The error to raise. The working folder is tried first, then the temporary one, then the cache's room."""

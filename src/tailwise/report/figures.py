@@ -88,7 +88,8 @@ def _ticks(axis: Any) -> tuple[list[float], int]:
 def label(text: str) -> str:
     """A user's text as a legend can hold it; Matplotlib would hide one that begins with an underscore."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return " " * text.startswith("_") + (text if len(text) <= 40 else text[:39] + "…")
+    text = text if len(text) <= 40 else text[:39] + "…"
+    return f" {text}" if text.startswith("_") else text
 
 
 def linear_up_to(y: Array) -> float | None:

@@ -42,9 +42,9 @@ def target_plot(y: Array, relevance: Relevance, edges: Sequence[float]) -> Plot:
     data = pd.DataFrame({"from": bounds[:-1], "to": bounds[1:], "rows": counts})
     data["relevance"] = relevance((bounds[:-1] + bounds[1:]) / 2)
     caption = "The training targets, and how much each value counts as rare."
-    return Plot(
-        "target", caption + " Dashed lines are the bin edges of the first gate below." * bool(edges), draw, data
-    )
+    if edges:
+        caption += " Dashed lines are the bin edges of the first gate below."
+    return Plot("target", caption, draw, data)
 
 
 def predicted_against_actual(cases: Numbers) -> Plot:
@@ -63,7 +63,7 @@ def predicted_against_actual(cases: Numbers) -> Plot:
         axes.set(xlabel="actual", ylabel="predicted")
         axes.legend(loc="upper left", markerscale=2)
 
-    sample = f" Up to {_MOST_POINTS:,} rows of each kind are drawn." * (len(y) > _MOST_POINTS)
+    sample = f" Up to {_MOST_POINTS:,} rows of each kind are drawn." if len(y) > _MOST_POINTS else ""
     return Plot("predicted_against_actual", "Points under the line are predicted too low." + sample, draw)
 
 

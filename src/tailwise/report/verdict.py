@@ -1,10 +1,12 @@
-"""The section that a report opens with."""
+"""The sections that any model's report opens with: its scores against others', and its errors."""
 
 import itertools
 
 import pandas as pd
 
+from tailwise.evaluation.cases import Cases, Numbers
 from tailwise.evaluation.comparison import Comparison
+from tailwise.report import classes, numbers
 from tailwise.report.page import Section, Table
 from tailwise.utils.wording import spoken
 
@@ -34,3 +36,7 @@ def verdict_section(comparison: Comparison, text: str) -> Section:
         "scores", "Scores. Here and above, brackets hold 95% bootstrap intervals.", wide, broad=True, whole=whole
     )
     return Section("Verdict", text, findings, [table])
+
+
+def errors_section(cases: Cases) -> Section:
+    return numbers.errors_section(cases) if isinstance(cases, Numbers) else classes.errors_section(cases)

@@ -27,7 +27,7 @@ _NOTABLE_LEVEL = 0.03
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     """What a search ends with. Of all the trials' `columns`, the model may draw on those that are `offered`."""
 
     winner: Trial
@@ -73,7 +73,7 @@ class Outcome:
         return next(iter(self.baselines.values()), Scored({}, {}, None))
 
 
-def build_model(task: Task, runner: Runner, budget: Budget, found: Found, max_latency: float | None) -> Outcome:
+def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult, max_latency: float | None) -> Outcome:
     problem, stand_ins = runner.problem, None if max_latency is None else 1
 
     def refitted(columns: dict[str, Column], fold: int, share: float, after: float) -> Refit:

@@ -35,7 +35,7 @@ def row_latency(model: Model) -> float:
 
 
 class LatencyLimit:
-    """RegressionOutput from one fold's models. Each takes its quickest time, since workers may still be busy."""
+    """Estimates from one fold's models. Each takes its quickest time, since workers may still be busy."""
 
     def __init__(self, limit: float, dataset: Dataset, runner: Runner) -> None:
         self.limit, self._runner, self._X = limit, runner, dataset.X[:1]
@@ -56,7 +56,7 @@ class LatencyLimit:
         return _GROWTH * self._frame_ms + sum(steps.values())
 
     def estimate(self, ensemble: Ensemble) -> float:
-        return self._of(ensemble.needs.values()) + _SPREAD_MS * bool(ensemble.beneath)
+        return self._of(ensemble.needs.values()) + (_SPREAD_MS if ensemble.beneath else 0.0)
 
     def offer(self, columns: Mapping[str, Column], blend: Callable[[dict[str, Column]], Ensemble]) -> dict[str, Column]:
         """Columns whose blend keeps to the limit, or else the quickest one.

@@ -7,7 +7,7 @@ from tailwise.parts.part import PartError
 from tailwise.parts.runner import Runner
 from tailwise.runtime.errors import InputError
 from tailwise.search.budget import Budget
-from tailwise.search.finishing import Found, causes
+from tailwise.search.finishing import SearchResult, causes
 from tailwise.search.latency import LatencyLimit
 from tailwise.search.loop import Search
 from tailwise.search.options import SearchOptions
@@ -27,7 +27,7 @@ def run_search(
     options: SearchOptions,
     listeners: Sequence[Listener] = (),
     earlier: Sequence[Trial] = (),
-) -> Found:
+) -> SearchResult:
     """`earlier` are the trials that the study holds already, restored."""
     limit = options.max_latency
     latency = None if limit is None else LatencyLimit(limit, task.dataset, runner)
@@ -47,16 +47,16 @@ def run_search(
             f"{lost} earlier trials were not in the cache and could not be fitted again in time, so the model "
             "does not draw on them. A longer --time, or a larger --cache-size, avoids this."
         )
-    return Found(winner, search.trials, search.columns, search.offered, notes)
+    return SearchResult(winner, search.trials, search.columns, search.offered, notes)
 
 
-def rebuild_trial(task: Task, space: Space, runner: Runner, trial: Trial) -> Found:
+def rebuild_trial(task: Task, space: Space, runner: Runner, trial: Trial) -> SearchResult:
     """One trial of an earlier search, as the winner."""
     try:
         trial = restored(trial, task, space, runner, weigh=True)
     except PartError as error:
         raise InputError(f"Trial {trial.number} cannot be rebuilt here. {error}") from error
-    return Found(trial, [trial], trial.columns, trial.columns, [])
+    return SearchResult(trial, [trial], trial.columns, trial.columns, [])
 
 
 def _quick_enough(ranked: list[Trial], latency: LatencyLimit | None) -> list[Trial]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tailwise.ensembles.task import Task
-from tailwise.metrics.bootstrap import resampled
+from tailwise.evaluation.bootstrap import bootstrap
 from tailwise.runtime.arrays import Array
 from tailwise.search.trial import Trial
 from tailwise.utils.wording import spoken
@@ -29,10 +29,10 @@ def choose(ranked: Sequence[Trial], tried: int, task: Task, seed: int) -> tuple[
         return sign * (task.weights.rescore(first.answers, rows[at]) - task.weights.rescore(second.answers, rows[at]))
 
     try:
-        lead, leads = lead_on(np.arange(len(rows))), resampled(lead_on, len(rows), _DRAWS, seed)
+        drawn = bootstrap(lead_on, len(rows), _DRAWS, seed)
     except Exception:  # a user's metric may refuse a sample, such as one with a single class
         return best, []
-    leads = leads[np.isfinite(leads)]
+    lead, leads = drawn[0], drawn[1:][np.isfinite(drawn[1:])]
     if len(leads) < 2 or not lead <= math.sqrt(2 * math.log(max(contenders, 1))) * leads.std():
         return best, []
     why = f"the best of {tried} trials gets by luck"

@@ -43,8 +43,8 @@ class RareCaseEvaluator(ModelEvaluator):
     ) -> EvaluationResult:
         from tailwise.evaluation.answers import Answers, ask
         from tailwise.evaluation.cases import Cases
-        from tailwise.evaluation.scoring import aimed, class_cases, number_cases
-        from tailwise.report.evaluation import errors_section, scores_of
+        from tailwise.evaluation.scoring import class_cases, number_cases, scores_of, with_objectives
+        from tailwise.report.verdict import errors_section
         from tailwise.tracking.stores import connect
 
         if not dataset.has_targets:
@@ -63,7 +63,9 @@ class RareCaseEvaluator(ModelEvaluator):
             if not cases.has_rare:
                 warnings.warn(f"SERA is 0 for every model. {cases.relevance.describe()}", TailwiseWarning, stacklevel=2)
         prefix = config.get("metric_prefix", "")
-        cases, objectives, notes = aimed(cases, found, config.get("metric"), "the key 'metric' of evaluator_config")
+        cases, objectives, notes = with_objectives(
+            cases, found, config.get("metric"), "the key 'metric' of evaluator_config"
+        )
         for note in notes:
             warnings.warn(note, TailwiseWarning, stacklevel=2)
         scores = scores_of(cases, "the model", objectives)

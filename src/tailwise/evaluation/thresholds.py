@@ -10,7 +10,7 @@ from tailwise.runtime.decision import Decision
 from tailwise.utils.wording import figure
 
 
-def levelled(cases: Classes, tuned: set[str], threshold: float | None) -> tuple[Classes, list[str]]:
+def match_thresholds(cases: Classes, tuned: set[str], threshold: float | None) -> tuple[Classes, list[str]]:
     """The cases to compare, and what was done to them. The `tuned` models have a rule of their own, or `threshold`.
 
     Beside one of those, a model that only picks its likeliest class gets the same `threshold`, or else the one at
