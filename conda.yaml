@@ -19,6 +19,7 @@ dependencies:
       - xgboost-cpu>=3.1; sys_platform != 'darwin'
       - xgboost>=3.1; sys_platform == 'darwin'
       - python-calamine>=0.3
+      - charset-normalizer>=3.4
       - pyyaml>=6
       - cloudpickle>=3
       - joblib>=1.4

@@ -135,6 +135,27 @@ def test_every_guess_about_the_layout_can_be_overridden(read):
     assert [len(read(total, footer=footer)) for footer in (None, 0, 2)] == [3, 4, 2]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words", "told"),
+    [
+        ("cp1252", "Jyväskylä Äänekoski Töölö", True),
+        ("cp1252", "£1.50 £20 12€", True),
+        ("utf-8", "Москва 東京 ★", True),
+        ("utf-32", "Москва 東京 ★", True),
+        ("cp1251", "Москва Казань Омск", False),
+        ("shift_jis", "東京 大阪 さいたま", False),
+        ("gbk", "北京 上海 哈尔滨", False),
+    ],
+)
+def test_an_encoding_is_told_or_else_asked_for(encoding, words, told, read):
+    column = words.split() * 200
+    content = ("place,y\n" + "".join(f"{word},{at}\n" for at, word in enumerate(column))).encode(encoding)
+    if not told:
+        with pytest.raises(InputError, match=r"Give its \S*encoding"):
+            read(content)
+    assert cells(read(content, encoding=None if told else encoding), "place") == column
+
+
 def test_a_last_row_that_only_sounds_like_a_total_stays(read):
     assert len(read("firm,sales\nShell,1\nBP,2\nEni,4\nTotal,3\n")) == 4
 

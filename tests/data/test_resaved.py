@@ -12,9 +12,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tailwise.data import streaming
 from tailwise.data.loading import load_dataset, load_like
 from tailwise.data.options import DataOptions
+from tailwise.files import reading
 
 
 def text(frame, **settings):
@@ -145,7 +145,7 @@ def test_a_resaved_file_gives_the_same_dataset_and_the_same_rows_to_predict(way,
 def test_a_long_file_is_read_in_blocks_to_the_same_rows(way, houses, load, read_rows, monkeypatch):
     houses = houses.rename(columns=RENAME.get(way, {}))
     schema, long = load(houses).schema, houses.sample(1500, replace=True, random_state=0, ignore_index=True)
-    monkeypatch.setattr(streaming, "BLOCK_BYTES", 16_001)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 16_001)
     rows = read_rows(WAYS[way](long), schema, ["code"])
     assert rows.blocks > 2
     np.testing.assert_array_equal(rows.X, schema.matrix(long))

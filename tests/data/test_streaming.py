@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 from tailwise import InputError
-from tailwise.data import streaming
-from tailwise.files.pieces import whole_rows
+from tailwise.files import reading
+from tailwise.files.options import ReadOptions
+from tailwise.files.table import ReadHints, as_array
 
 
 @pytest.fixture
 def long(houses, monkeypatch):
-    monkeypatch.setattr(streaming, "BLOCK_BYTES", 16_000)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 16_000)
     return houses.sample(2000, replace=True, random_state=0, ignore_index=True)
 
 
@@ -25,18 +26,34 @@ def test_quoted_line_breaks_and_stray_quotes_do_not_move_a_row(ending, houses, l
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_wherever_a_piece_stops_its_block_ends_with_the_last_whole_row(seed):
-    cells = ["7", "", '5" wide', '"a,b"', '"two\nlines"', '"say ""hi""\n"', ' "padded"']
-    rng = np.random.default_rng(seed)
-    rows = [",".join(rng.choice(cells, 3)).encode() + b"\n" for _ in range(12)]
-    text, ends = b"".join(rows), np.cumsum([len(row) for row in rows])
-    for stop in range(ends[0], len(text)):
-        end = ends[ends <= stop][-1]
-        assert next(whole_rows([text[:stop], b"", text[stop:], b""], ",")) == text[:end]
+def test_wherever_a_block_stops_the_cells_are_those_of_the_whole_file(seed, save, monkeypatch):
+    cells = {"x": "x", '5" wide': '5" wide', '"a,b"': "a,b", '"two\nlines"': "two\nlines", '"""hi""\n"': '"hi"\n'}
+    rows = np.random.default_rng(seed).choice(list(cells), (900, 3), p=[0.9, 0.045, 0.045, 0.005, 0.005]).tolist()
+    path, hints = save("a,b,c\n" + "".join(",".join(row) + "\n" for row in rows)), ReadHints(ReadOptions(header=1))
+    for size in range(600, 1000, 13):
+        monkeypatch.setattr(reading, "BLOCK_BYTES", size)
+        for whole in (True, False):
+            tables = reading.read_file(path, hints, whole=whole)
+            read = np.vstack([np.column_stack(list(map(as_array, table.columns))) for table in tables])
+            assert read.tolist() == [[cells[cell] for cell in row] for row in rows]
+
+
+def test_a_total_of_all_the_blocks_is_no_row(long, load, read_rows):
+    numbers = long[["area, m²", "x[0]", "price"]]
+    totalled = pd.concat([numbers, numbers.sum().to_frame().T])
+    data = load(totalled, literal=True)
+    assert len(data) == len(read_rows(totalled, data.schema).X) == len(long)
+
+
+def test_a_bad_byte_far_down_is_refused_by_fit_and_predict_alike(houses, long, load, read_rows):
+    content = long.to_csv(index=False).encode()[:-300] + b"\xe9\n"
+    for read in (load, lambda content: read_rows(content, load(houses).schema)):
+        with pytest.raises(InputError, match=r"not all in utf-8, near .*\\xe9.*encoding"):
+            read(content)
 
 
 def test_gaps_in_a_file_of_one_column_stay_rows(houses, load, read_rows, monkeypatch):
-    monkeypatch.setattr(streaming, "BLOCK_BYTES", 1500)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 1500)
     cities = np.random.default_rng(0).choice(["Oslo", ""], 6000).tolist()
     rows = read_rows("\n".join(["city", "Oslo", *cities, "Oslo\n"]), load(houses[["city", "price"]]).schema)
     assert np.isnan(rows.X[1:-1, 0]).tolist() == [city == "" for city in cities]

@@ -11,7 +11,7 @@ from tables import mixed, rare_class
 import tailwise.mlflow
 from tailwise import AutoClassifier, AutoRegressor
 from tailwise.cli import main
-from tailwise.data import streaming
+from tailwise.files import reading
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def models(tmp_path_factory):
 @pytest.fixture
 def rows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(streaming, "BLOCK_BYTES", 30_000)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 30_000)
     frame = mixed(3000, seed=1)[0].round(6).assign(key=[f"{at:05}" for at in range(3000)])
     frame.to_csv("rows.csv", index=False)
     return frame

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tailwise.files import limits
-from tailwise.files.table import ReadHints, Table, Values, as_values, name_columns
+from tailwise.files.table import Table, Values, as_values, name_columns
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import distinct
 
@@ -24,7 +24,7 @@ class _Attribute:
     omitted: str  # What a sparse row means by leaving the cell out.
 
 
-def read_arff(data: bytes, hints: ReadHints) -> Table:
+def read_arff(data: bytes) -> Table:
     """The table in an ARFF file. Nominal attributes are categories, whatever their levels look like."""
     attributes: list[_Attribute] = []
     rows: list[list[str]] = []

@@ -33,7 +33,7 @@ def read_excel(data: bytes, hints: ReadHints) -> Table:
     table = Table(layout.names(len(columns), notes), columns, named=layout.header is not None, notes=notes)
     table.read_as = {"sheet": sheet, "header": layout.header_row}
     table.decimal = decimal_of_rows(rows[layout.start : layout.start + HEAD_ROWS])
-    trim(table, hints.options.footer)
+    trim(table, hints.options.footer, {})
     return table
 
 

@@ -18,11 +18,13 @@ TOTAL = re.compile(
 )
 _MOST_FOOTERS = 10
 _COLUMNS_JUDGED = 60
+# By column, the sum and the count of the plain numbers in a file's earlier blocks.
+Sums = dict[str, Array]
 
 
-def trim(table: Table, footer: int | None) -> None:
+def trim(table: Table, footer: int | None, above: Sums) -> None:
     """Remove what is not data, and note each removal. `footer` counts the last rows to remove."""
-    _drop_empty_columns(table)
+    _drop_empty_columns(table, above)
     if not len(table):
         return
     _drop_rows(table, _empty_rows(table), "empty row")
@@ -32,19 +34,25 @@ def trim(table: Table, footer: int | None) -> None:
     for _ in range(_MOST_FOOTERS if footer is None else 0):
         last = [cell_at(column, -1) for column in table.columns] if len(table) > 2 else []
         filled = [at for at, cell in enumerate(last) if not isinstance(cell, str) or fold(cell) not in NOT_A_VALUE]
-        if not filled or not (_is_footnote(table, last, filled) or _is_total(table, last, filled)):
+        if not filled or not (_is_footnote(table, last, filled) or _is_total(table, last, filled, above)):
             break
         shown = quote(", ".join(spell(last[at]) for at in filled[:8]))
         table.notes.add(f"Skipped a total or footnote at the end: {shown}. --footer 0 keeps it.")
         table.keep_rows(slice(-1))
 
 
-def _drop_empty_columns(table: Table) -> None:
+def add_sums(table: Table, above: Sums) -> None:
+    for name, column in zip(table.names, table.columns, strict=True):
+        numbers = np.empty(0) if isinstance(column, Cells) or column.dtype.kind != "f" else column[np.isfinite(column)]
+        above[name] = above.get(name, 0) + np.array([numbers.sum(), len(numbers)])
+
+
+def _drop_empty_columns(table: Table, above: Sums) -> None:
     last = len(table.names) - 1
     unnamed = [
         at for at, name in enumerate(table.names) if name == f"Unnamed: {at}" or (not table.named and at == last)
     ]
-    empty = {at for at in unnamed if blank(table.columns[at]).all()}
+    empty = {at for at in unnamed if table.names[at] not in above and blank(table.columns[at]).all()}
     if empty:
         table.names = [name for at, name in enumerate(table.names) if at not in empty]
         table.columns = [column for at, column in enumerate(table.columns) if at not in empty]
@@ -81,17 +89,17 @@ def _is_footnote(table: Table, last: list[Any], filled: list[int]) -> bool:
     return _holds_values(table.columns[0]) or (len(last) > 2 and bool(re.search(r"^[#*(]|: | .* ", last[0])))
 
 
-def _is_total(table: Table, last: list[Any], filled: list[int]) -> bool:
+def _is_total(table: Table, last: list[Any], filled: list[int], above: Sums) -> bool:
     """A label alone is not enough, since Total is also a company, and average a level."""
     words = [at for at in filled if isinstance(last[at], str) and not is_value(last[at])]
     numbers = sorted(set(filled) - set(words))[:_COLUMNS_JUDGED]
     if not words:
-        sums = (_sums_up(table.columns[at], table.decimal, mean=False) for at in numbers)
+        sums = (_sums_up(table, at, above, mean=False) for at in numbers)
         return len(numbers) >= min(2, len(last) - 1) and len(last) > 1 and all(sums)
     column, label = table.columns[words[0]], last[words[0]]
     if not _is_new_word(column, label) or not (TOTAL.fullmatch(fold(label)) or fold(label).startswith("total ")):
         return False
-    if any(_sums_up(table.columns[at], table.decimal, mean=True) for at in numbers):
+    if any(_sums_up(table, at, above, mean=True) for at in numbers):
         return True
     has_gaps = len(filled) < len(last)
     return bool(TOTAL.fullmatch(fold(label))) and len(words) == 1 and (has_gaps or _holds_values(column))
@@ -109,15 +117,17 @@ def _holds_values(column: Values) -> bool:
     return sum(map(is_value, cells)) > len(cells) / 2
 
 
-def _sums_up(column: Values, decimal: str | None, *, mean: bool) -> bool:
+def _sums_up(table: Table, at: int, earlier: Sums, *, mean: bool) -> bool:
     """Whether the last number is the sum of those above, or with `mean` perhaps their mean."""
+    column = table.columns[at]
     if isinstance(column, Cells):
-        numbers = [parse_number(cell, decimal or ".") for cell in column.values]
+        numbers = [parse_number(cell, table.decimal or ".") for cell in column.values]
         column = column.spread([np.nan if number is None else number for number in numbers])
     if column.dtype.kind == "M":
         return False
     above = column[:-1][np.isfinite(column[:-1])]
     if np.count_nonzero(above) < 3 or not np.ptp(above):
         return False
-    answers = [above.sum(), above.mean()] if mean else [above.sum()]
+    total, size = earlier.get(table.names[at], 0) + np.array([above.sum(), len(above)])
+    answers = [total, total / size] if mean else [total]
     return bool(column[-1]) and bool(np.isclose(column[-1], answers, rtol=1e-3, atol=0).any())

@@ -17,7 +17,7 @@ def check_shape(rows: int, columns: int) -> None:
         (rows * columns, MAX_CELLS, "cells", "Use fewer rows or columns."),
     ):
         if size > limit:
-            raise InputError(f"The table has {size:,} {unit}, and the limit is {limit:,}. {cure}")
+            raise InputError(f"The table has at least {size:,} {unit}, and the limit is {limit:,}. {cure}")
 
 
 def check_bytes(size: int) -> None:

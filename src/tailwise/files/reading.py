@@ -1,11 +1,14 @@
 """The one door through which every table comes in."""
 
+import io
 import os
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from operator import length_hint
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -15,14 +18,15 @@ from tailwise.files.delimited import read_delimited
 from tailwise.files.excel import read_excel
 from tailwise.files.records import read_json, read_parquet
 from tailwise.files.table import ReadHints, Table, from_memory
-from tailwise.files.unpacking import read_all, to_utf8, unpacked
+from tailwise.files.text import find_encoding, utf8_blocks
+from tailwise.files.unpacking import read_all, unpacked
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, fold, spell
 from tailwise.runtime.inputs.columns import Number
 from tailwise.utils.notes import Notes, count
 
-BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-_TEXT_READERS = {"csv": read_delimited, "json": read_json, "arff": read_arff}
+BLOCK_BYTES = 4 * 2**20
+_BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _ARFF = re.compile(rb"(?>\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 
@@ -35,13 +39,13 @@ def read_table(source: Any, hints: ReadHints) -> Table:
     if isinstance(source, Table):
         return source.copy()
     is_path = isinstance(source, str | os.PathLike)
-    table = _read_file(Path(source).expanduser(), hints) if is_path else from_memory(source)
+    (table,) = read_file(source, hints, whole=True) if is_path else [_checked(from_memory(source), hints)]
     if not len(table):
         raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
-    return checked(table, hints)
+    return table
 
 
-def checked(table: Table, hints: ReadHints) -> Table:
+def _checked(table: Table, hints: ReadHints) -> Table:
     """The table, if it is within the limits, without the cells that the user has marked as missing."""
     limits.check_shape(len(table), len(table.names))
     for name, column in zip(table.names, table.columns, strict=True):
@@ -53,32 +57,46 @@ def checked(table: Table, hints: ReadHints) -> Table:
     return table
 
 
-def _read_file(path: Path, hints: ReadHints) -> Table:
-    notes = Notes()
+def read_file(source: Any, hints: ReadHints, *, whole: bool) -> Iterator[Table]:
+    """Unless the `whole` is wanted as one table, delimited text, JSON Lines and Parquet come in blocks."""
+    path, notes = Path(source).expanduser(), Notes()
     with unpacked(path, hints.options.sheet, notes) as (stream, name, sheet):
-        data = read_all(stream)
-    options = replace(hints.options, sheet=sheet)
-    hints = replace(hints, options=options)
-    kind = options.file_format or BINARY.get(data[:4])
+        hints = replace(hints, options=replace(hints.options, sheet=sheet))
+        read_as, tables = _open(io.BytesIO(read_all(stream)) if whole else stream, name, hints, whole, notes)
+        said = notes.sentences()
+        for table in tables:
+            while said:
+                table.notes.add(said.pop(0))
+            table.read_as |= read_as
+            table.source = str(path.resolve())
+            yield _checked(table, hints)
+
+
+def _open(
+    stream: IO[bytes], name: str, hints: ReadHints, whole: bool, notes: Notes
+) -> tuple[dict[str, str], Iterable[Table]]:
+    """The format and any encoding, and the tables."""
+    start = stream.read(4)
+    stream.seek(0)
+    kind = hints.options.file_format or _BINARY.get(start)
     if kind == "parquet":
-        table = read_parquet(data)
-    elif kind == "excel":
-        table = read_excel(data, hints)
-    else:
-        data, encoding = to_utf8(data, options.encoding, notes)
-        if not data or data.isspace():
-            raise InputError(f"{str(path)!r} is empty.")
-        kind = kind or text_format(data, name)
-        table = _TEXT_READERS[kind](data, hints)
-        table.read_as["encoding"] = encoding
-    for sentence in notes.sentences():
-        table.notes.add(sentence)
-    table.read_as["format"] = kind
-    table.source = str(path.resolve())
-    return table
+        return {"format": kind}, read_parquet(stream, BLOCK_BYTES // 4, whole)
+    if kind == "excel":
+        return {"format": kind}, [read_excel(read_all(stream), hints)]
+    encoding = hints.options.encoding or find_encoding(stream)
+    if not hints.options.encoding and not encoding.startswith("utf"):
+        notes.add(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, give its --encoding.")
+    text = utf8_blocks(stream, encoding, BLOCK_BYTES)
+    if not (first := next(text, b"")).strip():
+        raise InputError(f"{name!r} is empty.")
+    kind, text = kind or _text_format(first, name), chain([first], text)
+    read_as = {"encoding": encoding, "format": kind}
+    if kind == "arff":
+        return read_as, [read_arff(b"".join(text))]
+    return read_as, read_json(text, whole) if kind == "json" else read_delimited(text, hints, BLOCK_BYTES, whole)
 
 
-def text_format(data: bytes, name: str) -> str:
+def _text_format(data: bytes, name: str) -> str:
     suffix = Path(name).suffix.lower()
     if suffix == ".arff" or _ARFF.match(data):
         return "arff"

@@ -2,50 +2,58 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tailwise.files import limits
-from tailwise.files.table import ReadHints, Table, from_memory
+from tailwise.files.table import Table, from_memory
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import fold
 from tailwise.utils.notes import count
 
 
-def read_parquet(data: bytes) -> Table:
-    """The table in a Parquet file. A named pandas index is a column like any other."""
-    with _parquet(pa.BufferReader(data)) as (file, names):
-        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        return from_arrow(file.read().select(names))
-
-
-def parquet_batches(stream: IO[bytes], cells: int) -> Iterator[pa.RecordBatch]:
-    with _parquet(stream) as (file, names):
-        for batch in file.iter_batches(max(64, cells // max(8, len(names)))):
-            yield batch.select(names)
-
-
-@contextlib.contextmanager
-def _parquet(source: Any) -> Iterator[tuple[pq.ParquetFile, list[int]]]:
-    """The file, and the positions of its columns but for an unnamed pandas index."""
+def read_parquet(stream: IO[bytes], cells: int, whole: bool) -> Iterator[Table]:
+    """A table for each block of about so many `cells`, or one for the `whole`. A named pandas index is a column."""
     try:
-        file = pq.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
-        yield file, [at for at, name in enumerate(file.schema_arrow.names) if not name.startswith("__index_level_")]
+        file = pq.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
+        names = [at for at, name in enumerate(file.schema_arrow.names) if not name.startswith("__index_level_")]
+        if whole:
+            limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        for batch in [file.read()] if whole else file.iter_batches(max(64, cells // max(8, len(names)))):
+            batch = batch.select(names)
+            table = from_memory(batch.to_pandas(ignore_metadata=True, integer_object_nulls=True))
+            yield table if whole else replace(table, batch=batch)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"The Parquet file cannot be read: {error}") from error
 
 
-def from_arrow(table: pa.Table | pa.RecordBatch) -> Table:
-    return from_memory(table.to_pandas(ignore_metadata=True, integer_object_nulls=True))
+def read_json(text: Iterator[bytes], whole: bool) -> Iterator[Table]:
+    """JSON Lines come block by block unless the `whole` is wanted, and any other JSON as one table."""
+    first = next(text)
+    blocks = [b"".join([first, *text])] if whole or not _is_json_lines(first) else chain([first], text)
+    lines = 0
+    keys: list[str] = []
+    for block in blocks:
+        table = _table(_records(block, lines), keys)
+        lines, keys = lines + block.count(b"\n"), list(table.names)
+        yield table
 
 
-def read_json(data: bytes, hints: ReadHints) -> Table:
-    """The table in JSON Lines, or in a JSON array of records. Nested keys are joined with a point."""
-    records = [_flatten(record) for record in _records(data)]
-    keys = list(dict.fromkeys(key for record in records for key in record))
+def _is_json_lines(start: bytes) -> bool:
+    with contextlib.suppress(ValueError):
+        return all(isinstance(json.loads(line), dict) for line in start.split(b"\n", 2)[:2])
+    return False
+
+
+def _table(nested: list[dict[str, Any]], earlier: Sequence[str]) -> Table:
+    """Nested keys are joined with a point. The keys of `earlier` blocks are columns too."""
+    records = [_flatten(record) for record in nested]
+    keys = list(dict.fromkeys(chain(earlier, *records)))
     limits.check_shape(len(records), len(keys))
     columns: dict[str, list[Any]] = {}
     first: dict[str, str] = {}
@@ -66,7 +74,7 @@ def read_json(data: bytes, hints: ReadHints) -> Table:
     return table
 
 
-def _records(data: bytes) -> list[dict[str, Any]]:
+def _records(data: bytes, lines_above: int) -> list[dict[str, Any]]:
     text, decoder = data.decode(), json.JSONDecoder()
     records: list[Any] = []
     position = 0
@@ -76,11 +84,11 @@ def _records(data: bytes) -> list[dict[str, Any]]:
             value, position = decoder.raw_decode(text, position)
             records.extend(value if isinstance(value, list) else [value])
     except json.JSONDecodeError as error:
-        raise InputError(f"Line {error.lineno} is not valid JSON: {error.msg}.") from error
+        raise InputError(f"Line {lines_above + error.lineno} is not valid JSON: {error.msg}.") from error
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f'Record {number} is not a JSON object. Write each row like {{"name": 1}}.')
-    if len(records) == 1 and any(isinstance(value, list) for value in records[0].values()):
+    if len(records) == 1 and not lines_above and any(isinstance(value, list) for value in records[0].values()):
         raise InputError("The JSON is one object that holds lists. Write one object for each row instead.")
     return records
 

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, tee
 from typing import NamedTuple
 
 from tailwise.files import limits
@@ -18,17 +18,16 @@ NONE = "\x1f"  # For a file of one column.
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)  # On a tie, the mark that is rarer inside cells wins.
 _SAMPLE_BYTES = 2**18
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
-_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _UNSPLIT = re.compile(r"[\t;|,]|\S {2,}\S|\d \d")
 
 
 class Record(NamedTuple):
-    """A row's cells, its first line's number, and the offset of the byte after it."""
+    """A row's cells, the number of its first line, and its lines."""
 
     cells: list[str]
     line: int
-    end: int
+    lines: list[bytes]
 
 
 def parse_separator(given: str) -> str:
@@ -41,47 +40,44 @@ def parse_separator(given: str) -> str:
     return separator
 
 
-def guess_separator(data: bytes, expected: Sequence[str], skip: int) -> str:
+def guess_separator(text: Iterable[bytes], expected: Sequence[str], skip: int) -> str:
     """The separator that gives rows of one length, whose cells need no further splitting.
 
     The first `skip` lines are known to be titles.
     """
-    every = (match[0] for match in islice(_LINE.finditer(data), skip, None))
-    lines, size = [], 0
-    for line in dropwhile(lambda line: line.startswith(b"#"), every):
+    lines: list[bytes] = []
+    size, (text, top) = 0, tee(text)
+    for line in dropwhile(lambda line: line.startswith(b"#"), islice(text, skip, None)):
         lines.append(line)
         size += len(line)
         if len(lines) >= (5 if size > _SAMPLE_BYTES else 200):
             break
-    lines = lines or data[:_SAMPLE_BYTES].splitlines(keepends=True)
-    if len(expected) <= 2 and fold(lines[0].decode(errors="ignore")).strip('"') in map(fold, expected):
+    lines = lines or list(islice(top, 200))
+    if len(expected) <= 2 and fold(lines[0].decode()).strip('"') in map(fold, expected):
         rest = b"".join(lines[1:])
         if not re.search(rb"[\t;|]|[^\d],|,[^\d]", rest):
             return NONE
-    sample = b"".join(lines).decode(errors="ignore").encode()
-    merits = {separator: _merit(sample, separator) for separator in _CANDIDATES}
+    merits = {separator: _merit(lines, separator) for separator in _CANDIDATES}
     best = max(merits, key=merits.__getitem__)
     return best if merits[best] else ","
 
 
-def records(data: bytes, separator: str, *, strict: bool = False) -> Iterator[Record]:
-    """The rows of UTF-8 text, a blank line being a row of no cells. Call it within `long_cells`."""
-    end = lines_read = 0
+def records(text: Iterable[bytes], separator: str, line: int = 1, *, strict: bool = False) -> Iterator[Record]:
+    """The rows of UTF-8 lines, a blank line being a row of no cells. Call it within `long_cells`."""
+    read: list[bytes] = []
 
     def lines() -> Iterator[str]:
-        nonlocal end, lines_read
-        for match in _LINE.finditer(data):
-            end, lines_read = match.end(), lines_read + 1
-            yield match[0].decode().replace("\0", "")
+        for raw in text:
+            read.append(raw)
+            yield raw.decode().replace("\0", "")
 
     rows: Iterator[list[str]] = map(_split_on_spaces, lines())
     if separator != WHITESPACE:
         rows = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
     try:
         for cells in rows:
-            yield Record(cells, line, end)
-            line = lines_read + 1
+            yield Record(cells, line, read)
+            line, read = line + len(read), []
     except csv.Error as error:
         if "field limit" in str(error):
             raise limits.cell_too_long(f"Line {line}") from error
@@ -106,7 +102,7 @@ def _split_on_spaces(line: str) -> list[str]:
     return [bare or quoted.replace('""', '"') for quoted, bare in _TOKEN.findall(line)]
 
 
-def _merit(sample: bytes, separator: str) -> float:
+def _merit(sample: list[bytes], separator: str) -> float:
     rows = [record.cells for record in records(sample, separator) if any(map(str.strip, record.cells))]
     if not rows:
         return 0.0

@@ -37,6 +37,7 @@ class Table:
 
     `typed` says that the source has types of its own, so that its text is meant as text. `nominal`
     names the columns that it declares as categories. `decimal` is the decimal mark if the cells show it.
+    A block of a Parquet file keeps its `batch`, whose types are the file's own.
     """
 
     names: list[str]
@@ -48,6 +49,7 @@ class Table:
     read_as: dict[str, Any] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
     source: str | None = None
+    batch: Any = None
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

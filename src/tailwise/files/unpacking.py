@@ -1,7 +1,6 @@
-"""A file's bytes, unpacked, and its text, decoded."""
+"""A file's bytes, unpacked."""
 
 import bz2
-import codecs
 import contextlib
 import gzip
 import io
@@ -21,13 +20,6 @@ from tailwise.utils.notes import Notes
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _SIDE_FILES = ("readme", "license", "licence", ".", "__macosx")
-# UTF-32 comes first, because its mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 @contextlib.contextmanager
@@ -72,33 +64,6 @@ def read_all(stream: IO[bytes]) -> bytes:
     return b"".join(pieces)
 
 
-@contextlib.contextmanager
-def decoding(encoding: str) -> Iterator[None]:
-    try:
-        yield
-    except LookupError as error:
-        raise InputError(f"--encoding {encoding!r} is not known. Try utf-8, utf-16 or cp1252.") from error
-    except UnicodeError as error:
-        raise InputError(f"The file is not in {encoding}: {error}. Give its --encoding.") from error
-
-
-def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> tuple[bytes, str]:
-    """The text as UTF-8 with no byte-order mark, and the encoding that it had."""
-    chosen = encoding or unicode_form(data)
-    if chosen != "utf-8" or not data.isascii():
-        with decoding(chosen):
-            try:
-                text = data.decode(chosen)
-            except UnicodeError:
-                if encoding or chosen != "utf-8":
-                    raise
-                text, chosen = _decode_western(data.removeprefix(codecs.BOM_UTF8), notes)
-        data = text.lstrip("\ufeff").encode()
-    if data.count(0, 0, 4096) > 8:
-        raise InputError("The file is not text, Parquet or Excel. Save it as one of these, or give its --encoding.")
-    return data.removesuffix(b"\x1a"), chosen
-
-
 def _choose_member(names: list[str], wanted: str | None, notes: Notes) -> str:
     files = [name for name in names if not name.endswith("/")]
     tables = [name for name in files if not any(p.lower().startswith(_SIDE_FILES) for p in Path(name).parts)]
@@ -108,23 +73,3 @@ def _choose_member(names: list[str], wanted: str | None, notes: Notes) -> str:
     if len(files) > 1:
         notes.add(f"Read {chosen[0]!r} from the zip; --sheet names another file.")
     return chosen[0]
-
-
-def unicode_form(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    head = data[:2000]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
-
-
-def _decode_western(data: bytes, notes: Notes) -> tuple[str, str]:
-    try:
-        text, encoding = data.decode("cp1252"), "cp1252"
-    except UnicodeDecodeError:
-        text, encoding = data.decode("latin-1"), "latin-1"
-    notes.add(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, give its --encoding.")
-    return text, encoding
