@@ -31,7 +31,7 @@ def test_a_mostly_zero_target_has_a_rare_region():
 
 def test_with_no_outliers_ordinary_error_is_optimised():
     """https://github.com/paobranco/UBL/issues/6"""
-    with pytest.warns(TailwiseWarning, match="no rare region.*r2 is optimised.*--relevance-points"):
+    with pytest.warns(TailwiseWarning, match="no rare region.*r2 is optimised.*`relevance_points`"):
         model = AutoRegressor(trials=1, metric="sera", n_jobs=1).fit(skewed(100)[0], np.arange(100.0))
     assert model.study_.user_attrs["metric"] == "r2"
 

@@ -166,7 +166,7 @@ def test_a_test_file_is_read_as_the_training_file_was(houses, load, save):
     assert test.y.tolist() == [2]
     np.testing.assert_array_equal(test.X[0, 1:], data.X[2, 1:])
     assert noted(test, "'Rome'")
-    with pytest.raises(InputError, match="no column 'w' for --weight"):
+    with pytest.raises(InputError, match="no column 'w' for `weight`"):
         load_like(save(houses), data, DataOptions(weight="w"))
     with pytest.raises(InputError, match="'d' in row 1"):
         load_like(save(houses.assign(price="d")), data, DataOptions())

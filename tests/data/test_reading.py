@@ -34,7 +34,7 @@ def rows(pattern, count=25):
 
 def test_open_day_and_month_stop_with_the_option_that_settles_them(load):
     content = "day,price\n" + rows("{1}/{2}/2020,{0}")
-    with pytest.raises(InputError, match=r"'day'.*'8/6/2020' in row 2.*--date-order dmy or --date-order mdy"):
+    with pytest.raises(InputError, match=r"'day'.*'8/6/2020' in row 2.*`date_order='dmy'` or `date_order='mdy'`"):
         load(content)
     assert load(content, date_order="dmy").X[1, 1] == 6
     assert load(content, date_order="mdy").X[1, 1] == 8
@@ -46,7 +46,7 @@ def test_another_column_settles_the_order_of_dates(load):
 
 def test_an_open_decimal_mark_stops_with_the_option_that_settles_it(load):
     content = "size;price\n" + rows("{1},250;{0}")
-    with pytest.raises(InputError, match=r"'size'.*--decimal"):
+    with pytest.raises(InputError, match=r"'size'.*`decimal`"):
         load(content)
     assert load(content, decimal=",").X[0, 0] == 1.25
     assert load(content, thousands=",").X[0, 0] == 1250

@@ -92,7 +92,7 @@ def test_the_count_is_lowered_for_few_rows_or_groups():
     with pytest.warns(TailwiseWarning, match="too few groups"):
         assert len(make_folds(dataset(np.arange(30), groups=np.arange(30) % 3), 5, 0)) == 3
     for fields in ({"groups": np.zeros(30, dtype=int)}, {"times": np.zeros(30)}):
-        with pytest.raises(InputError, match="--group"):
+        with pytest.raises(InputError, match="`group`"):
             make_folds(dataset(np.arange(30), **fields), 5, 0)
 
 

@@ -63,7 +63,7 @@ def test_a_date_order_that_early_rows_show_holds_for_later_ones(houses, long, lo
     schema = load(houses.assign(sold=pd.to_datetime(houses["sold"]).dt.strftime("%m/%d/%Y"))).schema
     rows = read_rows(long.assign(sold=["25/01/2021"] + ["01/02/2021"] * 1999), schema)
     np.testing.assert_array_equal(rows.X[1:], schema.matrix(long.assign(sold="2021-02-01"))[1:])
-    with pytest.raises(InputError, match=r"'25/01/2021' in row 2000.*--date-order"):
+    with pytest.raises(InputError, match=r"'25/01/2021' in row 2000.*`date_order`"):
         read_rows(long.assign(sold=["01/02/2021"] * 1999 + ["25/01/2021"]), schema)
 
 

@@ -210,7 +210,7 @@ def test_a_code_among_values_of_both_signs_and_among_dates():
 def test_a_target_that_may_be_a_code_or_a_fixed_loss_stops_the_work():
     frame = plain()
     frame.loc[:19, "y"] = -1000
-    with pytest.raises(InputError, match=r"--missing=-1000.*--not-missing=-1000"):
+    with pytest.raises(InputError, match=r"`missing=-1000`.*`not_missing=-1000`"):
         load(frame)
     assert [len(load(frame, **{name: ("-1000",)})) for name in ("missing", "not_missing")] == [580, 600]
 
@@ -257,7 +257,7 @@ def test_a_recovery_counts_as_zero_in_training_and_test_rows(zeros):
 def test_recoveries_that_would_move_the_total_stop_the_work():
     frame = plain().assign(y=(noise(600) > 0.8) * np.linspace(500, 1500, 600))
     frame.loc[:2, "y"] = -4321
-    with pytest.raises(InputError, match="--keep-outliers"):
+    with pytest.raises(InputError, match="`keep_outliers`"):
         load(frame)
 
 
@@ -267,7 +267,7 @@ def test_recoveries_that_would_move_the_total_stop_the_work():
 def test_a_stray_cell_does_not_change_the_job(usual, stray):
     frame = plain()
     y = [stray, *np.where(frame["y"] > 55, *usual[::-1]).tolist()[1:]]
-    with pytest.raises(InputError, match=r"row 1\..*--task"):
+    with pytest.raises(InputError, match=r"row 1\..*`task="):
         load(frame.assign(y=y))
     assert len(load(frame.assign(y=y), missing=(str(stray),)).classes) == 2
 
@@ -362,3 +362,12 @@ def test_rows_are_scored_as_the_model_read_them():
     assert len(load_for(BinnedRegressor(max_bins=1, literal=True).fit(X, y).model_, frame, DataOptions())) == len(y)
     with pytest.warns(TailwiseWarning, match="code for missing"):
         assert len(load_for(BinnedRegressor(max_bins=1).fit(X, y).model_, frame, DataOptions())) == len(y) - 20
+
+
+def test_python_names_the_argument_and_leaves_a_column_s_name_alone(houses):
+    with pytest.raises(InputError, match="no column '--drop' for `time_column`"):
+        load_dataset(houses, "price", DataOptions(time_column="--drop"))
+    X = houses[["code", "x[0]"]].rename(columns={"x[0]": "a. --drop"})
+    X.loc[:9, "a. --drop"] = -999
+    notes = vetted(dataset_from_arrays(X, houses["price"], task="regression"), DataOptions()).notes
+    assert [note.count("--") for note in notes if "'a. --drop'" in note] == [1]

@@ -79,7 +79,7 @@ def test_the_password_of_the_tracking_server_is_in_no_log_line_or_traceback(monk
 
 def test_an_address_is_refused_only_if_its_client_would_misread_the_password():
     for address in ("postgresql://a:ses@me@db/x", "postgresql://a:s@e/s?ame@db/x", "http://a:12/sesame@host"):
-        with pytest.raises(InputError, match=r"a:\*\*\*@(db/x|host) of --storage .* %40"):
+        with pytest.raises(InputError, match=r"a:\*\*\*@(db/x|host) of `storage` .* %40"):
             check_address(address, "--storage")
     for address in ("postgresql://a@b:s/e#s%40me@db/x?application_name=a@b", "http://a@b:ses@me@host:5000/x"):
         check_address(address, "--storage")

@@ -74,7 +74,7 @@ def test_rows_that_either_model_has_learned_from_decide_nothing(client):
     mixed = tailwise.promote("m", test=rows[350:])
     assert (mixed.promoted, mixed.figures["rows"], mixed.figures["left_out"]) == (False, 300, 450)
     assert mixed.figures["score"] == pytest.approx(load_model("models:/m/2").score(rows[800:], rows["y"][800:]))
-    with pytest.raises(tailwise.InputError, match="--weight"):
+    with pytest.raises(tailwise.InputError, match="`weight`"):
         tailwise.promote("m", test=rows[800:], weight="typo")
 
 
@@ -116,7 +116,7 @@ def test_a_win_in_another_metric_must_not_cost_the_champions_own():
     assert not decision.promoted and "the champion's own f9" in decision.reason
     assert scored(model, eager, test, "f1", settles_goal=True).promoted
     assert "champion does not keep" in scored(model, about(eager, metric="mine"), test).reason
-    with pytest.raises(tailwise.InputError, match=r"fitted for 'mine'.*with --metric"):
+    with pytest.raises(tailwise.InputError, match=r"fitted for 'mine'.*with `metric`"):
         scored(about(model, metric="mine"), eager, test)
 
 

@@ -128,7 +128,7 @@ def test_a_rate_is_the_total_over_the_exposure(client):
         ({}, {"weight": "years", "keep": "use", "drop": "years"}, "cannot be dropped"),
         ({}, {"exposure": "cost"}, "another role"),
         ({}, {"exposure_power": -1}, "exposure_power must be a number"),
-        ({}, {"exposure": None, "exposure_power": 1}, "the power of --exposure"),
+        ({}, {"exposure": None, "exposure_power": 1}, "the power of `exposure`"),
         ({}, {"test": synthetic_policies(9).assign(years=[1] * 8 + [None])}, "'years' is empty in row 9"),
         ({}, {"segment": "aera"}, "Did you mean 'area'"),
     ],

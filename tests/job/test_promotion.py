@@ -79,7 +79,7 @@ def test_classifiers_are_compared_by_their_own_metric_by_hand(client, capsys):
     ]:
         assert main(["promote", *flags]) == 2
         assert words in capsys.readouterr().err
-    with pytest.raises(tailwise.InputError, match="--promote needs --test"):
+    with pytest.raises(tailwise.InputError, match="`promote` needs `test`"):
         fit(WEAK, test=None)
     assert mlflow.active_run() is None
 

@@ -59,7 +59,7 @@ def test_it_keeps_the_schema_begins_from_the_designs_and_reports_the_drift(clien
     ]:
         with pytest.raises(tailwise.InputError, match=words):
             tailwise.fit("tuesday.csv", warm_start="models:/m/1", **JOB | change)
-    with pytest.raises(tailwise.InputError, match=r"lacks the column 'a'.*without --warm-start"):
+    with pytest.raises(tailwise.InputError, match=r"lacks the column 'a'.*without `warm_start`"):
         tailwise.fit(rows.drop(columns="a"), warm_start="models:/m/1", **JOB)
     with pytest.raises(tailwise.InputError, match="no such model yet"):
         tailwise.fit(rows, warm_start="models:/none@champion", **JOB)
@@ -98,7 +98,7 @@ def test_it_keeps_the_goal_and_a_rebuild_does_too(client, monkeypatch):
     assert params["config.signature"] == "columns"
     assert any("Kept from" in note and "--weight 'w'" in note for note in result.notes)
     assert tailwise.register("t", result.winner, data=tonight, jobs=1).test == result.test
-    with pytest.raises(tailwise.InputError, match="fitted with --weight 'w', which the data lacks"):
+    with pytest.raises(tailwise.InputError, match="fitted with `weight` 'w', which the data lacks"):
         tailwise.fit(tonight.drop(columns="w"), warm_start="models:/m@champion", **job)
 
 
@@ -122,7 +122,7 @@ def test_what_is_given_anew_replaces_the_earlier_goal():
     assert (options(classes).metric, options(classes).positive) == ("f2", "ok")
     assert options(classes, positive="fraud").positive == "fraud"
     costly = replace(classes, about=kept | {"metric": "cost"})
-    with pytest.raises(tailwise.InputError, match=r"fitted for 'cost'.*with --metric"):
+    with pytest.raises(tailwise.InputError, match=r"fitted for 'cost'.*with `metric`"):
         options(costly)
     assert options(costly, metric="f1").metric == "f1"
 

@@ -167,7 +167,7 @@ def test_a_wrong_space_is_refused_before_the_search(space, message):
 def test_a_target_that_varies_only_in_the_holdout_is_explained():
     X, _ = mixed(50)
     dataset = replace(dataset_from_arrays(X, np.r_[np.zeros(49), 1], task="regression"), times=np.arange(50.0))
-    with pytest.raises(InputError, match=r"all in the holdout.*--holdout 0"):
+    with pytest.raises(InputError, match=r"all in the holdout.*`holdout=0`"):
         set_up(dataset, SearchOptions(), holdout=0.2)
 
 

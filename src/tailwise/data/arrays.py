@@ -22,12 +22,15 @@ from tailwise.files import limits
 from tailwise.files.options import ReadOptions
 from tailwise.files.table import from_memory
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.errors import InputError
+from tailwise.runtime.errors import QUOTED, InputError
 from tailwise.runtime.inputs.cells import distinct
 from tailwise.runtime.inputs.columns import Number
 from tailwise.runtime.inputs.frames import Frame, unique_names
 from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.notes import Notes
+
+_CLAUSE = re.compile(rf"(?>{QUOTED}|.)+?(?:\. |; (?=see --)|$)")
+_LITERAL = "literal=True takes the table as it is."
 
 
 def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None, groups: Any = None) -> Dataset:
@@ -60,7 +63,8 @@ def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None,
         groups = np.unique(distinct(_vector(groups, "groups", len(rows))).codes, return_inverse=True)[1]
     target = name if isinstance(name, str) and name else "y"
     labelled = Target(target, y.astype(np.float64), classes)
-    return make_dataset(TypedTable(schema, matrix, labelled, {"weight": weight, "groups": groups}, notes))
+    dataset = make_dataset(TypedTable(schema, matrix, labelled, {"weight": weight, "groups": groups}, notes))
+    return replace(dataset, notes=list(map(_without_flags, dataset.notes)))
 
 
 def vetted(dataset: Dataset, options: DataOptions) -> Dataset:
@@ -74,14 +78,14 @@ def vetted(dataset: Dataset, options: DataOptions) -> Dataset:
             dataset = dataset.take(np.flatnonzero(~coded)) if coded.any() else dataset
         dataset = vetting.rows(dataset)
     except InputError as error:
-        raise InputError(_without_flags(str(error))) from None
-    return replace(dataset, notes=list(map(_without_flags, notes.sentences())))
+        raise InputError(f"{_without_flags(error.args[0])} {_LITERAL}") from None
+    return replace(dataset, notes=[f"{_without_flags(note)} {_LITERAL}" for note in notes.sentences()])
 
 
-def _without_flags(note: str) -> str:
-    """An estimator has one parameter for all that the commands' flags override."""
-    sentences = [at for at in re.split(r"(?<=\.) |; (?=see --)", note) if "--" not in at]
-    return f"{' '.join(sentences).rstrip('.')}. literal=True takes the table as it is."
+def _without_flags(message: str) -> str:
+    """Estimators lack the options for reading a table, so the advice that names one is left out."""
+    kept = [part for part in _CLAUSE.findall(message) if "--" not in re.sub(QUOTED, "", part)]
+    return "".join(kept).rstrip(".; ") + "."
 
 
 def _features(X: Any) -> tuple[Schema, Array, Notes]:

@@ -26,7 +26,7 @@ def find_encoding(stream: IO[bytes]) -> str:
     match = from_bytes(sample, threshold=_MOST_MESS, cp_isolation=allowed, preemptive_behaviour=False).best()
     if match is None:
         raise InputError(
-            "The file is not Parquet, Excel, or text in Unicode or Windows-1252. Give its --encoding, such as cp1251 "
+            "The file is not text in Unicode or Windows-1252, Parquet or Excel. Give its --encoding, such as cp1251 "
             "or shift_jis, or save it as UTF-8."
         )
     return match.encoding.replace("_", "-")

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 
+from tailwise.runtime.errors import for_caller
 from tailwise.runtime.inputs.frames import listed
 
 
@@ -43,4 +44,4 @@ def count(number: int, noun: str) -> str:
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+        print(f"note: {for_caller(note)}", file=sys.stderr)

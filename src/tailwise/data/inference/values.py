@@ -94,7 +94,7 @@ class ValueReader:
             return "."
         raise InputError(
             f"Column {name!r} holds {cells.cite(code)}, which is {readings[0].numbers[code]:g} with "
-            f"--decimal . and {readings[1].numbers[code]:g} with --decimal , and no cell shows which. "
+            f"--decimal '.' and {readings[1].numbers[code]:g} with --decimal ',' and no cell shows which. "
             "Give one of the two."
         )
 
