@@ -44,9 +44,12 @@ def split_regular(lines: list[bytes], separator: str, width: int) -> list[pa.Arr
     return [column.combine_chunks() for column in table.columns]
 
 
-def plain_values(column: pa.ChunkedArray, points: bool) -> Values:
-    """Numbers or times if every cell is plainly one. `points` says that a point is known to be the decimal mark."""
-    sample = "\n".join({*column[:200].to_pylist()}) + "\n"
+def plain_values(column: pa.ChunkedArray, points: bool, judged: int) -> Values:
+    """Numbers or times if every cell is plainly one. The first `judged` cells say which to try.
+
+    `points` says that a point is known to be the decimal mark.
+    """
+    sample = "\n".join({*column[:judged].to_numpy()}) + "\n"
     with contextlib.suppress(pa.ArrowInvalid):
         if _INTEGERS.fullmatch(sample):
             numbers = _cast(column, pa.float64())

@@ -59,7 +59,7 @@ def read_delimited(text: Iterable[bytes], hints: ReadHints, size: int, whole: bo
     def join(blocks: list[_Block], notes: Notes, footer: int | None) -> Table:
         def column(at: int) -> Values:
             cells = pa.chunked_array([block.columns[at] for block in blocks], pa.string())
-            return as_cells(cells) if at in verbatim else plain_values(cells, points)
+            return as_cells(cells) if at in verbatim else plain_values(cells, points, len(head))
 
         for what in dict.fromkeys(what for block in blocks for what in block.irregular):
             found = [line for block in blocks for line in block.irregular.get(what, ())]

@@ -46,5 +46,7 @@ def utf8_blocks(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
     except LookupError as error:
         raise InputError(f"--encoding {encoding!r} is not known. Try utf-8, utf-16 or cp1252.") from error
     except UnicodeError as error:
-        near = f", near {error.object[max(0, error.start - 20) : error.end + 20]!r}" if hasattr(error, "object") else ""
+        near = ""
+        if isinstance(error, UnicodeDecodeError):
+            near = f", near {error.object[max(0, error.start - 20) : error.end + 20]!r}"
         raise InputError(f"The file is not all in {encoding}{near}. Correct it, or give its --encoding.") from error
