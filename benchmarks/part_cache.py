@@ -14,11 +14,10 @@ from tailwise.data.loading import load_dataset
 from tailwise.data.options import DataOptions
 from tailwise.example import TARGET, synthetic_claims
 from tailwise.parts.resources import Resources, running
-from tailwise.search.budget import Budget
 from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
 from tailwise.search.running import run_search
-from tailwise.search.setup import make_problem, make_space, make_task, workers
+from tailwise.search.setup import set_up, workers
 
 REGRESSORS = ["ridge", "random_forest", "extra_trees", "lightgbm"]
 CLASSIFIERS = ["random_forest", "lightgbm", "logistic", "knn"]
@@ -28,9 +27,7 @@ DATASET = load_dataset(synthetic_claims(1500), TARGET, DataOptions())
 def cpu_seconds(pairings: Iterable[tuple[str, str]]) -> float:
     """From a cold start, with binning, encoding and weighting included."""
     start = time.process_time()
-    options = SearchOptions(cv=3)
-    task = make_task(DATASET, make_problem(DATASET, options)[0], options)
-    space = make_space(task, options, Budget(None, 0))
+    task, space, _ = set_up(DATASET, SearchOptions(cv=3), 0)
     with running(task.problem, Resources(1)) as runner:
         for regressor, classifier in pairings:
             choices = {"regressor": regressor, "classifier": classifier, "max_bins": 4, "patience": None}
@@ -41,10 +38,7 @@ def cpu_seconds(pairings: Iterable[tuple[str, str]]) -> float:
 
 def fits_in_a_search() -> Counter:
     options, fits = SearchOptions(time=15), Counter()
-    problem, test = make_problem(DATASET, options, holdout=0.2)
-    task = make_task(DATASET, problem, options, test)
-    budget = Budget.of(task, options.seconds, time.monotonic())
-    space = make_space(task, options, budget)
+    task, space, budget = set_up(DATASET, options, time.monotonic(), holdout=0.2)
     with workers(task, space, options) as runner:
         collect = runner.executor.collect
 

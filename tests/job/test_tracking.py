@@ -15,8 +15,7 @@ import tailwise
 from tailwise.data.loading import load_dataset, load_test
 from tailwise.jobs.options import fit_options
 from tailwise.jobs.preparing import review
-from tailwise.search.budget import Budget
-from tailwise.search.setup import make_problem, make_space, make_task
+from tailwise.search.setup import set_up
 
 
 def table():
@@ -132,8 +131,8 @@ def test_a_test_with_few_rows_of_the_positive_class_is_called_too_thin(positives
     test = frame.drop(frame.index[y == "fraud"][positives:]).assign(a=0.5)
     options = fit_options({"target": "y", "test": test})
     dataset = load_dataset(frame, "y", options)
-    task = make_task(dataset, make_problem(dataset, options)[0], options, load_test(test, dataset, options))
-    notes, _ = review(task, make_space(task, options, Budget(None, 0)), options, None, [])
+    task, space, _ = set_up(dataset, options, 0, test=load_test(test, dataset, options))
+    notes, _ = review(task, space, options, None, [])
     assert re.findall(r"The test has (.*) of 'fraud', too few", "\n".join(notes)) == ([said] if said else [])
 
 

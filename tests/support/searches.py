@@ -2,18 +2,14 @@
 
 import time
 
-from tailwise.search.budget import Budget
+from tailwise.search import setup
 from tailwise.search.finishing import build_model
 from tailwise.search.running import run_search
-from tailwise.search.setup import make_problem, make_space, make_task, workers
+from tailwise.search.setup import workers
 
 
 def set_up(dataset, options, holdout=0.0):
-    """The task, the space and the budget."""
-    problem, test = make_problem(dataset, options, holdout)
-    task = make_task(dataset, problem, options, test)
-    budget = Budget.of(task, options.seconds, time.monotonic())
-    return task, make_space(task, options, budget), budget
+    return setup.set_up(dataset, options, time.monotonic(), holdout)
 
 
 def searched(dataset, options, holdout=0.0):

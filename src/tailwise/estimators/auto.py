@@ -13,18 +13,30 @@ import numpy as np
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
-from tailwise.search.budget import Budget
 from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
 from tailwise.search.running import run_search
-from tailwise.search.setup import make_problem, make_space, make_task, setup_notes, workers
+from tailwise.search.setup import set_up, setup_notes, workers
 from tailwise.tracking.recorder import Recorder
 from tailwise.tracking.study.stored import StoredStudy
 from tailwise.utils.durable import cause
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Auto(TableEstimator):
-    cv: Any
+    time: float | None = None
+    trials: int | None = None
+    max_latency: float | None = None
+    preset: str = "default"
+    space: Any = None
+    extend: Any = None
+    cv: Any = None
+    literal: bool = False
+    max_fit_time: float | None = None
+    memory: str | None = None
+    cluster: str | None = None
+    n_jobs: int | None = -1
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, and refit the winner on all rows. Inside an active MLflow run, every trial is logged too."""
@@ -34,9 +46,7 @@ class _Auto(TableEstimator):
         del settings["random_state"], settings["n_jobs"], settings["literal"]
         given = {name: value for name, value in settings.items() if value is not None}
         options = SearchOptions(**given)
-        task = make_task(dataset, make_problem(dataset, options)[0], options)
-        budget = Budget.of(task, options.seconds, start)
-        space = make_space(task, options, budget)
+        task, space, budget = set_up(dataset, options, start)
         notes = setup_notes(task, options) if dataset.classes is None else []
         study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", task, space)
         study.begin()
@@ -111,21 +121,8 @@ class AutoRegressor(_Auto, TableRegressor):
         The winner's out-of-fold scores.
     """
 
-    time: float | None = None
-    trials: int | None = None
     metric: Any = "r2"
     relevance: Relevance | str | None = None
-    max_latency: float | None = None
-    preset: str = "default"
-    space: Any = None
-    extend: Any = None
-    cv: Any = None
-    literal: bool = False
-    max_fit_time: float | None = None
-    memory: str | None = None
-    cluster: str | None = None
-    n_jobs: int | None = -1
-    random_state: Any = 0
 
     def predict(self, X: Any, *, focus: float | None = None) -> Array:
         """Predict each row, from the best overall (focus 0) to the best for the rare cases (focus 1).
@@ -169,18 +166,5 @@ class AutoClassifier(_Auto, TableClassifier):
         As in `AutoRegressor`.
     """
 
-    time: float | None = None
-    trials: int | None = None
     metric: Any = "f1"
     positive: Any = None
-    max_latency: float | None = None
-    preset: str = "default"
-    space: Any = None
-    extend: Any = None
-    cv: Any = None
-    literal: bool = False
-    max_fit_time: float | None = None
-    memory: str | None = None
-    cluster: str | None = None
-    n_jobs: int | None = -1
-    random_state: Any = 0

@@ -21,7 +21,6 @@ from tailwise.data.inference.features import positions
 from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.data.loading import load_dataset
 from tailwise.data.splits import Fold, make_folds
-from tailwise.ensembles.task import Task
 from tailwise.evaluation.bootstrap import fold_interval
 from tailwise.evaluation.pairing import paired
 from tailwise.files.reading import read_table
@@ -34,11 +33,9 @@ from tailwise.jobs.stopping import Stop
 from tailwise.metrics.objectives import regression_objective
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed
-from tailwise.search.budget import Budget
 from tailwise.search.finishing import Scored, build_model
 from tailwise.search.running import run_search
-from tailwise.search.setup import make_problem, make_space, make_task, workers
-from tailwise.search.space import Space
+from tailwise.search.setup import set_up, workers
 from tailwise.tracking import runs, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.checks import why_unwritable
@@ -81,7 +78,8 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
     with warnings_as_notes() as notes:
         datasets = [load_dataset(table, name, for_target(given, name, targets)) for name in targets]
         splits = [list(_splits(dataset, given)) for dataset in datasets]
-        _set_up(datasets[0], splits[0][0][2], given)
+        train, test = splits[0][0][2]  # bad options are refused before a run is made
+        set_up(datasets[0].take(train), given, time.monotonic(), test=datasets[0].take(test))
     notes = list(dict.fromkeys([*(note for dataset in datasets for note in dataset.notes), *notes]))
     notes += folder_notes(given)
     said = len(notes)
@@ -179,27 +177,18 @@ def _splits(dataset: Dataset, options: CrossOptions) -> Iterator[tuple[int, int,
             yield repeat, fold, rows
 
 
-def _set_up(dataset: Dataset, rows: Fold, options: CrossOptions) -> tuple[Task, Space, Budget]:
-    start, train = time.monotonic(), dataset.take(rows[0])
-    problem, test = make_problem(train, options, test=dataset.take(rows[1]))
-    task = make_task(train, problem, options, test)
-    budget = Budget.of(task, options.seconds, start)
-    return task, make_space(task, options, budget), budget
-
-
 def _one_fold(
     dataset: Dataset, rows: Fold, options: CrossOptions, notes: list[str]
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """A row for each metric, and the fold's predictions by column."""
+    start, test, classes = time.monotonic(), dataset.take(rows[1]), dataset.classes
     with warnings_as_notes() as warned:
-        task, space, budget = _set_up(dataset, rows, options)
+        task, space, budget = set_up(dataset.take(rows[0]), options, start, test=test)
     with workers(task, space, options, *options.disk_cache) as runner:
         outcome = build_model(
             task, runner, budget, run_search(task, space, runner, budget, options), options.max_latency
         )
     notes += [*warned, *outcome.warnings]
-    test, classes = task.test, dataset.classes
-    assert test is not None
 
     def answers(scored: Scored, focused: bool) -> Any:
         if scored.answers is None:

@@ -15,10 +15,9 @@ from tailwise.jobs.results import FitResult
 from tailwise.jobs.stopping import Stop
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import listed
-from tailwise.search.budget import Budget
 from tailwise.search.finishing import build_model
 from tailwise.search.running import rebuild_trial
-from tailwise.search.setup import make_problem, make_space, make_task, workers
+from tailwise.search.setup import set_up, workers
 from tailwise.search.trial import Trial
 from tailwise.tracking import links, runs, stores
 from tailwise.tracking.client_settings import client_settings
@@ -66,16 +65,12 @@ def register(
     source, given = _as_before(record, data, options)
     earlier, settings, _ = earlier_model(replace(given, study=study, storage=url))
     with warnings_as_notes() as warned:
-        dataset = (
-            load_dataset(source, settings.target, settings)
-            if earlier is None
-            else warm_dataset(source, settings, earlier)
-        )
+        if earlier is None:
+            dataset = load_dataset(source, settings.target, settings)
+        else:
+            dataset = warm_dataset(source, settings, earlier)
         test = None if settings.test is None else load_test(settings.test, dataset, settings)
-        problem, test = make_problem(dataset, settings, settings.held_share, test)
-        task = make_task(dataset, problem, settings, test)
-        budget = Budget(None, time.monotonic())
-        space = make_space(task, settings, budget)
+        task, space, budget = set_up(dataset, settings, time.monotonic(), settings.held_share, test)
     if dataset.digest != record["search"]["digest"]:
         difference = data_difference(record["search"], identity(task, settings, settings.held_share))
         raise InputError(

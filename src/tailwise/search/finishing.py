@@ -94,9 +94,8 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     beside = {f"plain {name}": single.columns["plain"] for name, single in singles.items()} if task.test else {}
 
     if held_out and not twice:
-        fitted = Refit(
-            {name: fold_mean(runner, at, stand_ins) for name, at in (wanted | beside).items()}, [*wanted, *beside]
-        )
+        means = {name: fold_mean(runner, column, stand_ins) for name, column in (wanted | beside).items()}
+        fitted = Refit(means, list(means))
     else:
         after = cost_of(runner, (wanted | beside).values()).row * budget.test_rows
         fitted = refitted(wanted | beside, SEARCHED, _TESTED_SHARE if held_out else 1.0, after)
@@ -123,12 +122,9 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     model = replace(model, about=model.about | about, domain=domain)
     notes += _level_notes(model) + trend_notes(model)
     row_ms = row_latency(model)
-    warnings = runner.notes + _warnings(
-        found.trials, len(set(final.averaged) & set(wanted)), len(wanted), row_ms, max_latency
-    )
-    return Outcome(
-        model, tested, winner, found.trials, scores, assembly.out_of_fold, baselines, row_ms, notes, warnings
-    )
+    trials, late = found.trials, len(set(final.averaged) & set(wanted))
+    warnings = runner.notes + _warnings(trials, late, len(wanted), row_ms, max_latency)
+    return Outcome(model, tested, winner, trials, scores, assembly.out_of_fold, baselines, row_ms, notes, warnings)
 
 
 def _has_time_for_both(runner: Runner, budget: Budget, ensemble: Ensemble) -> bool:

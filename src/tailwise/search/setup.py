@@ -84,6 +84,16 @@ def make_space(
     return space
 
 
+def set_up(
+    dataset: Dataset, options: SearchOptions, start: float, holdout: float = 0.0, test: Dataset | None = None
+) -> tuple[Task, Space, Budget]:
+    """The steps above, for a search that takes nothing from an earlier one."""
+    problem, test = make_problem(dataset, options, holdout, test)
+    task = make_task(dataset, problem, options, test)
+    budget = Budget.of(task, options.seconds, start)
+    return task, make_space(task, options, budget), budget
+
+
 def workers(
     task: Task, space: Space, options: SearchOptions, cache: Path | None = None, cap: int = 0
 ) -> contextlib.AbstractContextManager[Runner]:

@@ -8,11 +8,7 @@ import numpy as np
 
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
 from tailwise.ensembles.binned.layers import Cutter, Layer
-from tailwise.ensembles.binned.weighting import (
-    Loss,
-    cross_fit,
-    least_squares,
-)
+from tailwise.ensembles.binned.weighting import Loss, cross_fit, least_squares
 from tailwise.ensembles.columns import Column, Grown, OutOfFold, build_columns, stack
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
