@@ -1,5 +1,6 @@
 """Resamplers that only remove and copy rows."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import real_number
 
 
+@dataclass(eq=False, repr=False)
 class RandomUnderSampler(Resampler):
     """Keep every rare row and a random part of the common ones (Torgo et al. 2013).
 
@@ -25,20 +27,12 @@ class RandomUnderSampler(Resampler):
         In place of `sizes`: the common rows to keep, as a percentage of the rare rows.
     """
 
-    def __init__(
-        self,
-        relevance: Relevance | None = None,
-        *,
-        threshold: float | None = None,
-        sizes: str = "balance",
-        under_percent: float | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.relevance = relevance
-        self.threshold = threshold
-        self.sizes = sizes
-        self.under_percent = under_percent
-        self.random_state = random_state
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    sizes: str = "balance"
+    under_percent: float | None = None
+    random_state: Any = None
 
     def _check_parameters(self) -> None:
         check_sizes(self.sizes, under_percent=self.under_percent)
@@ -51,6 +45,7 @@ class RandomUnderSampler(Resampler):
         return Sample(parts.keep(np.where(parts.rare, parts.sizes, common), rng))
 
 
+@dataclass(eq=False, repr=False)
 class RandomOverSampler(Resampler):
     """Keep every row and add random copies of the rare ones (Branco, Torgo and Ribeiro 2019).
 
@@ -64,20 +59,12 @@ class RandomOverSampler(Resampler):
         In place of `sizes`: the copies to add, as a percentage of the rare rows.
     """
 
-    def __init__(
-        self,
-        relevance: Relevance | None = None,
-        *,
-        threshold: float | None = None,
-        sizes: str = "balance",
-        over_percent: float | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.relevance = relevance
-        self.threshold = threshold
-        self.sizes = sizes
-        self.over_percent = over_percent
-        self.random_state = random_state
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    sizes: str = "balance"
+    over_percent: float | None = None
+    random_state: Any = None
 
     def _check_parameters(self) -> None:
         check_sizes(self.sizes, over_percent=self.over_percent)
@@ -97,6 +84,7 @@ class RandomOverSampler(Resampler):
         return Sample(np.concatenate([np.arange(len(y)), *copies]))
 
 
+@dataclass(eq=False, repr=False)
 class WERCS(Resampler):
     """Copy rows in proportion to phi, and remove rows in proportion to 1 - phi (Branco et al. 2019).
 
@@ -112,20 +100,12 @@ class WERCS(Resampler):
         The original rows to remove, as a percentage of all rows. A row whose phi is 1 always stays.
     """
 
-    def __init__(
-        self,
-        relevance: Relevance | None = None,
-        *,
-        threshold: float | None = None,
-        over_percent: float = 50,
-        under_percent: float = 50,
-        random_state: Any = None,
-    ) -> None:
-        self.relevance = relevance
-        self.threshold = threshold
-        self.over_percent = over_percent
-        self.under_percent = under_percent
-        self.random_state = random_state
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    over_percent: float = 50
+    under_percent: float = 50
+    random_state: Any = None
 
     def _check_parameters(self) -> None:
         real_number(self.over_percent, "over_percent", 0)

@@ -1,6 +1,7 @@
 """Resamplers that make new rows."""
 
 from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,7 @@ class Synthesizer(Resampler):
         return Sample(kept, (new, np.abs(targets) if y.min() >= 0 else targets, origin))
 
 
+@dataclass(eq=False, repr=False)
 class SmoteR(Synthesizer):
     """Add rows between rare rows and their neighbours, and remove common ones (Torgo et al. 2013).
 
@@ -95,26 +97,15 @@ class SmoteR(Synthesizer):
         The columns' names, when all are strings.
     """
 
-    def __init__(
-        self,
-        relevance: Relevance | None = None,
-        *,
-        threshold: float | None = None,
-        sizes: str = "balance",
-        over_percent: float | None = None,
-        under_percent: float | None = None,
-        k: int = 5,
-        categorical: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.relevance = relevance
-        self.threshold = threshold
-        self.sizes = sizes
-        self.over_percent = over_percent
-        self.under_percent = under_percent
-        self.k = k
-        self.categorical = categorical
-        self.random_state = random_state
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    sizes: str = "balance"
+    over_percent: float | None = None
+    under_percent: float | None = None
+    k: int = 5
+    categorical: Any = None
+    random_state: Any = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -127,6 +118,7 @@ class SmoteR(Synthesizer):
         return _between(space, y, seeds, space.pick_neighbours(seeds, self.k, rng), rng)
 
 
+@dataclass(eq=False, repr=False)
 class GaussianNoise(Synthesizer):
     """Add noisy copies of rare rows, and remove common ones (Branco, Torgo and Ribeiro 2019).
 
@@ -138,26 +130,15 @@ class GaussianNoise(Synthesizer):
         The noise on each number and on the target, in standard deviations within the partition.
     """
 
-    def __init__(
-        self,
-        relevance: Relevance | None = None,
-        *,
-        threshold: float | None = None,
-        sizes: str = "balance",
-        over_percent: float | None = None,
-        under_percent: float | None = None,
-        noise: float = 0.1,
-        categorical: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.relevance = relevance
-        self.threshold = threshold
-        self.sizes = sizes
-        self.over_percent = over_percent
-        self.under_percent = under_percent
-        self.noise = noise
-        self.categorical = categorical
-        self.random_state = random_state
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    sizes: str = "balance"
+    over_percent: float | None = None
+    under_percent: float | None = None
+    noise: float = 0.1
+    categorical: Any = None
+    random_state: Any = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -169,6 +150,7 @@ class GaussianNoise(Synthesizer):
         return perturb(X, y, categorical, seeds, np.full(len(seeds), self.noise), rng)
 
 
+@dataclass(eq=False, repr=False)
 class SMOGN(Synthesizer):
     """SmoteR where the neighbour is near, and Gaussian noise where it is not (Branco et al. 2017).
 
@@ -183,28 +165,16 @@ class SMOGN(Synthesizer):
         The most noise, in standard deviations within the partition.
     """
 
-    def __init__(
-        self,
-        relevance: Relevance | None = None,
-        *,
-        threshold: float | None = None,
-        sizes: str = "balance",
-        over_percent: float | None = None,
-        under_percent: float | None = None,
-        k: int = 5,
-        noise: float = 0.02,
-        categorical: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.relevance = relevance
-        self.threshold = threshold
-        self.sizes = sizes
-        self.over_percent = over_percent
-        self.under_percent = under_percent
-        self.k = k
-        self.noise = noise
-        self.categorical = categorical
-        self.random_state = random_state
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    sizes: str = "balance"
+    over_percent: float | None = None
+    under_percent: float | None = None
+    k: int = 5
+    noise: float = 0.02
+    categorical: Any = None
+    random_state: Any = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
