@@ -44,7 +44,7 @@ def stuck(client):
 
 @pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_registers_the_best_so_far_and_never_promotes_it(client, stuck, kind):
-    fit = stuck("--promote", "--test", "train.csv")
+    fit = stuck("--promote", "--test", "train.csv", "--literal")
     fit.send_signal(kind)
     out, err = fit.communicate(timeout=120)
     assert fit.returncode == 0, err
