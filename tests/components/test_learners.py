@@ -57,7 +57,7 @@ def test_it_copes_with_a_handful_of_rows(name, classes, train):
     assert result.predictions.shape == (len(rows), max(1, classes))
 
 
-@pytest.mark.parametrize(("name", "classes"), [case for case in CASES if case[2] < 3])
+@pytest.mark.parametrize(("name", "classes"), [case for case in CASES if case[1] < 3])
 def test_weights_pull_it_towards_the_heavy_rows(name, classes):
     y = mixed(320)[1]
     weight = np.where(y > np.quantile(y, 0.86), 30.0, 1.0)
