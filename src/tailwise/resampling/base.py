@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -29,12 +29,14 @@ class Sample:
         return self.taken if self.new is None else np.r_[self.taken, self.new[2]]
 
 
+@dataclass(eq=False, repr=False)
 class Resampler(BaseEstimator, ABC):
-    """Base class of the resamplers. A subclass stores its parameters and implements `_sample`."""
+    """Base class of the resamplers. A subclass adds its parameters as fields, and implements `_sample`."""
 
-    relevance: Relevance | None
-    threshold: float | None
-    random_state: Any
+    relevance: Relevance | None = None
+    _: KW_ONLY
+    threshold: float | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Check the input and fit the relevance, without resampling."""

@@ -1,8 +1,5 @@
 """Runs of rare and of common targets, and the sizes to which they are resampled."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
 from tailwise.runtime.arrays import Array
@@ -10,20 +7,15 @@ from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import one_of, real_number
 
 
-@dataclass(frozen=True)
 class Partitions:
     """The sorted target, cut wherever it turns from common to rare or back."""
 
-    rows: list[Array]
-    rare: Array
-    sizes: Array
-
-    @classmethod
-    def of(cls, y: Array, rare: Array) -> Self:
+    def __init__(self, y: Array, rare: Array) -> None:
         order = np.argsort(y)
         cuts = np.flatnonzero(np.diff(rare[order])) + 1
-        rows = [np.sort(run) for run in np.split(order, cuts)]
-        return cls(rows, rare[[run[0] for run in rows]], np.array([len(run) for run in rows]))
+        self.rows = [np.sort(run) for run in np.split(order, cuts)]
+        self.rare = rare[[run[0] for run in self.rows]]
+        self.sizes = np.array([len(run) for run in self.rows])
 
     def evened(self, rule: str) -> Array:
         """Sizes that keep the total: equal for "balance", inverse to the present ones for "extreme"."""

@@ -1,7 +1,6 @@
 """Resamplers that only remove and copy rows."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import real_number
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class RandomUnderSampler(Resampler):
     """Keep every rare row and a random part of the common ones (Torgo et al. 2013).
 
@@ -27,25 +26,21 @@ class RandomUnderSampler(Resampler):
         In place of `sizes`: the common rows to keep, as a percentage of the rare rows.
     """
 
-    relevance: Relevance | None = None
-    _: KW_ONLY
-    threshold: float | None = None
     sizes: str = "balance"
     under_percent: float | None = None
-    random_state: Any = None
 
     def _check_parameters(self) -> None:
         check_sizes(self.sizes, under_percent=self.under_percent)
 
     def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
-        parts = Partitions.of(y, relevance.is_rare(y))
+        parts = Partitions(y, relevance.is_rare(y))
         if self.under_percent is not None:
             return Sample(parts.keep(parts.by_percent(None, self.under_percent), rng))
         common = np.maximum(parts.against_the_rest(~parts.rare, self.sizes), 1)
         return Sample(parts.keep(np.where(parts.rare, parts.sizes, common), rng))
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class RandomOverSampler(Resampler):
     """Keep every row and add random copies of the rare ones (Branco, Torgo and Ribeiro 2019).
 
@@ -59,18 +54,14 @@ class RandomOverSampler(Resampler):
         In place of `sizes`: the copies to add, as a percentage of the rare rows.
     """
 
-    relevance: Relevance | None = None
-    _: KW_ONLY
-    threshold: float | None = None
     sizes: str = "balance"
     over_percent: float | None = None
-    random_state: Any = None
 
     def _check_parameters(self) -> None:
         check_sizes(self.sizes, over_percent=self.over_percent)
 
     def _sample(self, X: Array, y: Array, categorical: Array, relevance: Relevance, rng: np.random.Generator) -> Sample:
-        parts = Partitions.of(y, relevance.is_rare(y))
+        parts = Partitions(y, relevance.is_rare(y))
         if self.over_percent is not None:
             added = parts.by_percent(self.over_percent, None) - parts.sizes
         else:
@@ -84,7 +75,7 @@ class RandomOverSampler(Resampler):
         return Sample(np.concatenate([np.arange(len(y)), *copies]))
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class WERCS(Resampler):
     """Copy rows in proportion to phi, and remove rows in proportion to 1 - phi (Branco et al. 2019).
 
@@ -100,12 +91,8 @@ class WERCS(Resampler):
         The original rows to remove, as a percentage of all rows. A row whose phi is 1 always stays.
     """
 
-    relevance: Relevance | None = None
-    _: KW_ONLY
-    threshold: float | None = None
     over_percent: float = 50
     under_percent: float = 50
-    random_state: Any = None
 
     def _check_parameters(self) -> None:
         real_number(self.over_percent, "over_percent", 0)

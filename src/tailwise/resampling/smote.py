@@ -5,6 +5,8 @@ import numpy as np
 from tailwise.resampling.neighbours import Neighbourhood
 from tailwise.runtime.arrays import Array
 
+NEIGHBOURS = 5
+
 
 def spread_seeds(rows: int, count: int, rng: np.random.Generator) -> Array:
     """Choose `count` seeds: every row equally often, and the remainder without replacement."""
@@ -41,30 +43,10 @@ def blend(space: Neighbourhood, seeds: Array, partners: Array, rng: np.random.Ge
     return new, np.divide(to_seed, total, out=np.full(len(seeds), 0.5), where=total > 0)
 
 
-def smote_classes(
-    X: Array, labels: Array, extra: Array, categorical: Array, seed: int, k: int = 5
-) -> tuple[Array, Array, Array]:
-    """SMOTE (Chawla et al. 2002) within each class.
+def smote_classes(X: Array, labels: Array, extra: Array, categorical: Array, seed: int) -> tuple[Array, Array, Array]:
+    """SMOTE (Chawla et al. 2002), which adds `extra[label]` rows to each class that has any. A lone row is copied.
 
-    Parameters
-    ----------
-    X : ndarray of shape (n_samples, n_features)
-        Floats, with categories as codes and NaN for missing cells.
-    labels : ndarray of shape (n_samples,)
-        Class numbers, which index `extra`.
-    extra : ndarray of shape (n_classes,)
-        The rows to add to each class. A class without rows gets none, and a lone row is copied.
-    categorical : ndarray of shape (n_features,)
-        True for the columns that hold codes.
-    seed : int
-        Seeds the random draws.
-    k : int, default=5
-        Neighbours to choose from; fewer in a small class.
-
-    Returns
-    -------
-    X_new, labels_new, origin : ndarray
-        The original rows and then the new ones, with the index of the row that seeded each.
+    The arrays are as for `Resampler.resample_arrays`, and the original rows come first.
     """
     rng = np.random.default_rng(seed)
     blocks, origins = [X], [np.arange(len(X))]
@@ -73,7 +55,7 @@ def smote_classes(
         if count > 0 and members.size:
             space = Neighbourhood(X[members], np.asarray(categorical, dtype=bool))
             seeds = spread_seeds(len(members), int(count), rng)
-            new, _ = blend(space, seeds, space.pick_neighbours(seeds, k, rng), rng)
+            new, _ = blend(space, seeds, space.pick_neighbours(seeds, NEIGHBOURS, rng), rng)
             blocks.append(new.astype(np.result_type(X.dtype, np.float32)))
             origins.append(members[seeds])
     origin = np.concatenate(origins)

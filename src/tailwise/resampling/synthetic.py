@@ -1,7 +1,7 @@
 """Resamplers that make new rows."""
 
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from tailwise.metrics.relevance import Relevance
 from tailwise.resampling import columns
 from tailwise.resampling.base import Resampler, Sample
 from tailwise.resampling.neighbours import Neighbourhood
-from tailwise.resampling.noise import perturb
 from tailwise.resampling.partitions import Partitions, check_sizes
 from tailwise.resampling.smote import blend, spread_seeds
 from tailwise.runtime.arrays import Array
@@ -18,13 +17,14 @@ from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import real_number, whole_number
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Synthesizer(Resampler):
     """Samples large partitions down, and fills small ones with the rows that `_make` returns."""
 
-    sizes: str
-    over_percent: float | None
-    under_percent: float | None
-    categorical: Any
+    sizes: str = "balance"
+    over_percent: float | None = None
+    under_percent: float | None = None
+    categorical: Any = None
 
     @abstractmethod
     def _make(
@@ -44,7 +44,7 @@ class Synthesizer(Resampler):
                 f"X has infinite values in the columns at positions {infinite.tolist()}. "
                 "Replace them with NaN or with finite numbers."
             )
-        parts = Partitions.of(y, relevance.is_rare(y))
+        parts = Partitions(y, relevance.is_rare(y))
         if self.over_percent is None and self.under_percent is None:
             sizes = parts.evened(self.sizes)
         else:
@@ -61,7 +61,7 @@ class Synthesizer(Resampler):
         return Sample(kept, (new, np.abs(targets) if y.min() >= 0 else targets, origin))
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class SmoteR(Synthesizer):
     """Add rows between rare rows and their neighbours, and remove common ones (Torgo et al. 2013).
 
@@ -97,15 +97,7 @@ class SmoteR(Synthesizer):
         The columns' names, when all are strings.
     """
 
-    relevance: Relevance | None = None
-    _: KW_ONLY
-    threshold: float | None = None
-    sizes: str = "balance"
-    over_percent: float | None = None
-    under_percent: float | None = None
     k: int = 5
-    categorical: Any = None
-    random_state: Any = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -118,7 +110,7 @@ class SmoteR(Synthesizer):
         return _between(space, y, seeds, space.pick_neighbours(seeds, self.k, rng), rng)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class GaussianNoise(Synthesizer):
     """Add noisy copies of rare rows, and remove common ones (Branco, Torgo and Ribeiro 2019).
 
@@ -130,15 +122,7 @@ class GaussianNoise(Synthesizer):
         The noise on each number and on the target, in standard deviations within the partition.
     """
 
-    relevance: Relevance | None = None
-    _: KW_ONLY
-    threshold: float | None = None
-    sizes: str = "balance"
-    over_percent: float | None = None
-    under_percent: float | None = None
     noise: float = 0.1
-    categorical: Any = None
-    random_state: Any = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -147,10 +131,10 @@ class GaussianNoise(Synthesizer):
     def _make(
         self, X: Array, y: Array, categorical: Array, seeds: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        return perturb(X, y, categorical, seeds, np.full(len(seeds), self.noise), rng)
+        return _perturb(X, y, categorical, seeds, np.full(len(seeds), self.noise), rng)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class SMOGN(Synthesizer):
     """SmoteR where the neighbour is near, and Gaussian noise where it is not (Branco et al. 2017).
 
@@ -165,16 +149,8 @@ class SMOGN(Synthesizer):
         The most noise, in standard deviations within the partition.
     """
 
-    relevance: Relevance | None = None
-    _: KW_ONLY
-    threshold: float | None = None
-    sizes: str = "balance"
-    over_percent: float | None = None
-    under_percent: float | None = None
     k: int = 5
     noise: float = 0.02
-    categorical: Any = None
-    random_state: Any = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -191,7 +167,7 @@ class SMOGN(Synthesizer):
         new, targets = np.empty((len(seeds), X.shape[1])), np.empty(len(seeds))
         new[near], targets[near] = _between(space, y, seeds[near], partners[near], rng)
         scale = np.minimum(safe[~near], self.noise)
-        new[~near], targets[~near] = perturb(X, y, categorical, seeds[~near], scale, rng)
+        new[~near], targets[~near] = _perturb(X, y, categorical, seeds[~near], scale, rng)
         return new, targets
 
 
@@ -200,3 +176,30 @@ def _between(
 ) -> tuple[Array, Array]:
     new, along = blend(space, seeds, partners, rng)
     return new, y[seeds] + along * (y[partners] - y[seeds])
+
+
+def _perturb(
+    X: Array, y: Array, categorical: Array, seeds: Array, scale: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Copy each seed, adding noise of `scale` standard deviations to its numbers and its target.
+
+    Categories are drawn by their frequency among the rows. A missing cell stays missing.
+    """
+    new = X[seeds].astype(np.float64)
+    numbers = np.column_stack([X[:, ~categorical], y])
+    noise = rng.standard_normal((len(seeds), numbers.shape[1]))
+    noise *= scale[:, None]
+    noise *= _deviations(numbers)
+    new[:, ~categorical] += noise[:, :-1]
+    for column in np.flatnonzero(categorical):
+        known, filled = X[~np.isnan(X[:, column]), column], ~np.isnan(new[:, column])
+        new[filled, column] = rng.choice(known, np.count_nonzero(filled))
+    return new, y[seeds] + noise[:, -1]
+
+
+def _deviations(numbers: Array) -> Array:
+    """Each column's sample standard deviation over its known cells; exactly 0 unless two of them differ."""
+    varies = np.fmax.reduce(numbers, axis=0) > np.fmin.reduce(numbers, axis=0)
+    deviations = np.zeros(numbers.shape[1])
+    deviations[varies] = np.nanstd(numbers[:, varies], axis=0, ddof=1)
+    return deviations
