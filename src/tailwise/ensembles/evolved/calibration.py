@@ -35,15 +35,14 @@ def fit_decision(
     rows, weight = sample_rows(y, interest(y, error, weight), weight, MOST_ROWS)
     shares, y = Decision(positive).probabilities(votes[rows]), y[rows]
 
-    truth = smoothed_truth(y, sizes) * weight[:, None]
-    if periods is None:
-        calibration = fit_calibration(shares, truth)
-        probabilities = calibration(shares)
-    else:
-        calibrations, probabilities = _fit_calibrations(shares, truth, periods[rows]), np.empty_like(shares)
-        for period, own in enumerate(calibrations):
-            probabilities[periods[rows] == period] = own(shares[periods[rows] == period])
-        calibration = replace(own, offset=tuple(np.median([at.offset for at in calibrations], axis=0).tolist()))
+    truth = _platt_targets(y, sizes) * weight[:, None]
+    periods = None if periods is None else periods[rows]
+    calibrations = _fit_calibrations(shares, truth, periods)
+    calibration = replace(calibrations[0], offset=tuple(np.median([at.offset for at in calibrations], axis=0).tolist()))
+    probabilities = np.empty_like(shares)
+    for period, own in enumerate(calibrations):
+        inside = slice(None) if periods is None else periods == period
+        probabilities[inside] = own(shares[inside])
     present = sizes > 0
     trust = sizes[present].min() / (sizes[present].min() + TRUSTED_ROWS)
     targets = (trust * np.eye(n_classes)[y] + (1 - trust) * probabilities * present) * weight[:, None]
@@ -90,23 +89,19 @@ def _with_rule(
     return Decision(positive, gains=tuple(map(tuple, gains.tolist())), calibration=calibration)
 
 
-def smoothed_truth(y: Array, sizes: Array) -> Array:
-    """Platt's targets: each class lends about one row to the others, so no class is ever certain."""
+def _platt_targets(y: Array, sizes: Array) -> Array:
+    """Each class lends about one row to the others, so no class is ever certain."""
     is_true = np.eye(len(sizes), dtype=bool)
     lent = 1 / (sizes[:, None] + 2)
     return np.where(is_true, 1 - lent, lent / (len(sizes) - 1))[y]
 
 
-def fit_calibration(shares: Array, targets: Array) -> Calibration:
-    """The calibration with the least log loss, under a weak prior that only the classes' priors are off.
-
-    That is the distortion which resampling and class weights cause, so the offsets are left free.
-    """
-    return _fit_calibrations(shares, targets, None)[0]
-
-
 def _fit_calibrations(shares: Array, targets: Array, periods: Array | None) -> list[Calibration]:
-    """One for each period, or just one. They differ in their offsets only."""
+    """The calibration with the least log loss, or for each period one that differs in its offsets only.
+
+    A weak prior says that only the classes' priors are off. That is the distortion which resampling and class weights
+    cause, so the offsets are left free.
+    """
     shares, targets = np.ascontiguousarray(shares.T), np.ascontiguousarray(targets.T)
     n_classes, weight = len(shares), targets.sum(axis=0)
     prior, own = np.repeat([1.0, 0.0], n_classes), 3 * n_classes

@@ -65,8 +65,11 @@ class Voter:
     @property
     def label(self) -> str:
         words = [self.learner.name]
-        words += [] if self.balancing == "none" else [f"{self.balancing} {self.level or 'to even'}"]
-        return ", ".join(words + ([] if self.bootstrap is None else [f"bootstrap {self.bootstrap + 1}"]))
+        if self.balancing != "none":
+            words.append(f"{self.balancing} {self.level or 'to even'}")
+        if self.bootstrap is not None:
+            words.append(f"bootstrap {self.bootstrap + 1}")
+        return ", ".join(words)
 
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         yield from ()

@@ -1,7 +1,7 @@
 """Score a whole generation of weighted votes with array operations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -115,13 +115,11 @@ def _by_winner(ballots: Ballots, factors: Array, smooth: bool) -> Losses:
             return objective.confusion_losses(np.stack([np.maximum(sizes - second, 0), second], axis=-1))
 
         return of_two_classes
-    tilted = Ballots(scaled, ballots.y, ballots.weight, objective)
+    tilted = replace(ballots, votes=scaled)
+    matrices = blurred_confusion if smooth else _sharp_confusion
 
     def losses(weights: Array) -> Array:
-        votes = tilted.blend(weights)
-        if smooth:
-            return objective.confusion_losses(blurred_confusion(votes, targets))
-        return objective.confusion_losses(_sharp_confusion(votes, targets))
+        return objective.confusion_losses(matrices(tilted.blend(weights), targets))
 
     return losses
 

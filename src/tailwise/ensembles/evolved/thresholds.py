@@ -53,7 +53,6 @@ def tune_factors(probabilities: Array, targets: Array, objective: ClassObjective
 
 
 def count_levels(step: float, reach: float) -> int:
-    """How many levels `logit_levels` uses."""
     return round(2 * reach / step)
 
 

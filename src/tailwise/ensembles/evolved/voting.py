@@ -23,17 +23,7 @@ MOST_ROWS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Vote:
-    """A fitted vote.
-
-    Attributes
-    ----------
-    weights : array
-        One for each member. They sum to 1, and are exactly 0 for the members that are dropped.
-    decision : Decision
-        How the weighted vote becomes probabilities and classes.
-    voting : Voting
-        The settings that gave this vote.
-    """
+    """A fitted vote. The members' `weights` sum to 1, and are exactly 0 for those that are dropped."""
 
     weights: Array
     decision: Decision
@@ -56,8 +46,25 @@ def fit_vote(
     periods: Array | None = None,
 ) -> Vote:
     """Weight the members, thin them, and fit the decision, by any `periods`, to the vote of those that remain."""
-    error = _mean_error(columns, y)
-    return _fit(columns, y, error, objective, voting, seed, row_weights(weight, len(y)), periods)
+    weight = row_weights(weight, len(y))
+    error = 1 - columns.mean(axis=0)[np.arange(len(y)), y]  # the share of a uniform vote that misses each row's class
+    user = objective.metric.user
+    needs_even_sample = user is not None and user.needs_proba and not user.honours_weights
+    row_interest = np.ones(len(y)) if needs_even_sample else interest(y, error, weight)
+    limit = MOST_EVOLVED_ROWS if voting.guard and voting.weighting == "genetic" else MOST_ROWS
+    rows, stands_for = sample_rows(y, row_interest, weight, limit)
+    sampled = _one_hot(columns[:, rows]) if voting.hard else columns[:, rows]
+    votes = np.ascontiguousarray(sampled.swapaxes(1, 2), dtype=np.float32)
+    votes[votes < 1e-20] = 0  # Products of such numbers underflow, which is slow.
+    genes = VOTE_WEIGHTINGS[voting.weighting](Ballots(votes, y[rows], stands_for, objective), voting, seed)
+    # A baseline may find merit in no member, as when none of them ever predicts the positive class.
+    genes = genes.astype(np.float64) / genes.max() if genes.any() else np.ones(len(genes))
+    weights = np.where(genes >= voting.thinning, genes, 0.0)
+    weights /= weights.sum()
+    decision = Decision(objective.positive)
+    if voting.tune:
+        decision = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight, periods)
+    return Vote(weights, decision, voting)
 
 
 def cross_fit_vote(
@@ -74,7 +81,6 @@ def cross_fit_vote(
 
     If the rows that count lie in a single fold, alternate rows of each class make two.
     """
-    error = _mean_error(columns, y)
     weight = row_weights(weight, len(y))
     if np.count_nonzero(weight) < 2:
         raise InputError("Validation needs two rows with a weight above 0. Give more rows a weight.")
@@ -84,7 +90,7 @@ def cross_fit_vote(
     probabilities, predicted = np.empty(columns.shape[1:]), np.empty(len(y), dtype=np.intp)
     for fold in np.unique(fold_of_row):
         held = fold_of_row == fold
-        vote = _fit(columns, y, error, objective, voting, seed, row_weights(weight * ~held, len(y)))
+        vote = fit_vote(columns, y, objective, voting, seed=seed, weight=weight * ~held)
         probabilities[held], predicted[held] = vote.predict(columns.compress(held, axis=1))
     return probabilities, predicted
 
@@ -105,13 +111,13 @@ def forward_vote(
 
     Until that holds two classes, the vote is even, and is calibrated to the `class_shares` of the fold's training rows.
     """
-    error, weight = _mean_error(columns, y), row_weights(weight, len(y))
+    weight = row_weights(weight, len(y))
     probabilities, predicted = np.empty(columns.shape[1:]), np.empty(len(y), dtype=np.intp)
     for fold, (past, shares) in enumerate(zip(pasts, class_shares, strict=True)):
         held = fold_of_row == fold
         own = columns.compress(held, axis=1)
         if len(np.unique(y[past])) > 1:
-            vote = _fit(columns, y, error, objective, voting, seed, row_weights(weight * past, len(y)))
+            vote = fit_vote(columns, y, objective, voting, seed=seed, weight=weight * past)
         else:
             even, decision = np.full(len(columns), 1 / len(columns)), Decision(objective.positive)
             if voting.tune and weight[held].any():
@@ -121,46 +127,12 @@ def forward_vote(
     return probabilities, predicted
 
 
-def blend_votes(columns: Array, weights: Array, hard: bool = False) -> Array:
+def blend_votes(columns: Array, weights: Array, hard: bool) -> Array:
     """The weighted vote, rows x classes. Members of weight 0 are not read."""
     votes = np.zeros(columns.shape[1:])
     for member in np.flatnonzero(weights):
         votes += weights[member] * (_one_hot(columns[member]) if hard else columns[member])
     return votes
-
-
-def _fit(
-    columns: Array,
-    y: Array,
-    error: Array,
-    objective: ClassObjective,
-    voting: Voting,
-    seed: int,
-    weight: Array,
-    periods: Array | None = None,
-) -> Vote:
-    user = objective.metric.user
-    needs_even_sample = user is not None and user.needs_proba and not user.honours_weights
-    row_interest = np.ones(len(y)) if needs_even_sample else interest(y, error, weight)
-    limit = MOST_EVOLVED_ROWS if voting.guard and voting.weighting == "genetic" else MOST_ROWS
-    rows, stands_for = sample_rows(y, row_interest, weight, limit)
-    sampled = _one_hot(columns[:, rows]) if voting.hard else columns[:, rows]
-    votes = np.ascontiguousarray(sampled.swapaxes(1, 2), dtype=np.float32)
-    votes[votes < 1e-20] = 0  # Products of such numbers underflow, which is slow.
-    genes = VOTE_WEIGHTINGS[voting.weighting](Ballots(votes, y[rows], stands_for, objective), voting, seed)
-    # A baseline may find merit in no member, as when none of them ever predicts the positive class.
-    genes = genes.astype(np.float64) / genes.max() if genes.any() else np.ones(len(genes))
-    weights = np.where(genes >= voting.thinning, genes, 0.0)
-    weights /= weights.sum()
-    decision = Decision(objective.positive)
-    if voting.tune:
-        decision = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight, periods)
-    return Vote(weights, decision, voting)
-
-
-def _mean_error(columns: Array, y: Array) -> Array:
-    """The share of a uniform vote that misses each row's class."""
-    return 1 - columns.mean(axis=0)[np.arange(len(y)), y]
 
 
 def _one_hot(probabilities: Array) -> Array:

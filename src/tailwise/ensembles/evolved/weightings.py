@@ -26,30 +26,15 @@ class Voting:
     """How members are weighted, and how their vote is read.
 
     `Voting(hard=True, guard=False, tune=False, population=250, generations=1000)` is the paper's method.
-
-    Attributes
-    ----------
-    weighting : str
-        A key of `VOTE_WEIGHTINGS`.
-    hard : bool
-        Whether each member gives its whole vote to its likeliest class.
-    thinning : float
-        Members under this share of the largest weight are dropped.
-    population, generations : int
-        The size of the genetic search.
-    guard : bool
-        Whether to protect the weights from fitting a few rare rows too closely.
-    tune : bool
-        Whether to calibrate the vote and tune its threshold. If not, the class with most weight wins.
     """
 
-    weighting: str = "genetic"
-    hard: bool = False
-    thinning: float = 0.0
+    weighting: str = "genetic"  # a key of `VOTE_WEIGHTINGS`
+    hard: bool = False  # each member gives its whole vote to its likeliest class
+    thinning: float = 0.0  # members under this share of the largest weight are dropped
     population: int = 40
     generations: int = 60
-    guard: bool = True
-    tune: bool = True
+    guard: bool = True  # protect the weights from fitting a few rare rows too closely
+    tune: bool = True  # calibrate the vote and tune its threshold; if not, the class with most weight wins
 
 
 def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
@@ -69,10 +54,8 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     if ballots.objective.metric.user:
         bags, generations = [ballots], math.ceil(voting.generations * USER_SHARE)
     else:
-        bags, generations = (
-            [_bootstrap(ballots, rng) for _ in range(BAGS)],
-            math.ceil(voting.generations / BAGS),
-        )
+        bags = [_bootstrap(ballots, rng) for _ in range(BAGS)]
+        generations = math.ceil(voting.generations / BAGS)
     for bag in bags:
         losses = vote_losses(bag, tune=voting.tune, smooth=True, anchor=anchor)
         near = (anchor + 0.1 / n_members) * rng.exponential(size=(voting.population * 3 // 4, n_members))
@@ -135,12 +118,10 @@ def stacked(ballots: Ballots, voting: Voting, seed: int) -> Array:
 
 
 def uniform(ballots: Ballots, voting: Voting, seed: int) -> Array:
-    """The same weight for all."""
     return np.ones(len(ballots.votes))
 
 
 def by_accuracy(ballots: Ballots, voting: Voting, seed: int) -> Array:
-    """Each member's accuracy."""
     return accuracy(ballots.member_confusions())
 
 
