@@ -23,7 +23,7 @@ def score(cases: Cases, objective: Objective | ClassObjective, name: str, at: Ar
         assert isinstance(cases, Numbers)
         return objective.score(y, answer, weight, None if cases.exposure is None else cases.exposure[at])
     assert isinstance(cases, Classes)
-    if objective.metric.of_confusion is not None:
+    if objective.of_confusion is not None:
         return objective.score(y, np.empty(0), answer, weight)
     return objective.score(y, cases.probabilities[name][at], answer, weight) if name in cases.probabilities else np.nan
 

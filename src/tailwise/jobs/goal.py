@@ -149,7 +149,7 @@ def _relevance(model: Model) -> Any:
     known, metric = model.about.get("relevance"), kept_metric(model.about)
     if not known or not isinstance(metric, str):
         return None
-    entry = look_up(metric)[1]
+    entry = look_up(metric)
     if entry.needs_rare:
         return [known[name] for name in _RELEVANCE]
     return None if entry.share is None else known["tail"] == "low"

@@ -70,7 +70,7 @@ class SearchedData(DataOptions, SearchOptions):
         if self.tail != "both" or self.relevance != "boxplot" or self.relevance_points is not None:
             return "regression"
         with contextlib.suppress(InputError):
-            if look_up(self.metric)[0] != "f1":  # both tasks have one
+            if look_up(self.metric).name != "f1":  # both tasks have one
                 return "regression"
         return super().implied_task
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,59 +16,39 @@ from tailwise.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class ClassMetric:
-    """A formula over one of three inputs, each with any leading axes. `beta` marks an F-beta."""
+class ClassObjective:
+    """A metric of class codes: a formula over one of three inputs, each with any leading axes.
 
+    It can score once `class_objective` has set the classes.
+    """
+
+    name: str
     greater_is_better: bool = True
     of_confusion: Callable[..., Array] | None = None
     of_ranking: Callable[[Array, Array], Array] | None = None
     of_probabilities: Callable[[Array, Array, Array | None], Array] | None = None
-    beta: float | None = None
+    beta: float | None = None  # marks an F-beta
     costs: Array | None = None
     user: CustomClassMetric | None = None
-
-
-CLASS_METRICS: dict[str, ClassMetric] = {
-    "f1": ClassMetric(of_confusion=formulas.f_beta, beta=1.0),
-    "macro_f1": ClassMetric(of_confusion=formulas.macro_f1),
-    "roc_auc": ClassMetric(of_ranking=formulas.roc_auc),
-    "average_precision": ClassMetric(of_ranking=formulas.average_precision),
-    "mcc": ClassMetric(of_confusion=formulas.mcc),
-    "balanced_accuracy": ClassMetric(of_confusion=formulas.balanced_accuracy),
-    "log_loss": ClassMetric(greater_is_better=False, of_probabilities=formulas.log_loss),
-}
-
-
-@dataclass(frozen=True)
-class ClassObjective:
-    """A metric that is ready to score class codes. `class_objective` makes one."""
-
-    name: str
-    n_classes: int
-    positive: int
-    metric: ClassMetric = field(repr=False)
-
-    @property
-    def greater_is_better(self) -> bool:
-        return self.metric.greater_is_better
+    n_classes: int = 2
+    positive: int = 1
 
     @property
     def weighs_all_classes(self) -> bool:
         """Whether the best rule needs more than a threshold on the positive class."""
-        return self.n_classes > 2 and self.metric.of_confusion is not None and self.metric.beta is None
+        return self.n_classes > 2 and self.of_confusion is not None and self.beta is None
 
     def score(self, y: Array, probabilities: Array, predicted: Array, weight: Array | None = None) -> float:
         """The metric of one model. With one class only, ROC AUC is 0.5; an empty F-beta is 0."""
-        metric = self.metric
-        if metric.of_probabilities is not None:
-            return float(metric.of_probabilities(y, probabilities[None], weight)[0])
-        if metric.user is not None:
-            return float(metric.user.of_labels(y, predicted[None], weight)[0])
-        if metric.of_ranking is not None:
+        if self.of_probabilities is not None:
+            return float(self.of_probabilities(y, probabilities[None], weight)[0])
+        if self.user is not None:
+            return float(self.user.of_labels(y, predicted[None], weight)[0])
+        if self.of_ranking is not None:
             counts = formulas.ranked_counts(y == self.positive, probabilities[:, self.positive], weight)
-            return float(metric.of_ranking(*counts))
-        assert metric.of_confusion is not None
-        return float(metric.of_confusion(formulas.confusion(y, predicted, self.n_classes, weight)))
+            return float(self.of_ranking(*counts))
+        assert self.of_confusion is not None
+        return float(self.of_confusion(formulas.confusion(y, predicted, self.n_classes, weight)))
 
     def as_losses(self, values: Array) -> Array:
         """Values of the metric, turned so that lower is better and undefined is worst."""
@@ -76,15 +56,31 @@ class ClassObjective:
 
     def confusion_losses(self, matrices: Array) -> Array:
         """A loss for each confusion matrix. F1 stands in for a metric that does not look at labels."""
-        if self.metric.of_confusion is None:
+        if self.of_confusion is None:
             return -formulas.f_beta(matrices, self.positive)
-        return self.as_losses(self.metric.of_confusion(matrices))
+        return self.as_losses(self.of_confusion(matrices))
 
     def split_losses(self, matrices: Array) -> Array:
         """The same for 2 x 2 matrices of the rest, first, against the positive class."""
         if self.n_classes > 2:
-            return -formulas.f_beta(matrices, 1, self.metric.beta or 1.0)
+            return -formulas.f_beta(matrices, 1, self.beta or 1.0)
         return self.confusion_losses(matrices if self.positive == 1 else matrices[..., ::-1, ::-1])
+
+
+_BUILT_IN = (
+    ClassObjective("f1", of_confusion=formulas.f_beta, beta=1.0),
+    ClassObjective("macro_f1", of_confusion=formulas.macro_f1),
+    ClassObjective("roc_auc", of_ranking=formulas.roc_auc),
+    ClassObjective("average_precision", of_ranking=formulas.average_precision),
+    ClassObjective("mcc", of_confusion=formulas.mcc),
+    ClassObjective("balanced_accuracy", of_confusion=formulas.balanced_accuracy),
+    ClassObjective("log_loss", greater_is_better=False, of_probabilities=formulas.log_loss),
+)
+CLASS_METRICS = {metric.name: metric for metric in _BUILT_IN}
+_CHOICES = (
+    f"Choose from {', '.join(CLASS_METRICS)}; spell another F-beta as in f2 or f0.5; give a cost "
+    "matrix; or name your own function as package.module:function."
+)
 
 
 def class_objective(
@@ -92,21 +88,7 @@ def class_objective(
 ) -> ClassObjective:
     """Turn a metric's name, a cost matrix or the user's function into an objective.
 
-    Parameters
-    ----------
-    metric : str, array or callable
-        A key of `CLASS_METRICS`; an F-beta such as "f2" or "f0.5"; a cost matrix, rows true and columns
-        predicted; a function `f(y_true, y_pred[, sample_weight])`; or its "package.module:function".
-    n_classes : int
-        The number of classes, whose codes run from 0.
-    positive : int
-        The code of the class that matters.
-    classes : sequence, optional
-        The label of each code, which is what a user's function then sees.
-
-    Returns
-    -------
-    ClassObjective
+    `positive` is the code of the class that matters. `classes` gives each code the label that a user's function sees.
     """
     labels = np.arange(n_classes) if classes is None else np.asarray(classes)
     if n_classes < 2 or len(labels) != n_classes or not 0 <= positive < n_classes:
@@ -115,26 +97,26 @@ def class_objective(
             f"them; got {n_classes} classes, {len(labels)} labels and the positive code {positive}."
         )
     if callable(metric) or (isinstance(metric, str) and ":" in metric):
-        name, entry = _from_function(metric, labels, positive)
+        entry = _from_function(metric, labels, positive)
     elif isinstance(metric, list | tuple) or hasattr(metric, "__array__"):
-        name, entry = "cost", _from_costs(metric, labels)
+        entry = _from_costs(metric, labels)
     else:
-        name, entry = _from_name(metric, positive)
-    return ClassObjective(name, int(n_classes), int(positive), entry)
+        entry = _from_name(metric, positive)
+    return replace(entry, n_classes=int(n_classes), positive=int(positive))
 
 
-def _from_name(metric: Any, positive: int) -> tuple[str, ClassMetric]:
+def _from_name(metric: Any, positive: int) -> ClassObjective:
     name = metric.strip().lower() if isinstance(metric, str) else ""
     if (match := re.fullmatch(r"f([0-9]*\.?[0-9]+)", name)) and (beta := float(match[1])) > 0:
         formula = partial(formulas.f_beta, positive=positive, beta=beta)
         name = "f" + np.format_float_positional(beta, trim="-")
-        return name, replace(CLASS_METRICS["f1"], of_confusion=formula, beta=beta)
+        return ClassObjective(name, of_confusion=formula, beta=beta)
     if name not in CLASS_METRICS:
-        raise InputError(f"{metric!r} is not a metric of classes. {_choices()}")
-    return name, CLASS_METRICS[name]
+        raise InputError(f"{metric!r} is not a metric of classes. {_CHOICES}")
+    return CLASS_METRICS[name]
 
 
-def _from_costs(matrix: Any, labels: Array) -> ClassMetric:
+def _from_costs(matrix: Any, labels: Array) -> ClassObjective:
     size = len(labels)
     try:
         costs = np.array(matrix, dtype=np.float64)
@@ -143,25 +125,18 @@ def _from_costs(matrix: Any, labels: Array) -> ClassMetric:
     if costs.shape != (size, size) or not np.isfinite(costs).all():
         raise InputError(
             f"A cost matrix must hold {size} x {size} finite numbers, rows true and columns predicted, in "
-            f"the order {labels.tolist()}; got {matrix!r}. {_choices()}"
+            f"the order {labels.tolist()}; got {matrix!r}. {_CHOICES}"
         )
     if not np.ptp(costs, axis=1).any():
         raise InputError("In this cost matrix no prediction costs more than another. Give errors a cost.")
-    return ClassMetric(False, of_confusion=partial(formulas.mean_cost, costs=costs), costs=costs)
+    return ClassObjective("cost", False, of_confusion=partial(formulas.mean_cost, costs=costs), costs=costs)
 
 
-def _from_function(function: Any, labels: Array, positive: int) -> tuple[str, ClassMetric]:
+def _from_function(function: Any, labels: Array, positive: int) -> ClassObjective:
     custom = CustomMetric.of(function)
     user = CustomClassMetric(custom, labels, positive)
     taken = custom.name in (*CLASS_METRICS, "precision", "recall")
     name = f"custom_{custom.name}" if taken else custom.name
     if user.needs_proba:
-        return name, ClassMetric(custom.greater_is_better, of_probabilities=user.of_probabilities, user=user)
-    return name, ClassMetric(custom.greater_is_better, of_confusion=user.of_confusion, user=user)
-
-
-def _choices() -> str:
-    return (
-        f"Choose from {', '.join(CLASS_METRICS)}; spell another F-beta as in f2 or f0.5; give a cost "
-        "matrix; or name your own function as package.module:function."
-    )
+        return ClassObjective(name, custom.greater_is_better, of_probabilities=user.of_probabilities, user=user)
+    return ClassObjective(name, custom.greater_is_better, of_confusion=user.of_confusion, user=user)

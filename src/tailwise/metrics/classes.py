@@ -7,6 +7,7 @@ in its rows. Ranking scores take the weight of positive and other rows at each s
 
 import numpy as np
 
+from tailwise.metrics.formulas import ratio
 from tailwise.runtime.arrays import Array
 
 LEAST_PROBABILITY = 1e-15
@@ -68,27 +69,26 @@ def confusion(y: Array, predicted: Array, n_classes: int, weight: Array | None =
 
 
 def accuracy(matrix: Array) -> Array:
-    """The share of rows that are predicted rightly."""
     hits, true, _ = _margins(matrix)
-    return _ratio(hits.sum(axis=-1), true.sum(axis=-1))
+    return ratio(hits.sum(axis=-1), true.sum(axis=-1))
 
 
 def f_beta(matrix: Array, positive: int, beta: float = 1.0) -> Array:
     """F-beta of one class, where recall counts `beta` times as much as precision."""
     true, called = matrix[..., positive, :].sum(axis=-1), matrix[..., positive].sum(axis=-1)
-    return _ratio((1 + beta**2) * matrix[..., positive, positive], beta**2 * true + called)
+    return ratio((1 + beta**2) * matrix[..., positive, positive], beta**2 * true + called)
 
 
 def macro_f1(matrix: Array) -> Array:
     """The mean F1 of the classes that occur or are predicted."""
     hits, true, called = _margins(matrix)
-    return _ratio(_ratio(2 * hits, true + called).sum(axis=-1), (true + called > 0).sum(axis=-1))
+    return ratio(ratio(2 * hits, true + called).sum(axis=-1), (true + called > 0).sum(axis=-1))
 
 
 def balanced_accuracy(matrix: Array) -> Array:
     """The mean recall of the classes that occur."""
     hits, true, _ = _margins(matrix)
-    return _ratio(_ratio(hits, true).sum(axis=-1), (true > 0).sum(axis=-1))
+    return ratio(ratio(hits, true).sum(axis=-1), (true > 0).sum(axis=-1))
 
 
 def mcc(matrix: Array) -> Array:
@@ -97,12 +97,12 @@ def mcc(matrix: Array) -> Array:
     total = true.sum(axis=-1)
     covariance = hits.sum(axis=-1) * total - (true * called).sum(axis=-1)
     spreads = [(side * (side.sum(axis=-1, keepdims=True) - side)).sum(axis=-1) for side in (true, called)]
-    return _ratio(covariance, np.sqrt(np.maximum(spreads[0] * spreads[1], 0)))
+    return ratio(covariance, np.sqrt(np.maximum(spreads[0] * spreads[1], 0)))
 
 
 def mean_cost(matrix: Array, costs: Array) -> Array:
     """The mean cost of a row, where `costs[true, predicted]` prices each outcome."""
-    return _ratio((matrix * costs).sum(axis=(-2, -1)), matrix.sum(axis=(-2, -1)))
+    return ratio((matrix * costs).sum(axis=(-2, -1)), matrix.sum(axis=(-2, -1)))
 
 
 def log_loss(y: Array, probabilities: Array, weight: Array | None = None) -> Array:
@@ -121,21 +121,16 @@ def ranked_counts(is_positive: Array, scores: Array, weight: Array | None = None
 def roc_auc(positives: Array, others: Array) -> Array:
     """The chance that a positive row outranks another row, a tie counting as half; 0.5 with no such pair."""
     lead = positives * (2 * np.cumsum(others, axis=-1) - others - others.sum(axis=-1, keepdims=True))
-    return 0.5 + 0.5 * _ratio(lead.sum(axis=-1), positives.sum(axis=-1) * others.sum(axis=-1))
+    return 0.5 + 0.5 * ratio(lead.sum(axis=-1), positives.sum(axis=-1) * others.sum(axis=-1))
 
 
 def average_precision(positives: Array, others: Array) -> Array:
     """The mean, over positive rows, of the precision among the rows that score at least as high."""
     positives, others = positives[..., ::-1], others[..., ::-1]
-    precision = _ratio(np.cumsum(positives, axis=-1), np.cumsum(positives + others, axis=-1))
-    return _ratio((positives * precision).sum(axis=-1), positives.sum(axis=-1))
+    precision = ratio(np.cumsum(positives, axis=-1), np.cumsum(positives + others, axis=-1))
+    return ratio((positives * precision).sum(axis=-1), positives.sum(axis=-1))
 
 
 def _margins(matrix: Array) -> tuple[Array, Array, Array]:
     """For each class: the rows that are found, that belong to it, and that are given to it."""
     return np.diagonal(matrix, axis1=-2, axis2=-1), matrix.sum(axis=-1), matrix.sum(axis=-2)
-
-
-def _ratio(top: Array, bottom: Array) -> Array:
-    """The quotient, or 0 where there is nothing to divide by."""
-    return top / np.where(bottom > 0, bottom, np.inf)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
+from tailwise.metrics.classes import LEAST_PROBABILITY
 from tailwise.metrics.custom import CustomMetric
-from tailwise.metrics.inputs import Inputs, needs_proba
+from tailwise.metrics.inputs import needs_proba, scikit_learn_keywords, scored_columns
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 
@@ -25,7 +26,9 @@ class CustomClassMetric:
     def __init__(self, custom: CustomMetric, classes: Array, positive: int) -> None:
         self.custom = custom
         self.classes = classes
-        self.inputs = Inputs.of(custom, classes, positive)
+        self._keywords = scikit_learn_keywords(custom, classes, positive) if custom.is_scikit_learns else {}
+        self._columns = scored_columns(custom, classes, self._keywords)
+        self._takes_logits = custom.is_scikit_learns and custom.name == "hinge_loss"
         y = np.arange(3 * len(classes)) % len(classes)
         wrong = (y + 1) % len(classes)
         labels = np.array([y, np.where(np.arange(len(y)) < len(classes), wrong, y), wrong])
@@ -44,7 +47,11 @@ class CustomClassMetric:
 
     def of_probabilities(self, y: Array, probabilities: Array, weight: Array | None) -> Array:
         """A value for each of candidates x rows x classes."""
-        return self._call(y, self.inputs.scores(probabilities), weight)
+        scores = probabilities[..., self._columns]
+        if self._takes_logits:
+            logs = np.log(np.maximum([scores, 1 - scores], LEAST_PROBABILITY))
+            scores = logs[0] - logs[1] if len(self.classes) == 2 else logs[0]
+        return self._call(y, scores, weight)
 
     def of_confusion(self, matrices: Array) -> Array:
         """A value for each confusion matrix, from rows that are rebuilt to give it.
@@ -79,7 +86,7 @@ class CustomClassMetric:
 
     def _call(self, y: Array, answers: Array, weight: Array | None) -> Array:
         weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=np.float64)
-        return self.custom(self.classes[y], answers, weight, **self.inputs.keywords)
+        return self.custom(self.classes[y], answers, weight, **self._keywords)
 
     def _try_out(self) -> bool:
         """Call the function on made-up rows, and say whether weighting them equals repeating them.

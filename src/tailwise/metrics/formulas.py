@@ -78,7 +78,6 @@ def clipped_deviance(y: Array, predictions: Array, weight: Array, power: float) 
 
 
 def check_deviance_domain(y: Array, power: float) -> None:
-    """Refuse targets on which the deviance of this power is undefined."""
     name = {1.0: "Poisson deviance", 2.0: "Gamma deviance"}.get(power, f"Tweedie deviance of power {power:g}")
     if y.min() < 0:
         raise InputError(

@@ -4,12 +4,10 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tailwise.metrics.classes import LEAST_PROBABILITY
 from tailwise.metrics.custom import CustomMetric
 from tailwise.runtime.arrays import Array
 
@@ -22,39 +20,25 @@ _PARAMETER = re.compile(r"(^|_)(probs?|probas?|probabilit(y|ies)|scores?)($|_)")
 _FUNCTION = re.compile(r"log_?loss|brier|entropy|average_precision|(^|_)(p?auc|auroc|auprc)($|_)", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """How a function is called: with the probabilities of which `columns`, and with which further `keywords`."""
+def scikit_learn_keywords(custom: CustomMetric, classes: Array, positive: int) -> dict[str, Any]:
+    """What a scorer of scikit-learn's would pass, but a `pos_label` that the user left open is the positive class."""
+    keywords: dict[str, Any] = {}
+    parameters = _parameters(custom.function)
+    of_one_class = custom.name in _OF_PROBABILITIES or custom.bound.get("average", "binary") == "binary"
+    if len(classes) == 2 and "pos_label" in parameters and of_one_class:
+        keywords["pos_label"] = classes.tolist()[positive]
+    if custom.name in _OF_PROBABILITIES and "labels" in parameters:  # some rows may lack a class
+        keywords["labels"] = np.sort(classes)
+    return {name: value for name, value in keywords.items() if name not in custom.bound}
 
-    columns: int | Array
-    keywords: dict[str, Any]
-    takes_logits: bool
 
-    @classmethod
-    def of(cls, custom: CustomMetric, classes: Array, positive: int) -> "Inputs":
-        """As a scorer of scikit-learn's does it, but a `pos_label` that the user left open is the positive class."""
-        labels, order, parameters = classes.tolist(), np.argsort(classes), _parameters(custom.function)
-        keywords: dict[str, Any] = {}
-        if custom.is_scikit_learns:
-            of_one_class = custom.name in _OF_PROBABILITIES or custom.bound.get("average", "binary") == "binary"
-            if len(labels) == 2 and "pos_label" in parameters and of_one_class:
-                keywords["pos_label"] = labels[positive]
-            if custom.name in _OF_PROBABILITIES and "labels" in parameters:  # some rows may lack a class
-                keywords["labels"] = classes[order]
-            keywords = {name: value for name, value in keywords.items() if name not in custom.bound}
-        logits = custom.is_scikit_learns and custom.name == "hinge_loss"
-        if len(labels) > 2:
-            return cls(order, keywords, logits)
-        wanted = keywords.get("pos_label", parameters["pos_label"].default if "pos_label" in parameters else None)
-        return cls(labels.index(wanted) if wanted in labels else int(order[1]), keywords, logits)
-
-    def scores(self, probabilities: Array) -> Array:
-        """What the function gets of any ... x rows x classes."""
-        chosen = probabilities[..., self.columns]
-        if not self.takes_logits:
-            return chosen
-        logs = np.log(np.maximum([chosen, 1 - chosen], LEAST_PROBABILITY))
-        return logs[0] - logs[1] if isinstance(self.columns, int) else logs[0]
+def scored_columns(custom: CustomMetric, classes: Array, keywords: dict[str, Any]) -> int | Array:
+    """The classes whose probabilities the function gets."""
+    labels, order, parameters = classes.tolist(), np.argsort(classes), _parameters(custom.function)
+    if len(labels) > 2:
+        return order
+    wanted = keywords.get("pos_label", parameters["pos_label"].default if "pos_label" in parameters else None)
+    return labels.index(wanted) if wanted in labels else int(order[1])
 
 
 def needs_proba(custom: CustomMetric, of_labels: Callable[[], Array], of_probabilities: Callable[[], Array]) -> bool:

@@ -26,10 +26,10 @@ def metric_record(objective: Objective | ClassObjective) -> About:
     custom: object
     if isinstance(objective, Objective):
         custom = objective.formula
-    elif objective.metric.costs is not None:
-        return record | {"metric_source": {"costs": objective.metric.costs.tolist()}}
+    elif objective.costs is not None:
+        return record | {"metric_source": {"costs": objective.costs.tolist()}}
     else:
-        custom = objective.metric.user and objective.metric.user.custom
+        custom = objective.user and objective.user.custom
     return record | {"metric_source": _source(custom)} if isinstance(custom, CustomMetric) else record
 
 
@@ -39,7 +39,7 @@ def kept_metric(about: Mapping[str, Any]) -> Any:
     if "metric_source" not in about:
         name = about.get("metric") or ("f1" if classifies else "r2")
         try:
-            return class_objective(name, 2, 1).name if classifies and ":" not in name else look_up(name)[0]
+            return class_objective(name, 2, 1).name if classifies and ":" not in name else look_up(name).name
         except InputError:
             return None
     source = about["metric_source"]

@@ -20,68 +20,17 @@ _BLOCK = 2**21
 
 
 @dataclass(frozen=True)
-class Metric:
-    """An entry of `REGRESSION_METRICS`: a formula, and what to bind to it."""
-
-    formula: Callable[..., Array]
-    greater_is_better: bool
-    needs_rare: bool = False
-    squared: Callable[[Relevance, Array], Array] | None = None
-    power: float | None = None
-    share: float | None = None
-    of_order: bool = False
-
-
-def _every_row(relevance: Relevance, y: Array) -> Array:
-    return np.ones(len(y))
-
-
-REGRESSION_METRICS: dict[str, Metric] = {
-    "r2": Metric(formulas.r2, True, squared=_every_row),
-    "rmse": Metric(formulas.rmse, False, squared=_every_row),
-    "mse": Metric(formulas.mse, False, squared=_every_row),
-    "mae": Metric(formulas.mae, False),
-    "sera": Metric(formulas.sera, False, needs_rare=True, squared=Relevance.__call__),
-    "precision": Metric(utility.precision, True, needs_rare=True),
-    "recall": Metric(utility.recall, True, needs_rare=True),
-    "f1": Metric(utility.f1, True, needs_rare=True),
-    "rare_rmse": Metric(formulas.rare_rmse, False, needs_rare=True, squared=Relevance.is_rare),
-    "rare_mae": Metric(formulas.rare_mae, False, needs_rare=True),
-    "spearman": Metric(ranks.spearman, True, of_order=True),
-    "top_precision": Metric(ranks.top_precision, True, share=0.05, of_order=True),
-    "top_enrichment": Metric(ranks.top_enrichment, True, share=0.05, of_order=True),
-    "poisson": Metric(formulas.clipped_deviance, False, power=1.0),
-    "gamma": Metric(formulas.clipped_deviance, False, power=2.0),
-    "tweedie": Metric(formulas.clipped_deviance, False, power=1.5),
-    "gini": Metric(ranks.gini, True, of_order=True),
-}
-
-
-@dataclass(frozen=True)
 class Objective:
-    """A metric that is ready to score predictions. `regression_objective` makes one.
+    """A metric of numbers. It can score once `regression_objective` has bound the relevance and its settings."""
 
-    Attributes
-    ----------
-    name : str
-        A valid MLflow metric key.
-    greater_is_better : bool
-        The direction of `score`. In `losses`, lower is always better.
-    needs_rare : bool
-        Whether the metric is empty when the target has no rare region.
-    power : float or None
-        That of a Tweedie deviance.
-    of_order : bool
-        Whether the metric judges an order. Given an `exposure`, it then orders rates and counts exposure, not rows.
-    """
-
-    name: str
-    greater_is_better: bool
-    formula: Callable[[Array, Array, Array], Array] = field(repr=False)
-    needs_rare: bool = False
-    squared: Callable[[Array], Array] | None = field(default=None, repr=False)
-    power: float | None = None
-    of_order: bool = False
+    name: str  # a valid MLflow metric key
+    greater_is_better: bool  # the direction of `score`; in `losses`, lower is always better
+    formula: Callable[..., Array] = field(repr=False)
+    needs_rare: bool = False  # the metric is empty when the target has no rare region
+    squared: Callable[..., Array] | None = field(default=None, repr=False)  # see `squared_weights`
+    power: float | None = None  # of a Tweedie deviance
+    of_order: bool = False  # it judges an order; given an exposure, it orders rates and counts exposure, not rows
+    share: float | None = field(default=None, repr=False)  # of the rows, that are the top of a ranking
 
     def check(self, y: Any, weight: Any = None) -> None:
         """Raise InputError if these targets or weights cannot be scored by this metric."""
@@ -132,27 +81,44 @@ class Objective:
         return values
 
 
+def _every_row(relevance: Relevance, y: Array) -> Array:
+    return np.ones(len(y))
+
+
+_BUILT_IN = (
+    Objective("r2", True, formulas.r2, squared=_every_row),
+    Objective("rmse", False, formulas.rmse, squared=_every_row),
+    Objective("mse", False, formulas.mse, squared=_every_row),
+    Objective("mae", False, formulas.mae),
+    Objective("sera", False, formulas.sera, needs_rare=True, squared=Relevance.__call__),
+    Objective("precision", True, utility.precision, needs_rare=True),
+    Objective("recall", True, utility.recall, needs_rare=True),
+    Objective("f1", True, utility.f1, needs_rare=True),
+    Objective("rare_rmse", False, formulas.rare_rmse, needs_rare=True, squared=Relevance.is_rare),
+    Objective("rare_mae", False, formulas.rare_mae, needs_rare=True),
+    Objective("spearman", True, ranks.spearman, of_order=True),
+    Objective("top_precision", True, ranks.top_precision, share=0.05, of_order=True),
+    Objective("top_enrichment", True, ranks.top_enrichment, share=0.05, of_order=True),
+    Objective("poisson", False, formulas.clipped_deviance, power=1.0),
+    Objective("gamma", False, formulas.clipped_deviance, power=2.0),
+    Objective("tweedie", False, formulas.clipped_deviance, power=1.5),
+    Objective("gini", True, ranks.gini, of_order=True),
+)
+REGRESSION_METRICS = {metric.name: metric for metric in _BUILT_IN}
+
+
 def regression_objective(metric: str | Callable[..., Any], relevance: Relevance) -> Objective:
     """Turn a metric's name, or the user's function, into an objective.
 
-    Parameters
-    ----------
-    metric : str or callable
-        A key of `REGRESSION_METRICS`, a variant such as "top_precision_10pct" or "tweedie_1.2", a function
-        `f(y_true, y_pred[, sample_weight])`, or such a function's "package.module:function".
-    relevance : Relevance
-        Fitted on the training targets. With `tail="low"`, the top of a ranking is its low end.
-
-    Returns
-    -------
-    Objective
+    The function is `f(y_true, y_pred[, sample_weight])`, or its "package.module:function". The `relevance` is fitted
+    on the training targets; with `tail="low"`, the top of a ranking is its low end.
     """
     if callable(metric) or (isinstance(metric, str) and ":" in metric):
         custom = CustomMetric.of(metric)
         name = f"custom_{custom.name}" if custom.name in REGRESSION_METRICS else custom.name
         return Objective(name, custom.greater_is_better, custom)
 
-    name, entry = look_up(metric)
+    entry = look_up(metric)
     formula = entry.formula
     if entry.needs_rare:
         check_relevance(relevance)
@@ -162,22 +128,22 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
     if entry.power is not None:
         formula = partial(formula, power=entry.power)
     squared = None if entry.squared is None else partial(entry.squared, relevance)
-    return Objective(name, entry.greater_is_better, formula, entry.needs_rare, squared, entry.power, entry.of_order)
+    return replace(entry, formula=formula, squared=squared)
 
 
-def look_up(metric: Any) -> tuple[str, Metric]:
-    """Return a built-in metric's key and entry, with any share or power that its name spells."""
+def look_up(metric: Any) -> Objective:
+    """A built-in metric. Its name may spell a share or a power, as in "top_precision_10pct" or "tweedie_1.2"."""
     name = metric.strip().lower() if isinstance(metric, str) else ""
     if name in REGRESSION_METRICS:
-        return name, REGRESSION_METRICS[name]
+        return REGRESSION_METRICS[name]
     if match := re.fullmatch(r"(top_precision|top_enrichment)_([0-9]*\.?[0-9]+)pct", name):
         if not 0 < float(match[2]) < 100:
             raise InputError(f"The percentage in the metric {name} must be above 0 and below 100.")
-        return name, replace(REGRESSION_METRICS[match[1]], share=float(match[2]) / 100)
+        return replace(REGRESSION_METRICS[match[1]], name=name, share=float(match[2]) / 100)
     if match := re.fullmatch(r"tweedie_([0-9]*\.?[0-9]+)", name):
         if float(match[1]) < 1:
             raise InputError(f"The power in the metric {name} must be at least 1; for power 0, use mse.")
-        return name, replace(REGRESSION_METRICS["tweedie"], power=float(match[1]))
+        return replace(REGRESSION_METRICS["tweedie"], name=name, power=float(match[1]))
     raise InputError(
         f"{metric!r} is not a regression metric. Choose from {', '.join(REGRESSION_METRICS)}; spell another "
         "share or power as in top_precision_10pct or tweedie_1.2; or name yours as package.module:function."

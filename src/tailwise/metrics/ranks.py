@@ -23,9 +23,8 @@ def gini(y: Array, predictions: Array, weight: Array) -> Array:
 
 def top_precision(y: Array, predictions: Array, weight: Array, share: float, sign: int = 1) -> Array:
     """The share of hits among the highest predictions, or among the lowest when `sign` is -1."""
-    return (
-        _picked(sign * predictions, weight, share) @ (weight * _hits(sign * y, weight, share)) / (share * weight.sum())
-    )
+    hits = weight * _hits(sign * y, weight, share)
+    return _picked(sign * predictions, weight, share) @ hits / (share * weight.sum())
 
 
 def top_enrichment(y: Array, predictions: Array, weight: Array, share: float, sign: int = 1) -> Array:

@@ -176,7 +176,6 @@ def as_relevance(choice: Any) -> Relevance:
 
 
 def check_relevance(relevance: Any) -> None:
-    """Refuse anything but a fitted `Relevance`."""
     if not (isinstance(relevance, Relevance) and hasattr(relevance, "control_points_")):
         raise InputError(f"relevance must be fitted, as in Relevance().fit(y_train); got {relevance!r}.")
 

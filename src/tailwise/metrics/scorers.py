@@ -28,17 +28,17 @@ def regression_scorer(metric: str, relevance: Relevance | None = None) -> Callab
     callable
         `scorer(estimator, X, y, sample_weight=None)`. Greater is better, so errors are negated.
     """
-    name, entry = look_up(metric)
+    entry = look_up(metric)
     relevance = Relevance() if relevance is None else relevance
     if not isinstance(relevance, Relevance):
         raise InputError(f"relevance must be a Relevance or None; got {relevance!r}.")
     if entry.needs_rare:
-        _refuse_empty(name, relevance)
-    return make_scorer(_score, greater_is_better=entry.greater_is_better, metric=name, relevance=relevance)
+        _refuse_empty(entry.name, relevance)
+    return make_scorer(_score, greater_is_better=entry.greater_is_better, metric=entry.name, relevance=relevance)
 
 
 def _score(y_true: Any, y_pred: Any, metric: str, relevance: Relevance, sample_weight: Any = None) -> float:
-    if look_up(metric)[1].needs_rare and not hasattr(relevance, "control_points_"):
+    if look_up(metric).needs_rare and not hasattr(relevance, "control_points_"):
         relevance = clone(relevance).fit(y_true)
         _refuse_empty(metric, relevance)
     return regression_objective(metric, relevance).score(y_true, y_pred, sample_weight)

@@ -84,7 +84,7 @@ def _with_rule(
         tunable = present[positive] and present.sum() > 1
         threshold = tune_threshold(probabilities[:, positive], targets, objective) if tunable else 0.5
         return Decision(positive, threshold=threshold, calibration=calibration)
-    costs = objective.metric.costs
+    costs = objective.costs
     gains = np.diag(tune_factors(probabilities, targets, objective)) if costs is None else -costs
     return Decision(positive, gains=tuple(map(tuple, gains.tolist())), calibration=calibration)
 

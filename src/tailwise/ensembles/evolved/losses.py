@@ -56,10 +56,10 @@ def vote_losses(ballots: Ballots, *, tune: bool, smooth: bool, anchor: Array | N
     or the metric is too slow to try them all, it is judged by the rule that suits the weights `anchor`
     (equal ones by default). With `smooth`, a row near the boundary counts partly for either side.
     """
-    objective, metric = ballots.objective, ballots.objective.metric
-    if metric.of_probabilities is not None:
-        losses = _by_probabilities(ballots, metric.of_probabilities)
-    elif metric.of_ranking is not None or (tune and not objective.weighs_all_classes and not metric.user):
+    objective = ballots.objective
+    if objective.of_probabilities is not None:
+        losses = _by_probabilities(ballots, objective.of_probabilities)
+    elif objective.of_ranking is not None or (tune and not objective.weighs_all_classes and not objective.user):
         losses = _by_levels(ballots, smooth)
     else:
         factors = np.ones(objective.n_classes)
@@ -86,7 +86,7 @@ def _by_probabilities(ballots: Ballots, formula: Callable[[Array, Array, Array],
 
 def _by_levels(ballots: Ballots, smooth: bool) -> Losses:
     """Count the rows at each level of the positive vote. That gives every threshold without a sort."""
-    objective, of_ranking = ballots.objective, ballots.objective.metric.of_ranking
+    objective, of_ranking = ballots.objective, ballots.objective.of_ranking
     votes = np.ascontiguousarray(ballots.votes[:, objective.positive])
     n_levels = count_levels(LOGIT_STEP, LOGIT_REACH)
     side = n_levels * (ballots.y == objective.positive)

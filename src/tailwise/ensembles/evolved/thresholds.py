@@ -27,7 +27,7 @@ def tune_threshold(probability: Array, targets: Array, objective: ClassObjective
     counts = np.stack([tally(levels, n_levels, side) for side in (targets.sum(axis=1) - positives, positives)])
     blurred = gaussian_filter1d(counts, THRESHOLD_BLUR / LOGIT_STEP)
     occupied = np.flatnonzero(blurred.any(axis=0))
-    cuts = np.arange(occupied[0], occupied[-1] + 2, USER_STRIDE if objective.metric.user else 1)
+    cuts = np.arange(occupied[0], occupied[-1] + 2, USER_STRIDE if objective.user else 1)
     losses = objective.split_losses(cut_matrices(*blurred)[cuts])
     best = cuts[np.isclose(losses, losses.min(), rtol=1e-9, atol=0)]
     return float(expit(best[len(best) // 2] * LOGIT_STEP - LOGIT_REACH))

@@ -48,7 +48,7 @@ def fit_vote(
     """Weight the members, thin them, and fit the decision, by any `periods`, to the vote of those that remain."""
     weight = row_weights(weight, len(y))
     error = 1 - columns.mean(axis=0)[np.arange(len(y)), y]  # the share of a uniform vote that misses each row's class
-    user = objective.metric.user
+    user = objective.user
     needs_even_sample = user is not None and user.needs_proba and not user.honours_weights
     row_interest = np.ones(len(y)) if needs_even_sample else interest(y, error, weight)
     limit = MOST_EVOLVED_ROWS if voting.guard and voting.weighting == "genetic" else MOST_ROWS

@@ -51,7 +51,7 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     anchor = stacked(ballots, voting, seed)
     rng = np.random.default_rng(seed)
     evolved = []
-    if ballots.objective.metric.user:
+    if ballots.objective.user:
         bags, generations = [ballots], math.ceil(voting.generations * USER_SHARE)
     else:
         bags = [_bootstrap(ballots, rng) for _ in range(BAGS)]
@@ -128,7 +128,7 @@ def by_accuracy(ballots: Ballots, voting: Voting, seed: int) -> Array:
 def by_f_measure(ballots: Ballots, voting: Voting, seed: int) -> Array:
     """Each member's F-measure on the positive class: the objective's F-beta, or else F1."""
     objective = ballots.objective
-    return f_beta(ballots.member_confusions(), objective.positive, objective.metric.beta or 1.0)
+    return f_beta(ballots.member_confusions(), objective.positive, objective.beta or 1.0)
 
 
 def best_member(ballots: Ballots, voting: Voting, seed: int) -> Array:
