@@ -51,7 +51,7 @@ def adopt_schema(table: Table, target: str, options: DataOptions, earlier: Schem
         places = earlier.positions(table.names, len(table.names)).tolist()
     except InputError as error:
         raise InputError(f"{error} {_CURE}") from error
-    choices, target_at = Choices.of(table, options), table.find(target, "the target")
+    choices, target_at = Choices(table, options), table.find(target, "the target")
     columns = []
     for column, at in zip(earlier.columns, places, strict=True):
         if at == target_at or at in choices.drop or choices.kinds.get(at, column.kind) != column.kind:
@@ -62,11 +62,11 @@ def adopt_schema(table: Table, target: str, options: DataOptions, earlier: Schem
         columns.append(_with_new_levels(column, table.columns[at], options, at in choices.keep_case))
     schema = Schema(columns, named=earlier.named, layout=table.names, target=table.names[target_at])
     roles = find_roles(table, options, target_at)
-    for at in sorted(set(range(len(table.names))) - {target_at, *places, *roles.values()} - choices.drop):
+    unused = set(range(len(table.names))) - {target_at, *places, *roles.values()}
+    for at in sorted(unused - choices.drop):
         if table.names[at] not in earlier.layout or at in choices.keep:
             table.notes.about(table.names[at], f"Left out, as the earlier model lacks them: {{}}. {_CURE}")
     reader, X = ValueReader(table, options), conform(table, schema, options, {})
-    unused = set(range(len(table.names))) - {target_at, *places, *roles.values()}
     vetting = Vetting(options, table.notes, schema.names, other_columns(reader, unused))
     schema, X = vetting.columns(schema, X)
     kept = {table.names[at] for at in (*choices.keep, *roles.values())}

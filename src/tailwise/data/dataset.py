@@ -48,7 +48,6 @@ class Dataset:
         return None if self.exposure is None else self.X[:, self.schema.sources.index(self.exposure)]
 
     def take(self, indices: Array) -> "Dataset":
-        """The dataset of these rows."""
         arrays = {name: getattr(self, name) for name in _BY_ROW}
         return replace(self, **{name: array[indices] for name, array in arrays.items() if array is not None})
 

@@ -22,7 +22,6 @@ _TOTAL = re.compile(r"(?:sub-? ?|grand )totals?:?")
 
 
 def note_subtotals(dataset: Dataset, notes: Notes) -> None:
-    """Warn of sums among the rows."""
     for column in dataset.schema.columns:
         if isinstance(column, Category) and any(_TOTAL.fullmatch(fold(level)) for level in column.levels[:1000]):
             notes.about(column.name, "Some rows are marked as subtotals in {}. Remove them if they are sums.")

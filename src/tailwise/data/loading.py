@@ -115,13 +115,8 @@ def load_for(
 
 def _floored(rows: Dataset, options: DataOptions) -> Dataset:
     """For a model of amounts, a few recoveries count as 0, as they do in training."""
-    y = rows.y
-    if (
-        options.literal
-        or options.keep_outliers
-        or not 0 < np.count_nonzero(y < 0) <= max(1, len(y) / 50)
-        or y.sum() <= 0
-    ):
+    few = 0 < np.count_nonzero(rows.y < 0) <= max(1, len(rows) / 50)
+    if options.literal or options.keep_outliers or not few or rows.y.sum() <= 0:
         return rows
     rows = floored(rows, notes := Notes())
     return replace(rows, notes=[*rows.notes, *notes.sentences()])

@@ -61,7 +61,6 @@ def read_roles(reader: ValueReader, roles: dict[str, int], target: Target, expos
 
 
 def check_weights(weights: Array, name: str, rows: Array) -> None:
-    """Refuse weights that are not finite, negative, or all zero."""
     bad = ~(np.isfinite(weights) & (weights >= 0))
     if bad.any():
         raise InputError(

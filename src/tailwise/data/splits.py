@@ -37,7 +37,7 @@ def make_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
     elif dataset.times is not None:
         folds = _forward_folds(dataset.times, dataset.groups, int(cv))
     else:
-        folds = _leave_each_out(_deal(dataset, int(cv), np.random.default_rng(seed)))
+        folds = _leave_each_out(_stratified_folds(dataset, int(cv), np.random.default_rng(seed)))
     if dataset.fold_ids is None and len(folds) < cv <= len(dataset):
         unit = "groups" if dataset.times is None else "separate times"
         _warn(f"There are too few {unit} for {cv} folds, so validation uses {len(folds)}.")
@@ -66,7 +66,7 @@ def split_holdout(dataset: Dataset, fraction: float, seed: int) -> Fold:
         test = np.zeros(len(rows), dtype=bool)
         test[order[rng.integers(edges[:-1], edges[1:])]] = True
     else:
-        test = _deal_groups(units, _strata(dataset), np.array([1 - fraction, fraction]), rng) == 1
+        test = _stratified_groups(units, _strata(dataset), np.array([1 - fraction, fraction]), rng) == 1
     if dataset.classes is not None:
         for code in np.setdiff1d(dataset.y, dataset.y[~test]):
             row = np.argmax(dataset.y == code)
@@ -86,11 +86,11 @@ def _leave_each_out(ids: Array) -> list[Fold]:
     return [(np.flatnonzero(ids != fold), np.flatnonzero(ids == fold)) for fold in np.unique(ids)]
 
 
-def _deal(dataset: Dataset, count: int, rng: np.random.Generator) -> Array:
+def _stratified_folds(dataset: Dataset, count: int, rng: np.random.Generator) -> Array:
     """Each row's fold, such that all folds see the same spread of the target."""
     if dataset.groups is not None:
         count = min(count, len(np.unique(dataset.groups)))
-        return _deal_groups(dataset.groups, _strata(dataset), np.full(count, 1 / count), rng)
+        return _stratified_groups(dataset.groups, _strata(dataset), np.full(count, 1 / count), rng)
     size = len(dataset)
     count = min(count, size)
     rounds = np.tile(np.arange(count), (-(-size // count), 1))
@@ -109,7 +109,7 @@ def _strata(dataset: Dataset) -> Array:
     return np.unique(y, return_inverse=True)[1]
 
 
-def _deal_groups(groups: Array, strata: Array, shares: Array, rng: np.random.Generator) -> Array:
+def _stratified_groups(groups: Array, strata: Array, shares: Array, rng: np.random.Generator) -> Array:
     """Each row's part: whole groups go, largest first, to the part that most lacks their strata."""
     groups = np.unique(groups, return_inverse=True)[1]
     counts = np.zeros((groups.max() + 1, strata.max() + 1))

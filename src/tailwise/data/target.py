@@ -19,6 +19,7 @@ from tailwise.runtime.inputs.cells import MISSING, Cells, distinct, fold, spell
 from tailwise.runtime.inputs.columns import Category, Number
 from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.inputs.numerals import parse_number
+from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.notes import count
 
 _FEW_NUMBERS = 10
@@ -35,7 +36,6 @@ class Target:
 
     @property
     def task(self) -> str:
-        """What kind of model the target needs."""
         return "regression" if self.classes is None else "classification"
 
     def known(self) -> tuple[Array, Array]:
@@ -69,19 +69,22 @@ def parse_target(
     return replace(_classes(name, values, numbers, reader, keep_case), guess=guess)
 
 
-def vet_task(target: Target, values: Values, reader: ValueReader, X: Array, cardinalities: Array) -> Target:
-    """The target of a guessed task, as classes if its numbers are codes. Stops where a few cells decide the task."""
+def vet_task(target: Target, values: Values, reader: ValueReader, X: Array, schema: Schema, implied: bool) -> Target:
+    """The target of a guessed task, as classes if its numbers are codes. Stops where a few cells decide the task.
+
+    `implied` says that the options are for classes.
+    """
     assert target.guess is not None
     if target.classes is not None:
         check_stray_labels(target.name, target.values, target.classes)
         return target
     check_stray_numbers(target.name, target.values)
-    why = why_classes(target.name, target.values, X, cardinalities) if few_codes(target.values) else None
-    return target if why is None else as_classes(target, values, reader, why)
-
-
-def as_classes(target: Target, values: Values, reader: ValueReader, why: str) -> Target:
-    assert target.guess is not None
+    if not few_codes(target.values):
+        return target
+    why = why_classes(target.name, target.values, X, schema.cardinalities)
+    if why is None and not implied:
+        return target
+    why = why or "holds a few codes, and the options are for classes"
     reader.notes.amend(target.guess, guess := _task_note(target.name, "classification", why, overridable=True))
     return replace(_classes(target.name, values, target.values, reader, False), guess=guess)
 

@@ -1,8 +1,6 @@
 """Choose the features among a table's columns, and build their matrix."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,18 +25,10 @@ _FEWEST_ROWS_FOR_IDS = 10
 ROW_NUMBER = "row numbers"
 
 
-@dataclass(frozen=True)
 class Choices:
     """What the options say about columns, by position."""
 
-    kinds: Mapping[int, str]
-    drop: frozenset[int]
-    keep: frozenset[int]
-    keep_case: frozenset[int]
-
-    @classmethod
-    def of(cls, table: Table, options: DataOptions) -> "Choices":
-        """Find the columns that the options name."""
+    def __init__(self, table: Table, options: DataOptions) -> None:
         kinds: dict[int, str] = {}
         for option, kind in _KIND_OPTIONS.items():
             for at in positions(table, options, option):
@@ -54,7 +44,7 @@ class Choices:
             at = table.find(options.exposure, "--exposure")
             if at in drop or kinds.setdefault(at, "number") != "number":
                 raise InputError(f"The exposure {table.names[at]!r} must be read as numbers, and cannot be dropped.")
-        return cls(kinds, drop, keep | kinds.keys(), keep_case)
+        self.kinds, self.drop, self.keep, self.keep_case = kinds, drop, keep | kinds.keys(), keep_case
 
 
 def choose_features(

@@ -183,9 +183,9 @@ def _are_compact_dates(numbers: Array, at_least: int) -> bool:
 def _kind_of_words(cells: Cells) -> str:
     """Cells that repeat are levels. Those that do not are text if they have several words, or else ids."""
     counts = cells.counts()
-    commonest = int(counts.argmax()) if len(counts) else None
-    gaps = counts[commonest] if commonest is not None and fold(spell(cells.values[commonest])) in MISSING else 0
-    rows, levels = int(counts.sum() - gaps), len(counts) - bool(gaps)
+    rows, levels = int(counts.sum()), len(counts)
+    if levels and fold(spell(cells.values[counts.argmax()])) in MISSING:
+        rows, levels = rows - int(counts.max()), levels - 1
     if levels < 20 or (levels <= 200 and levels < rows / 2):
         return "category"
     words = np.mean([len(spell(cell).split()) for cell in cells.values[:: max(1, levels // _SAMPLE)]])

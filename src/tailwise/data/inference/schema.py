@@ -12,12 +12,11 @@ from tailwise.data.inference.kinds import Parsed, parse_column
 from tailwise.data.inference.values import ValueReader
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles, read_roles
-from tailwise.data.target import Target, as_classes, parse_target, vet_task
+from tailwise.data.target import Target, parse_target, vet_task
 from tailwise.data.vetting.groups import could_name_subjects
 from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.data.vetting.names import is_time
 from tailwise.data.vetting.steps import Vetting
-from tailwise.data.vetting.task import few_codes
 from tailwise.files.table import Table
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
@@ -49,7 +48,7 @@ class TypedTable:
 def infer_schema(table: Table, target: Any, options: DataOptions) -> TypedTable:
     """Judge each column by its cells, where the options leave it open."""
     table = table.copy()
-    reader, choices = ValueReader(table, options), Choices.of(table, options)
+    reader, choices = ValueReader(table, options), Choices(table, options)
     target_at = None if target is None else table.find(target, "the target")
     roles = find_roles(table, options, target_at)
     # The time stays a feature. A group does not, since the groups that are scored are always unseen.
@@ -85,7 +84,6 @@ def other_columns(reader: ValueReader, places: Iterable[int]) -> list[tuple[Feat
 
 
 def note_unlabelled(target: Target, notes: Notes) -> None:
-    """Count the rows that have no target."""
     if len(gaps := np.flatnonzero(np.isnan(target.values))):
         notes.add(f"Set aside {count(len(gaps), 'row')} with no target, the first being row {gaps[0] + 1}.")
 
@@ -101,8 +99,6 @@ def read_target(reader: ValueReader, choices: Choices, at: int, task: str, schem
     codes = None if options.literal else codes_of(schema)
     target = parse_target(name, values, reader, task, keep_case=at in choices.keep_case, codes=codes)
     if target.guess is not None and not options.literal and options.implied_task != target.task:
-        target = vet_task(target, values, reader, X, schema.cardinalities)
-        if target.classes is None and options.implied_task is not None and few_codes(target.values):
-            target = as_classes(target, values, reader, "holds a few codes, and the options are for classes")
+        target = vet_task(target, values, reader, X, schema, implied=options.implied_task is not None)
     note_unlabelled(target, reader.notes)
     return target

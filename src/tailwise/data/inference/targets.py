@@ -27,23 +27,22 @@ def find_targets(table: Table, given: str | Sequence[str], options: DataOptions)
 
     A pattern passes over the columns that are dropped or have another role.
     """
-    busy = {*Choices.of(table, options).drop, *find_roles(table, options, None).values()}
-    busy |= {table.find(name, "--exposure") for name in filter(None, [options.exposure])}
+    busy = {*Choices(table, options).drop, *find_roles(table, options, None).values()}
+    if options.exposure:
+        busy.add(table.find(options.exposure, "--exposure"))
 
     def found(entry: str) -> list[str]:
         if not names_several(table, entry):
             return [table.names[table.find(entry, "the target")]]
         if "," in entry:
             return [name for piece in entry.split(",") for name in found(piece.strip())]
-        if not (
-            matches := [name for at, name in enumerate(table.names) if at not in busy and fnmatchcase(name, entry)]
-        ):
+        matches = [name for at, name in enumerate(table.names) if at not in busy and fnmatchcase(name, entry)]
+        if not matches:
             raise InputError(f"No column matches the target pattern {entry!r}. There are: {listed(table.names, 12)}.")
         return matches
 
-    return list(
-        dict.fromkeys(name for entry in ([given] if isinstance(given, str) else given) for name in found(entry))
-    )
+    entries = [given] if isinstance(given, str) else given
+    return list(dict.fromkeys(name for entry in entries for name in found(entry)))
 
 
 def for_target(options: _Options, target: str, targets: Sequence[str]) -> _Options:

@@ -55,7 +55,6 @@ class ValueReader:
         )
 
     def note_numbers(self, name: str, cells: Cells, reading: Reading, unit: str) -> None:
-        """Say how the numbers were dressed."""
         texts = [
             cell for cell, n in zip(cells.values, reading.numbers, strict=True) if isinstance(cell, str) and n == n
         ]
@@ -76,7 +75,6 @@ class ValueReader:
             self.notes.about(name, f"Read {{}} as amounts in {currencies[0]}.")
 
     def note_dates(self, name: str, reading: Reading) -> None:
-        """Say which order was taken."""
         if reading.spelling in _ORDERS:
             self.notes.about(name, f"Read the dates in {{}} {_ORDERS[reading.spelling]}; see --date-order.")
 

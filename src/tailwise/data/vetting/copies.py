@@ -24,19 +24,19 @@ _FEWEST_KEYS = 30
 _MOST_ROWS_A_KEY = 60
 
 
-def bound(keys: Array) -> Array:
+def group_codes(keys: Array) -> Array:
     """Codes from 0. A key that very many rows share is a common case rather than a copied row, and binds none."""
     codes = pd.factorize(keys, use_na_sentinel=False)[0]
     common = np.bincount(codes)[codes] > max(_MOST_ROWS_A_KEY, len(codes) / 20)
     return pd.factorize(np.where(common, -1 - np.arange(len(codes)), codes))[0]
 
 
-def accompanied(codes: Array) -> float:
+def repeated_share(codes: Array) -> float:
     """The share of rows that have a mate."""
     return float(np.mean(np.bincount(codes)[codes] > 1))
 
 
-def joined(first: Array, second: Array) -> Array:
+def merge_groups(first: Array, second: Array) -> Array:
     """Codes that keep together whatever either keeps together."""
     return _components(first, second + first.max() + 1, first.max() + second.max() + 2)[first]
 
@@ -44,15 +44,19 @@ def joined(first: Array, second: Array) -> Array:
 def exact(dataset: Dataset) -> Array | None:
     """Equal in every feature or, where the features alone would coincide by chance, in a finely measured target too."""
     features = row_hashes(dataset, target=False)
-    if accompanied(codes := bound(features)) < LEAST_SHARE:
+    if repeated_share(codes := group_codes(features)) < LEAST_SHARE:
         return None
     rows = slice(None, None, max(1, len(dataset) // 2000))
-    pairs = len(dataset) ** 2 / 2 * np.prod([_coincidence(column) for column in dataset.X[rows, :200].T])
+    pairs = len(dataset) ** 2 / 2 * np.prod([_collision_rate(column) for column in dataset.X[rows, :200].T])
     if _pairs(codes) > _OVER_CHANCE * pairs:
         return codes
-    same_target = _coincidence(dataset.y[rows])
-    codes = bound(row_hashes(dataset))
-    if same_target < 0.05 and accompanied(codes) >= LEAST_SHARE and _pairs(codes) > _OVER_CHANCE * pairs * same_target:
+    same_target = _collision_rate(dataset.y[rows])
+    codes = group_codes(row_hashes(dataset))
+    if (
+        same_target < 0.05
+        and repeated_share(codes) >= LEAST_SHARE
+        and _pairs(codes) > _OVER_CHANCE * pairs * same_target
+    ):
         return codes
     return None
 
@@ -82,7 +86,7 @@ def near(dataset: Dataset, ignored: list[int]) -> Array | None:
     points = sketch(first)
     found = KDTree(points, balanced_tree=False).query(points, 8, distance_upper_bound=radius)[1]
     rows, places = np.nonzero(found < len(points))
-    return bound(_components(rows, found[rows, places], len(points))[hashes])
+    return group_codes(_components(rows, found[rows, places], len(points))[hashes])
 
 
 def by_columns(dataset: Dataset) -> list[tuple[list[int], Array]]:
@@ -95,7 +99,7 @@ def by_columns(dataset: Dataset) -> list[tuple[list[int], Array]]:
     if variety.max() < _FEWEST_KEYS - 1:
         return []
     X = dataset.X[np.ix_(rows, columns)]
-    chance = np.array([_coincidence(column[:: max(1, len(X) // 2000)]) for column in X.T])
+    chance = np.array([_collision_rate(column[:: max(1, len(X) // 2000)]) for column in X.T])
     found: dict[tuple[int, ...], Array] = {}
     for key in np.flatnonzero(chance < 1 / _FEWEST_KEYS).tolist():
         if len(found) == 2:
@@ -103,8 +107,8 @@ def by_columns(dataset: Dataset) -> list[tuple[list[int], Array]]:
         if not any(columns[key] in own for own in found) and (together := _repeat_with(X, key, chance)):
             own = tuple(sorted(columns[together].tolist()))
             codes = pd.util.hash_pandas_object(pd.DataFrame(dataset.X[:, own]), index=False).to_numpy()
-            found[own] = bound(codes)
-    return [(list(own), codes) for own, codes in found.items() if accompanied(codes) >= 5 * LEAST_SHARE]
+            found[own] = group_codes(codes)
+    return [(list(own), codes) for own, codes in found.items() if repeated_share(codes) >= 5 * LEAST_SHARE]
 
 
 def _repeat_with(X: Array, key: int, chance: Array) -> list[int]:
@@ -170,7 +174,7 @@ def _components(one: Array, other: Array, size: int) -> Array:
     return connected_components(coo_array((np.ones(len(one), bool), (one, other)), (size, size)), directed=False)[1]
 
 
-def _coincidence(column: Array) -> float:
+def _collision_rate(column: Array) -> float:
     """The chance that two rows agree."""
     shares = np.unique(column, return_counts=True)[1] / len(column)
     return float(shares @ shares)

@@ -33,8 +33,8 @@ def find_groups(dataset: Dataset, labels: Mapping[str, Array]) -> list[Grouping]
     """`labels` are the columns that could name a subject. Groups that the user gave are only joined by copies."""
     found: list[Grouping] = []
     merged = given = np.arange(len(dataset)) if dataset.groups is None else dataset.groups
-    for candidate in _candidates(dataset, labels):
-        sizes = np.bincount(wider := copies.joined(merged, candidate.codes))
+    for candidate in _candidates(dataset, labels if dataset.groups is None else {}):
+        sizes = np.bincount(wider := copies.merge_groups(merged, candidate.codes))
         adds = len(sizes) < (1 - copies.LEAST_SHARE / 2) * len(np.unique(merged))
         splittable = len(sizes) >= _FEWEST_GROUPS and sizes.max() < len(dataset) / 3
         if adds and splittable and _leaks(dataset, candidate, given):
@@ -48,10 +48,10 @@ def could_name_subjects(name: str) -> bool:
 
 
 def _candidates(dataset: Dataset, labels: Mapping[str, Array]) -> Iterator[Grouping]:
-    for name, cells in labels.items() if dataset.groups is None else ():
+    for name, cells in labels.items():
         codes = pd.factorize(np.where(np.isnan(cells), -1.5 - np.arange(len(cells)), cells))[0]
         small = len(codes) <= _MOST_ROWS_A_LABEL * (codes.max() + 1)
-        if (small or names.is_subject(name)) and copies.accompanied(codes) >= copies.LEAST_SHARE:
+        if (small or names.is_subject(name)) and copies.repeated_share(codes) >= copies.LEAST_SHARE:
             yield Grouping(codes, f"The rows of one {name!r}", name)
     sources, traits, unnamed = dataset.schema.sources, [], []
     for columns, codes in copies.by_columns(dataset):
@@ -72,7 +72,7 @@ def _leaks(dataset: Dataset, candidate: Grouping, together: Array) -> bool:
 
     Mates that are `together` already do not count.
     """
-    units = copies.joined(together, candidate.codes)
+    units = copies.merge_groups(together, candidate.codes)
     rows = probe.sample(dataset, units)
     Y = probe.outputs(dataset, rows)
     errors = probe.residuals(probe.features(dataset.X[rows], Y), Y, probe.folds(units[rows]))

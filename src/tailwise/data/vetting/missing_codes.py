@@ -67,7 +67,7 @@ def blank_feature_codes(schema: Schema, X: Array, not_missing: Sequence[str], no
     for at, column in enumerate(columns):
         if isinstance(column, Date) and column.parts[0] == "days":
             columns[at] = _blank_dates(column, X[:, schema.starts[at] : schema.starts[at + 1]], not_missing, notes)
-    return Schema(columns, named=schema.named, layout=schema.layout, target=schema.target)
+    return schema.with_columns(columns)
 
 
 def codes_of(schema: Schema) -> set[float]:
@@ -161,7 +161,9 @@ def _blank_dates(column: Date, parts: Array, not_missing: Sequence[str], notes: 
     days = parts[:, 0]
     coded = np.isin(days, list(_DATE_CODES))
     rest = days[~coded & ~np.isnan(days)]
-    for code in np.unique(days[coded]).tolist() if len(rest) >= 10 else []:
+    if len(rest) < 10:
+        return column
+    for code in np.unique(days[coded]).tolist():
         day = _DATE_CODES[code]
         if max(rest.min() - code, code - rest.max()) > max(3650, np.ptp(rest) / 4) and day not in not_missing:
             parts[days == code] = np.nan

@@ -89,15 +89,15 @@ def _foreseen(dataset: Dataset, rest: Array, rows: Array) -> Array:
     spread = np.maximum(X[known].std(axis=0), 1e-300)
     strangeness = np.abs((X[len(rest) :] - X[known].mean(axis=0)) / spread).max(axis=0, initial=0)
     X = X[:, np.argsort(-strangeness, kind="stable")[: min(_LINEAR_SHAPE[1], len(rest) // 5)]]
-    guesses = [_plane(X, y[known])]
+    guesses = [_least_squares(X, y[known])]
     if (positive := np.flatnonzero(y[known] > 0)).size > _FEWEST_ROWS / 2:
         chosen = np.r_[positive, np.arange(len(rest), len(X))]
         for Z in (X, np.arcsinh(X / np.maximum(np.median(np.abs(X), axis=0) / 100, 1e-9))):
-            guesses.append(np.exp(_plane(Z[chosen], np.log(y[positive])).clip(max=700)))
+            guesses.append(np.exp(_least_squares(Z[chosen], np.log(y[positive])).clip(max=700)))
     return ((np.array(guesses) - centre) / (y[len(rest) :] - centre) > 1 / _FORESEEN).any(axis=0)
 
 
-def _plane(X: Array, y: Array) -> Array:
+def _least_squares(X: Array, y: Array) -> Array:
     """Least squares on the first rows of `X`, one for each of `y`; and its answers for the others."""
     X = X - X[: len(y)].mean(axis=0)
     X = X / np.maximum(X[: len(y)].std(axis=0), 1e-9)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.vetting.copies import accompanied, bound, row_hashes
+from tailwise.data.vetting.copies import group_codes, repeated_share, row_hashes
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.utils.notes import count
@@ -17,7 +17,7 @@ def without_training_rows(test: Dataset, dataset: Dataset) -> Dataset:
     """Where few features take few values, rows coincide by chance. They stay, if training rows do so as often."""
     known = row_hashes(dataset)
     codes = np.unique(known, return_inverse=True)[1]
-    natural, common = accompanied(codes), bound(codes)
+    natural, common = repeated_share(codes), group_codes(codes)
     if dataset.groups is not None and _keeps_together(dataset.groups, common):
         # The folds do not score a copy either.
         known, natural = known[np.bincount(common)[common] == np.bincount(codes)[codes]], 0.0

@@ -44,9 +44,8 @@ def sample(dataset: Dataset, units: Array) -> Array:
         return np.arange(len(dataset))
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(dataset))
-    rows = rows[
-        pd.Series(rows).groupby(units[rows]).cumcount().to_numpy() < max(_ROWS_OF_A_UNIT, ROWS // (units.max() + 1))
-    ]
+    place_in_unit = pd.Series(rows).groupby(units[rows]).cumcount().to_numpy()
+    rows = rows[place_in_unit < max(_ROWS_OF_A_UNIT, ROWS // (units.max() + 1))]
     rows = rows[np.argsort(rng.permutation(units.max() + 1)[units[rows]], kind="stable")]
     telling = np.bincount(units, dataset.y != np.median(dataset.y))[units[rows]] > 0
     first = rows[telling][: max(ROWS // 2, ROWS - np.count_nonzero(~telling))]
@@ -69,9 +68,9 @@ def folds(units: Array) -> Array:
 
 def residuals(Z: Array, Y: Array, fold_of_row: Array) -> Array:
     found = Y.copy()
-    for fold in np.unique(fold_of_row) if np.ptp(fold_of_row) else []:
-        held = fold_of_row == fold
-        found[held] -= predict(Z, Y, ~held, held)
+    for fold in np.unique(fold_of_row):
+        if not (held := fold_of_row == fold).all():
+            found[held] -= predict(Z, Y, ~held, held)
     return found - found.mean(axis=0)
 
 

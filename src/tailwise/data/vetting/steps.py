@@ -1,6 +1,6 @@
 """The steps of vetting in their order, each with its note."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -97,10 +97,12 @@ class Vetting:
             return dataset
         named = {at.column for at in found if at.column is not None}
         self.roles |= dict.fromkeys(named, "group")
-        codes = [at.codes for at in found] + ([] if dataset.groups is None else [dataset.groups])
-        dataset = replace(dataset, groups=reduce(copies.joined, codes).astype(np.int64))
+        codes = [at.codes for at in found]
+        if dataset.groups is not None:
+            codes.append(dataset.groups)
+        dataset = replace(dataset, groups=reduce(copies.merge_groups, codes).astype(np.int64))
         unused = [name for name in dataset.schema.names if name in named and name not in self.settled]
-        if not unused or len(unused) + (dataset.exposure is not None) == len(dataset.schema.names):
+        if not unused or set(dataset.schema.names) <= {*unused, dataset.exposure}:
             return dataset
         for name in unused:
             self.notes.about(name, "Used for validation or weighting, and not as a feature: {}.")
@@ -110,25 +112,19 @@ class Vetting:
     def _recoded(self, dataset: Dataset) -> Dataset:
         if not (found := integer_codes(dataset, {*self.settled, *filter(None, [dataset.exposure])})):
             return dataset
-        X, recoded = dataset.X.copy(), {}
+        X, columns = dataset.X.copy(), list(dataset.schema.columns)
         for name in found:
             at = dataset.schema.names.index(name)
             cells = X[:, dataset.schema.starts[at]]
             levels = tuple(sorted(map(spell, np.unique(cells[~np.isnan(cells)]).tolist())))
-            recoded[name] = Category(name, dataset.schema.columns[at].missing, levels)
-            cells[:] = recoded[name].encode(cells)[:, 0]
+            columns[at] = Category(name, columns[at].missing, levels)
+            cells[:] = columns[at].encode(cells)[:, 0]
             self.notes.about(
                 name, "Read {} as categories, because the order of the numbers tells little; see --numeric."
             )
-        return replace(dataset, schema=_with(dataset.schema, recoded), X=X)
+        return replace(dataset, schema=dataset.schema.with_columns(columns), X=X)
 
 
 def without_columns(schema: Schema, X: Array, unwanted: Collection[str]) -> tuple[Schema, Array]:
-    columns = [column for column in schema.columns if column.name not in unwanted]
-    kept = Schema(columns, named=schema.named, layout=schema.layout, target=schema.target)
+    kept = schema.with_columns([column for column in schema.columns if column.name not in unwanted])
     return kept, np.ascontiguousarray(X[:, [name not in unwanted for name in schema.sources]])
-
-
-def _with(schema: Schema, changed: Mapping[str, Feature]) -> Schema:
-    columns = [changed.get(column.name, column) for column in schema.columns]
-    return Schema(columns, named=schema.named, layout=schema.layout, target=schema.target)

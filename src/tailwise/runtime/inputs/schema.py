@@ -1,7 +1,7 @@
 """The columns that a model needs, and the float matrix that its learners get from them."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -43,14 +43,16 @@ class Schema:
         self.sources = [column.name for column in self.columns for _ in range(column.width)]
         self.starts = np.cumsum([0] + [column.width for column in self.columns])
         self.cardinalities = np.zeros(len(self.sources), dtype=np.int64)
-        for start, column in zip(self.starts, self.columns, strict=False):
-            if isinstance(column, Category):
-                self.cardinalities[start] = len(column.levels)
         self._numbers = np.flatnonzero([isinstance(column, Number) for column in self.columns])
         self._missing_codes: dict[tuple[float, ...], list[int]] = {}
         for start, column in zip(self.starts, self.columns, strict=False):
-            if column.missing and isinstance(column, Number) and column.missing_codes:
+            if isinstance(column, Category):
+                self.cardinalities[start] = len(column.levels)
+            elif column.missing and isinstance(column, Number) and column.missing_codes:
                 self._missing_codes.setdefault(column.missing_codes, []).append(start)
+
+    def with_columns(self, columns: Sequence[Feature]) -> "Schema":
+        return Schema(columns, named=self.named, layout=self.layout, target=self.target)
 
     @property
     def seasons(self) -> tuple[tuple[int, ...], ...]:
@@ -115,7 +117,6 @@ class Schema:
         return pd.DataFrame(rows, columns=self.names)
 
     def to_dict(self) -> dict[str, Any]:
-        """The schema as plain JSON values."""
         columns = [_to_dict(column) for column in self.columns]
         return {"columns": columns, "named": self.named, "layout": self.layout, "target": self.target}
 
@@ -125,7 +126,6 @@ class Schema:
 
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> "Schema":
-        """The schema that `to_saved` described."""
         columns = [_from_dict(column) for column in state["columns"]]
         legacy = state.get("literal", True)
         return cls(columns, named=state["named"], layout=state["layout"], target=state["target"], legacy=legacy)
@@ -139,8 +139,7 @@ def _legacy(column: Feature) -> Feature:
 
 
 def _to_dict(column: Feature) -> dict[str, Any]:
-    state = {field.name: getattr(column, field.name) for field in fields(column)}
-    return {"kind": column.kind} | {key: list(v) if isinstance(v, tuple) else v for key, v in state.items()}
+    return {"kind": column.kind} | {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(column).items()}
 
 
 def _from_dict(state: dict[str, Any]) -> Feature:
