@@ -31,7 +31,9 @@ def trim(table: Table, footer: int | None, above: Sums) -> None:
     _drop_rows(table, _repeated_headers(table), "repeated header")
     if footer:
         table.keep_rows(slice(max(0, len(table) - footer)))
-    for _ in range(_MOST_FOOTERS if footer is None else 0):
+    if footer is not None:
+        return
+    for _ in range(_MOST_FOOTERS):
         last = [cell_at(column, -1) for column in table.columns] if len(table) > 2 else []
         filled = [at for at, cell in enumerate(last) if not isinstance(cell, str) or fold(cell) not in NOT_A_VALUE]
         if not filled or not (_is_footnote(table, last, filled) or _is_total(table, last, filled, above)):

@@ -28,7 +28,6 @@ class Layout:
     start: int
 
     def names(self, width: int, notes: Notes) -> list[str]:
-        """A name for each of `width` columns."""
         if self.header is None:
             return [f"column_{at + 1}" for at in range(width)]
         return name_columns((self.header + [""] * width)[:width], notes)
@@ -79,7 +78,6 @@ class _Head:
         self.first_data = next((at for at in self.used if self._is_data(at)), self.used[-1])
 
     def header(self) -> int | None:
-        """The position of the header."""
         above = [at for at in self.used if at < self.first_data and self._could_be_header(at)]
         first = self.first_data
         if (
@@ -135,7 +133,7 @@ class _Head:
         )
 
     def _hits(self, at: int) -> int:
-        return len(self.expected.intersection(map(fold, self.rows[at]))) if self.expected else 0
+        return len(self.expected.intersection(map(fold, self.rows[at])))
 
     def _named(self, at: int) -> bool:
         cells = [cell for cell in self.rows[at] if cell.strip()]

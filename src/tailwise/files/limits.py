@@ -10,7 +10,6 @@ MAX_BYTES = 4 * 2**30
 
 
 def check_shape(rows: int, columns: int) -> None:
-    """Refuse a table that is too long, too wide or too large."""
     for size, limit, unit, cure in (
         (rows, MAX_ROWS, "rows", "Use a sample of the rows."),
         (columns, MAX_COLUMNS, "columns", "Select fewer columns."),
@@ -27,7 +26,6 @@ def check_bytes(size: int) -> None:
 
 
 def cell_too_long(place: str) -> InputError:
-    """The refusal of a cell at `place`."""
     return InputError(
         f"{place} has a cell of over {MAX_CELL_LENGTH:,} characters, the limit. "
         "Shorten it, or look for a quote that is never closed."

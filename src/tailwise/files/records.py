@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -15,6 +16,8 @@ from tailwise.files.table import Table, from_memory
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import fold
 from tailwise.utils.notes import count
+
+_NOT_SPACE = re.compile(r"\S")
 
 
 def read_parquet(stream: IO[bytes], cells: int, whole: bool) -> Iterator[Table]:
@@ -80,8 +83,8 @@ def _records(data: bytes, lines_above: int) -> list[dict[str, Any]]:
     position = 0
     try:
         # Value by value, so that a record may span lines.
-        while (position := _skip_space(text, position)) < len(text):
-            value, position = decoder.raw_decode(text, position)
+        while start := _NOT_SPACE.search(text, position):
+            value, position = decoder.raw_decode(text, start.start())
             records.extend(value if isinstance(value, list) else [value])
     except json.JSONDecodeError as error:
         raise InputError(f"Line {lines_above + error.lineno} is not valid JSON: {error.msg}.") from error
@@ -91,12 +94,6 @@ def _records(data: bytes, lines_above: int) -> list[dict[str, Any]]:
     if len(records) == 1 and not lines_above and any(isinstance(value, list) for value in records[0].values()):
         raise InputError("The JSON is one object that holds lists. Write one object for each row instead.")
     return records
-
-
-def _skip_space(text: str, position: int) -> int:
-    while position < len(text) and text[position].isspace():
-        position += 1
-    return position
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:

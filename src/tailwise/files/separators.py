@@ -31,7 +31,6 @@ class Record(NamedTuple):
 
 
 def parse_separator(given: str) -> str:
-    """The separator that an option spells."""
     if given.lower() in (WHITESPACE, "space", " "):
         return WHITESPACE
     separator = _NAMED.get(given.lower(), given)
@@ -114,5 +113,5 @@ def _merit(sample: list[bytes], separator: str) -> float:
     whole = [row[:30] for row in rows if len(row) == width]
     cells = [cell for row in whole[:3] + whole[-12:] for cell in row]
     clean = sum(not _UNSPLIT.search(cell) or (is_value(cell) and cell[-1] != ",") for cell in cells)
-    # Spaces are everywhere, so they have to do clearly better.
-    return lengths[width] / len(rows) + 0.5 * clean / len(cells) - 0.1 * (separator == WHITESPACE)
+    merit = lengths[width] / len(rows) + 0.5 * clean / len(cells)
+    return merit - 0.1 if separator == WHITESPACE else merit  # spaces are everywhere, so they must do clearly better

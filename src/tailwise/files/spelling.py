@@ -28,7 +28,6 @@ class Reading:
 
     @classmethod
     def of(cls, cells: Sequence[Any], spelling: str, parse: Callable[[Any, str], float | None]) -> "Reading":
-        """Parse every cell."""
         parsed = [parse(cell, spelling) for cell in cells]
         return cls(spelling, np.array(parsed, dtype=np.float64), np.array([p is None for p in parsed], dtype=bool))
 
@@ -50,8 +49,10 @@ def decimal_of_rows(rows: Sequence[Sequence[Any]]) -> str | None:
         texts = [cell for cell in dict.fromkeys(column) if isinstance(cell, str)]
         marked = [cell for cell in texts if "." in cell or "," in cell][:50]
         readings = number_readings(marked, "%") if marked else []
-        if len(readings) == 1 and readings[0].bad.mean() < 0.1 and _needs_mark(marked, readings[0]):
-            marks.add(readings[0].spelling)
+        if len(readings) == 1 and readings[0].bad.mean() < 0.1:
+            other = "," if readings[0].spelling == "." else "."
+            if any(parse_number(cell, other, "%") is None for cell in marked):
+                marks.add(readings[0].spelling)
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -93,11 +94,6 @@ def thousands_mark(cells: Cells) -> str | None:
     money = any(re.search(r"[$\u00a3\u00a5\u20ac]", text) for text in texts)
     whole = any(text.lstrip("-").isdecimal() for text in texts)
     return marks.pop() if len(marks) == 1 and (money or (whole and len(grouped) >= 10)) else None
-
-
-def _needs_mark(cells: list[str], reading: Reading) -> bool:
-    other = "," if reading.spelling == "." else "."
-    return any(parse_number(cell, other, "%") is None for cell in cells)
 
 
 def _probe(cells: Sequence[Any]) -> Sequence[Any]:

@@ -59,7 +59,6 @@ class Table:
         return replace(self, names=list(self.names), columns=list(self.columns), notes=copy.deepcopy(self.notes))
 
     def keep_rows(self, rows: Any) -> None:
-        """Forget all other rows."""
         self.columns = [column[rows] for column in self.columns]
 
     def find(self, name: Any, purpose: str) -> int:

@@ -55,7 +55,8 @@ class Decision:
         threshold = self.threshold if threshold is None else THRESHOLD.read(threshold)
         if threshold is not None:
             reached = probabilities[:, self.positive] >= threshold
-            return np.where(reached, self.positive, likeliest_other(probabilities, self.positive))
+            others = np.where(np.arange(probabilities.shape[1]) == self.positive, -np.inf, probabilities)
+            return np.where(reached, self.positive, others.argmax(axis=1))
         if self.gains is None:
             return probabilities.argmax(axis=1)
         # Not a matrix product, whose rounding depends on the size of the batch.
@@ -65,12 +66,10 @@ class Decision:
         return expected.argmax(axis=1)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Decision":
-        """The decision that `to_dict` described."""
         gains, calibration = saved["gains"], saved["calibration"]
         if gains is not None:
             gains = tuple(tuple(row) for row in gains)
@@ -78,12 +77,6 @@ class Decision:
             per_class = {name: tuple(calibration[name]) for name in ("support", "opposition", "offset")}
             calibration = Calibration(**per_class, floor=calibration["floor"])
         return cls(saved["positive"], saved["threshold"], gains, calibration)
-
-
-def likeliest_other(probabilities: Array, positive: int) -> Array:
-    """Each row's likeliest class, the positive one aside."""
-    is_positive = np.arange(probabilities.shape[1]) == positive
-    return np.where(is_positive, -np.inf, probabilities).argmax(axis=1)
 
 
 def _row_sums(values: Array) -> Array:

@@ -94,7 +94,7 @@ class _LocationScale:
     def exceed(self, value: float) -> Array:
         spread, grid = self.spread, self.spread.grid
         if value < spread.low:
-            return 1 - self.at_floor * (value >= spread.floor)
+            return 1 - self.at_floor if value >= spread.floor else np.ones(len(self.mean))
         if grid is not None:
             if value >= grid[-1]:
                 return np.zeros(len(self.mean))

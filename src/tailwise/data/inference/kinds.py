@@ -13,7 +13,7 @@ from tailwise.files.table import Values
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import MISSING, NOT_A_VALUE, Cells, distinct, fold, spell
-from tailwise.runtime.inputs.columns import Category, Date, Feature, Number, Text, split_words
+from tailwise.runtime.inputs.columns import WORD, Category, Date, Feature, Number, Text
 from tailwise.runtime.inputs.dates import DAY, date_parts, from_count, parse_date, to_seconds
 from tailwise.runtime.inputs.frames import listed
 from tailwise.utils.notes import count
@@ -197,7 +197,7 @@ def _kind_of_words(cells: Cells) -> str:
 def _vocabulary(cells: Cells) -> tuple[str, ...]:
     """The words that most cells hold. A word of one cell only teaches nothing."""
     sample = cells.values[:: max(1, len(cells.values) // 20_000)]
-    counts = Counter(word for cell in sample for word in set(split_words(fold(spell(cell)))))
+    counts = Counter(word for cell in sample for word in set(WORD.findall(fold(spell(cell)))))
     common = sorted((word for word, n in counts.items() if n > 1), key=lambda word: (-counts[word], word))
     return tuple(common[:VOCABULARY])
 

@@ -15,7 +15,7 @@ from .cells import MISSING, Cells, distinct, fold, spell
 from .dates import CLOCKS, DAY, date_parts, from_count, parse_date, parse_iso, to_seconds
 from .numerals import parse_number
 
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -238,7 +238,7 @@ class Text(Feature):
             if text in MISSING or text == "none" or text in self.missing:
                 row[:] = np.nan
                 continue
-            words = split_words(text)
+            words = WORD.findall(text)
             row[:2] = len(text), len(words)
             for word in self._places.keys() & words:
                 row[self._places[word]] = 1
@@ -253,11 +253,6 @@ class Text(Feature):
 
 
 KINDS: dict[str, type[Feature]] = {column.kind: column for column in (Number, Category, Date, Text)}
-
-
-def split_words(text: str) -> list[str]:
-    """The words of a folded text."""
-    return _WORD.findall(text)
 
 
 def _as_number(text: str) -> float | None:

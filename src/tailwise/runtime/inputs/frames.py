@@ -152,8 +152,8 @@ def _standard(data: Any) -> Any:
         return data.to_frame()
     if hasattr(data, "toarray"):
         return _standard(data.toarray())
-    if hasattr(data, "get_columns"):
-        return {column.name: _from_polars(column) for column in data.get_columns()}
+    if hasattr(data, "get_columns"):  # Polars
+        return {at.name: at.to_numpy() if at.dtype.is_numeric() else at.to_list() for at in data.get_columns()}
     if hasattr(data, "to_pandas"):
         return _standard(data.to_pandas())
     if isinstance(data, Mapping):
@@ -172,10 +172,6 @@ def _standard(data: Any) -> Any:
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported. Pass the real and imaginary parts as columns.")
     return np.where(np.ma.getmaskarray(data), np.nan, array) if np.ma.is_masked(data) else array
-
-
-def _from_polars(column: Any) -> Any:
-    return column.to_numpy() if column.dtype.is_numeric() else column.to_list()
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> dict[Any, Any]:
