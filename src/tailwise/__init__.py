@@ -48,27 +48,24 @@ __all__ = [
 # mlflow is not in __all__, where a star import would shadow MLflow.
 _MODULES = ("example", "metrics", "mlflow", "resampling")
 
-_HOMES = {
-    "AutoClassifier": "estimators.auto",
-    "AutoRegressor": "estimators.auto",
-    "BinnedRegressor": "estimators.binned",
-    "EvolvedClassifier": "estimators.evolved",
-    "FederatedRegressor": "estimators.binned",
-    **dict.fromkeys(("CrossValidation", "FitResult", "FitResults", "Promotion"), "jobs.results"),
-    "StoreError": "runtime.errors",
-    "cross_validate": "jobs.cross_validation",
-    "promote": "jobs.promotion",
-    "InputError": "runtime.errors",
-    "Relevance": "metrics",
-    "TailwiseWarning": "runtime.errors",
-    "fit": "jobs.fit",
-    "register": "jobs.rebuilding",
+_NAMES_BY_MODULE = {
+    "estimators.auto": ("AutoClassifier", "AutoRegressor"),
+    "estimators.binned": ("BinnedRegressor", "FederatedRegressor"),
+    "estimators.evolved": ("EvolvedClassifier",),
+    "jobs.cross_validation": ("cross_validate",),
+    "jobs.fit": ("fit",),
+    "jobs.promotion": ("promote",),
+    "jobs.rebuilding": ("register",),
+    "jobs.results": ("CrossValidation", "FitResult", "FitResults", "Promotion"),
+    "metrics": ("Relevance",),
+    "runtime.errors": ("InputError", "StoreError", "TailwiseWarning"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
     if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

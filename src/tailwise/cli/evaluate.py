@@ -1,7 +1,6 @@
 """`tailwise evaluate`."""
 
 import argparse
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +22,7 @@ from tailwise.files.reading import read_table
 from tailwise.files.table import ReadHints, as_array
 from tailwise.files.writing import check_output
 from tailwise.jobs.goal import default_focus
+from tailwise.jobs.options import from_text
 from tailwise.report.page import render
 from tailwise.report.verdict import errors_section, verdict_section
 from tailwise.runtime.arrays import Array
@@ -46,12 +46,17 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--against names the model itself. Give another version to compare it with.")
     models = {redact(uri): load_any(uri) for uri in uris}
     rows, found, level, notes = _answers(models, arguments)
+    cases, asked = _cases(rows, found, arguments), from_text("metric", arguments.metric)
     with job_setting():
-        cases, objectives, unscored = with_objectives(
-            _cases(rows, found, arguments), found, _metric(arguments), "--metric"
-        )
-    compared, levelling = _like_with_like(cases, found, level, arguments)
-    notes = [*rows.notes, *notes, *unscored, *levelling]
+        cases, objectives, of_scoring = with_objectives(cases, found, asked, "--metric")
+    compared: Cases
+    if isinstance(cases, Numbers):
+        compared = replace(cases, answers=cases.answers | level)
+    else:
+        tuned = {name for name, answers in found.items() if answers.is_tuned}
+        compared, matched = match_thresholds(cases, tuned, arguments.threshold)
+        of_scoring += matched
+    notes = [*rows.notes, *notes, *of_scoring]
     comparison, name = compare(compared), next(iter(models))
     scores = {at: scores_of(cases, at, objectives) for at in models}
     changed = [at for at in models if not np.array_equal(compared.answers[at], cases.answers[at])]
@@ -75,23 +80,6 @@ def run(arguments: argparse.Namespace) -> None:
             report.write_text(page, "utf-8")
         except OSError as error:
             raise InputError(f"Cannot write {report}: {error.strerror or error}. Give another --report.") from error
-
-
-def _metric(arguments: argparse.Namespace) -> Any:
-    if arguments.metric is None or not arguments.metric.startswith("["):
-        return arguments.metric
-    try:
-        return json.loads(arguments.metric)
-    except ValueError as error:
-        raise InputError(f"Cannot read --metric as a cost matrix, such as [[0, 1], [20, 0]]: {error}") from error
-
-
-def _like_with_like(
-    cases: Cases, found: dict[str, Answers], level: dict[str, Array], arguments: argparse.Namespace
-) -> tuple[Cases, list[str]]:
-    if isinstance(cases, Numbers):
-        return replace(cases, answers=cases.answers | level), []
-    return match_thresholds(cases, {name for name, answers in found.items() if answers.is_tuned}, arguments.threshold)
 
 
 def _focus(models: dict[str, Any], asked: float | None) -> tuple[float, float, list[str]]:

@@ -41,21 +41,16 @@ def _lines(explanation: dict[str, Any]) -> list[str]:
         lines += ["", "The members' votes for it, before calibration:"]
     else:
         lines = [f"Prediction: {figure(explanation['prediction'], 5)}"]
-        lines += ["", "Where the target is likely to lie:"] if "bins" in explanation else []
-        lines += [f"  {_chance(bin_)}" for bin_ in explanation.get("bins", ())]
+        if "bins" in explanation:
+            lines += ["", "Where the target is likely to lie:", *(f"  {_chance(at)}" for at in explanation["bins"])]
         lines += ["", f"What the members said, for a weighted mean of {figure(explanation['mean'], 5)}:"]
     for member in explanation["members"]:
         lines.append(f"  {member['weight']:5.0%} x {figure(member['answer'], 5):<11} {member['member']}")
-        lines += [
-            f"{'':10}{_chance(at):<40} its expert says {figure(at['expert'], 5)}" for at in member.get("bins", ())
-        ]
+        for bin_ in member.get("bins", ()):
+            lines.append(f"{'':10}{_chance(bin_):<40} its expert says {figure(bin_['expert'], 5)}")
     return lines
 
 
 def _chance(bin_: dict[str, Any]) -> str:
-    bounds = [
-        f"{words} {figure(bin_[key], 5)}"
-        for key, words in (("above", "above"), ("up_to", "up to"))
-        if bin_[key] is not None
-    ]
+    bounds = [f"{key.replace('_', ' ')} {figure(bin_[key], 5)}" for key in ("above", "up_to") if bin_[key] is not None]
     return f"{bin_['probability']:6.1%}  {', '.join(bounds)}"

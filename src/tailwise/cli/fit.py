@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tailwise.cli import FAILED
 from tailwise.cli.output import given, job_setting, print_json, records, score_table
+from tailwise.evaluation.pairing import paired
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.stopping import INTERRUPTED, Stop
 from tailwise.runtime.errors import InputError
@@ -62,8 +63,6 @@ def _show_several(found: "FitResults", as_json: bool) -> None:
 
 
 def summary(result: "FitResult") -> str:
-    from tailwise.evaluation.pairing import paired
-
     plain = result.plain or ""
     scores = {
         "validation": result.validation,

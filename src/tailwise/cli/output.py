@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import json
 import logging
-import math
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -40,17 +39,10 @@ def records(frame: Any) -> list[dict[str, Any]]:
     return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
-def _finite(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def print_json(result: Mapping[str, Any]) -> None:
     """JSON has no NaN, so an undefined score is null."""
-    print(json.dumps(_finite(result), indent=2))
+    finite = json.loads(json.dumps(result), parse_constant=lambda _: None)
+    print(json.dumps(finite, indent=2))
 
 
 def score_table(columns: Mapping[str, Mapping[str, float]]) -> str:

@@ -21,11 +21,12 @@ def fit_arguments(parameters: dict[str, str]) -> list[str]:
     data = given.pop("data", None)
     declared, arguments = declarations(FitOptions), ["fit"]
     for name, value in given.items():
-        if name in _SWITCHES:
-            arguments += [flag(name)] if value.lower() not in ("false", "no", "0") else []
-        else:
-            is_list = name in declared and declared[name].many
-            arguments += [f"{flag(name)}={item}" for item in (_items(value) if is_list else [value])]
+        if name in declared and declared[name].many:
+            arguments += [f"{flag(name)}={item}" for item in _items(value)]
+        elif name not in _SWITCHES:
+            arguments.append(f"{flag(name)}={value}")
+        elif value.lower() not in ("false", "no", "0"):
+            arguments.append(flag(name))
     if data is None:
         return arguments if "target" in given else [*arguments, "--example"]
     return [*arguments, "--", data]

@@ -127,7 +127,7 @@ def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:
     values, declared = {name: value for name, value in given.items() if value is not None}, declarations(kind)
     if "config" in values and "config" in declared:
         values = _read_config(Path(declared["config"].checked(values["config"], "config"))) | values
-    checked = {one_of(declared, name, "option"): _from_text(name, at) for name, at in values.items()}
+    checked = {one_of(declared, name, "option"): from_text(name, at) for name, at in values.items()}
     return kind(**checked, **({"stated": frozenset(checked)} if hasattr(kind, "stated") else {}))
 
 
@@ -183,11 +183,11 @@ def _as_json(value: Any) -> Any:
     raise TypeError(type(value).__name__)
 
 
-def _from_text(name: str, value: Any) -> Any:
+def from_text(name: str, value: Any) -> Any:
     if name in ("space", "extend") and isinstance(value, str):
         return _parse(yaml.safe_load, value, f"--{name}")
-    if name == "metric" and isinstance(value, str) and value.startswith("["):  # a cost matrix
-        return _parse(json.loads, value, "--metric")
+    if name == "metric" and isinstance(value, str) and value.startswith("["):
+        return _parse(json.loads, value, "--metric as a cost matrix, such as [[0, 1], [20, 0]]")
     if name == "cv" and isinstance(value, str) and value.isdecimal():
         return int(value)
     return value

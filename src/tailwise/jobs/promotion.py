@@ -22,7 +22,7 @@ from tailwise.runtime.model import ClassModel, Model
 from tailwise.runtime.storage import ForbiddenError
 from tailwise.search.budget import Budget
 from tailwise.tracking import flavor, registry, stores
-from tailwise.tracking.aliases import CHALLENGER, CHAMPION, PREVIOUS, aliases_of, locked, move_alias
+from tailwise.tracking.aliases import CHALLENGER, CHAMPION, PREVIOUS, aliases_of, locked
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.checks import whole_number
 from tailwise.utils.durable import cause, is_store_fault
@@ -70,8 +70,7 @@ def promote(
     if (rollback and version is not None) or ((rollback or force) and given.test is not None):
         raise InputError("--rollback takes no --version, and neither it nor --force takes --test. Leave one out.")
     with client_settings():
-        client = stores.connect()
-        stores.check_registry()
+        client = stores.connect_with_registry()
         with registry.looking_up("Nothing is promoted"):
             aliases = aliases_of(client, name)
             if version is not None:
@@ -111,10 +110,10 @@ def _enact(client: MlflowClient, decision: Promotion) -> Promotion:
     name, number, state = decision.model_name, decision.model_version, decision.reason.rstrip(".")
     if decision.promoted and decision.champion != number:
         with _if_the_store_fails(f"The move of `champion` to version {number} is not confirmed"):
-            move_alias(client, name, CHAMPION, number)
+            client.set_registered_model_alias(name, CHAMPION, str(number))
         if decision.champion is not None:
             with _if_the_store_fails(f"{state}. But `previous` has not moved to version {decision.champion}"):
-                move_alias(client, name, PREVIOUS, decision.champion)
+                client.set_registered_model_alias(name, PREVIOUS, str(decision.champion))
     with _if_the_store_fails(f"{state}. But the version's tag does not say so"):
         client.set_model_version_tag(name, str(number), "tailwise.promotion", json.dumps(asdict(decision)))
     return decision

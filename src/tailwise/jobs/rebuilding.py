@@ -85,7 +85,7 @@ def register(
     with (
         Stop(),
         workers(task, space, settings, *settings.disk_cache) as runner,
-        runs.Run(stores.connect(), f"{study}, trial {trial}", settings.experiment) as run,
+        runs.Run(stores.connect_with_registry(), f"{study}, trial {trial}", settings.experiment) as run,
     ):
         tags = {"optuna.storage": redact(url), "tailwise.search_run": stored.user_attrs["mlflow_run_id"]}
         log = SearchLog(run, task, study, tags)

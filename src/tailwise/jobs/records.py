@@ -80,8 +80,7 @@ def open_records(
     """Make or continue the study that `options` name, and start a run, perhaps `under` that of several targets."""
     name, url = str(options.study), str(options.storage)
     stores.check_apart(url)
-    client = stores.connect()  # before the study is made, so that a store that cannot be used leaves none behind
-    stores.check_registry()
+    client = stores.connect_with_registry()  # first, so that a store that cannot be used leaves no study behind
     with contextlib.ExitStack() as stack:
         with before_the_work():
             study = StoredStudy(open_storage(url), name, task, space, artifact_folder(url))

@@ -49,8 +49,7 @@ def register_saved(place: str, name: str | None) -> registry.Version:
         pending = _pending(saved.folder / flavor.PENDING)
         if not (name := name or pending.get("name")):
             raise InputError(f"Give --name for the model in {redact(place)}.")
-        name, client = checked_name(name), stores.connect()
-        stores.check_registry()
+        name, client = checked_name(name), stores.connect_with_registry()
         with runs.Run(client, f"{name}, from disk") as run:
             return registry.register(run, saved.folder, name, pending.get("description", "A tailwise model."))
 

@@ -22,10 +22,6 @@ def aliases_of(client: MlflowClient, name: str) -> dict[str, int]:
     return _numbers(client.get_registered_model(name))
 
 
-def move_alias(client: MlflowClient, name: str, alias: str, number: int) -> None:
-    client.set_registered_model_alias(name, alias, str(number))
-
-
 @contextlib.contextmanager
 def locked(client: MlflowClient, name: str) -> Iterator[dict[str, int]]:
     """The aliases, which no other tailwise job moves meanwhile.

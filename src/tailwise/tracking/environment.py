@@ -47,11 +47,6 @@ def _distributions(module: str) -> list[str]:
     return [] if module == "builtins" else list(metadata.packages_distributions().get(module, []))
 
 
-def environment_of(needed: list[str]) -> dict[str, Any]:
-    dependencies = [f"python={python_version()}", "pip", {"pip": needed}]
-    return {"name": "tailwise-model", "channels": ["conda-forge"], "dependencies": dependencies}
-
-
 def given_environment(given: dict[str, Any] | str) -> dict[str, Any]:
     try:
         conda = given if isinstance(given, dict) else yaml.safe_load(Path(given).read_text())

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from platform import python_version
 from typing import Any
 
 import mlflow
@@ -28,13 +29,7 @@ from tailwise.runtime.model import Model
 from tailwise.runtime.params import PARAMS
 from tailwise.runtime.storage import ForbiddenError
 from tailwise.tracking import stores
-from tailwise.tracking.environment import (
-    environment_of,
-    given_environment,
-    listed_requirements,
-    requirements,
-    write_environment,
-)
+from tailwise.tracking.environment import given_environment, listed_requirements, requirements, write_environment
 from tailwise.utils.checks import one_of
 from tailwise.utils.places import redact
 
@@ -95,7 +90,9 @@ def _conda_environment(model: Model, packing: Packing) -> dict[str, Any]:
     if packing.conda_env is not None:
         return given_environment(packing.conda_env)
     needed = listed_requirements(packing.pip_requirements) or requirements(model, packing.serialization_format)
-    return environment_of(needed + listed_requirements(packing.extra_pip_requirements))
+    pip = {"pip": needed + listed_requirements(packing.extra_pip_requirements)}
+    dependencies = [f"python={python_version()}", "pip", pip]
+    return {"name": "tailwise-model", "channels": ["conda-forge"], "dependencies": dependencies}
 
 
 def load_any(uri: str) -> Any:
@@ -136,9 +133,11 @@ class Saved:
     def open(self) -> Model:
         if (flavor := self.mlmodel.flavors.get(FLAVOR)) is None:
             raise InputError(f"{redact(self.uri)} is not a tailwise model. Use mlflow models predict for it.")
-        if flavor["own_code"]:
-            _check_code_may_run(self.uri)
-        with _importable(self.folder / "code") if flavor["own_code"] else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            if flavor["own_code"]:
+                _check_code_may_run(self.uri)
+                sys.path.append(str(self.folder / "code"))
+                stack.callback(sys.path.remove, sys.path[-1])
             return storage.load(self.folder / flavor["data"], lambda: _check_code_may_run(self.uri))
 
     def serve(self, rows: Any) -> Any:
@@ -204,15 +203,6 @@ def copy_model(source: Path, path: Path, logged: MLmodel) -> None:
     place = {name: getattr(logged, name) for name in ("artifact_path", "run_id", "model_id", "model_uuid")}
     described = yaml.safe_load((path / "MLmodel").read_text("utf-8"))
     (path / "MLmodel").write_text(yaml.safe_dump(described | place), "utf-8")
-
-
-@contextlib.contextmanager
-def _importable(folder: Path) -> Iterator[None]:
-    sys.path.append(str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
 
 
 def _bundle(code: Path, own: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
 from tailwise.search.finishing import Outcome
 from tailwise.tracking import stores
-from tailwise.tracking.aliases import CHALLENGER, CHAMPION, locked, move_alias
+from tailwise.tracking.aliases import CHALLENGER, CHAMPION, locked
 from tailwise.tracking.flavor import Packing, copy_model, save_model
 from tailwise.tracking.runs import Run
 from tailwise.utils.durable import cause, is_refusal, may_pass, patiently
@@ -82,7 +82,7 @@ def register(
         wanted = {CHAMPION: is_first and crown, CHALLENGER: number >= held.get(CHALLENGER, 0)}
         aliases = tuple(alias for alias, moves in wanted.items() if moves)
         for alias in aliases:
-            move_alias(client, name, alias, number)
+            client.set_registered_model_alias(name, alias, str(number))
     return Version(name, number, aliases)
 
 
@@ -103,10 +103,9 @@ def one_version(client: MlflowClient, name: str, model_id: str, create: Callable
 def pinned(uri: str) -> str:
     """A model URI that an alias's next move, or the next version, leaves as it is."""
     if found := re.fullmatch(r"models:/([^/@]+)(@[^/@]+|/latest)", uri):
-        client = stores.connect()
-        stores.check_registry()
+        client = stores.connect_with_registry()
         with looking_up(f"Cannot load the model {uri}"):
-            return Version(found[1], int(get_model_name_and_version(client, uri)[1]), ()).uri
+            return f"models:/{found[1]}/{get_model_name_and_version(client, uri)[1]}"
     return str(Path(uri).resolve()) if Path(uri).is_dir() else uri
 
 
@@ -132,13 +131,16 @@ def description(dataset: Dataset, outcome: Outcome) -> str:
     for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
         if scores:
             lines.append(f"{rows}: " + ", ".join(f"{name} {spoken(value, 4)}" for name, value in scores.items()))
-    lines += ["", model.about["focus"]] if "focus" in model.about else []
-    lines += ["", f"The prediction grows with the exposure {dataset.exposure[:200]!r}."] if dataset.exposure else []
+    if "focus" in model.about:
+        lines += ["", model.about["focus"]]
+    if dataset.exposure:
+        lines += ["", f"The prediction grows with the exposure {dataset.exposure[:200]!r}."]
     assert outcome.winner.ensemble is not None
     used = outcome.winner.ensemble.members
     lines += ["", f"design: trial {outcome.winner.number}, {spoken(outcome.latency_ms, 2)} ms a row"]
     lines += [f"  {weight:.2f} x {label[:100]}" for label, _, weight in used[:_MOST_MEMBERS]]
-    lines += [f"  and {len(used) - _MOST_MEMBERS} lighter members"] if len(used) > _MOST_MEMBERS else []
+    if len(used) > _MOST_MEMBERS:
+        lines.append(f"  and {len(used) - _MOST_MEMBERS} lighter members")
     lines += ["", "expected columns (any cell may be missing):"]
     room = _LONGEST_DESCRIPTION - len(as_code(lines))
     for at, column in enumerate(model.schema.columns):

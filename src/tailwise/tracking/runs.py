@@ -13,8 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from types import TracebackType
-from typing import Any, Self
+from typing import Any
 
 import mlflow
 import numpy as np
@@ -35,7 +34,7 @@ PARENT = "mlflow.parentRunId"
 _LONGEST_VALUE = 4000  # MLflow cuts values at 6000 characters; the whole of each is in an artifact
 
 
-class Run:
+class Run(contextlib.AbstractContextManager["Run"]):
     """The run that `mlflow run` made, or else a new one, nested `under` another or the caller's active run."""
 
     @before_the_work()
@@ -90,12 +89,7 @@ class Run:
                 "MLFLOW_TRACKING_URI as an absolute path, such as sqlite:////data/mlflow.db."
             ) from None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         status = "FINISHED" if error is None else "FAILED" if isinstance(error, Exception) else "KILLED"
 
         def close() -> None:

@@ -46,10 +46,12 @@ def connect() -> MlflowClient:
     return _Client()
 
 
-def check_registry() -> None:
-    """For a registry that is apart from the tracking store."""
+def connect_with_registry() -> MlflowClient:
+    """As `connect`, and a registry that is apart from the tracking store is reached too."""
+    client = connect()
     if (uri := mlflow.get_registry_uri()) != mlflow.get_tracking_uri() and not uri.startswith("databricks"):
         _reach(uri, "MLFLOW_REGISTRY_URI", lambda at: MlflowClient(None, at).search_registered_models(max_results=1))
+    return client
 
 
 def _reach(uri: str, setting: str, ask: Callable[[str], object]) -> None:
@@ -92,10 +94,10 @@ def download(uri: str, folder: str) -> str:
     """
     check_address(uri, "the model")
     scheme = uri.partition(":")[0]
-    if scheme in ("models", "runs", "mlflow-artifacts"):
-        connect()
     if scheme == "models":
-        check_registry()
+        connect_with_registry()
+    elif scheme in ("runs", "mlflow-artifacts"):
+        connect()
 
     def fetch() -> str:
         try:

@@ -30,7 +30,6 @@ class Notes:
         self._columns = {new if sentence == old else sentence: names for sentence, names in self._columns.items()}
 
     def sentences(self) -> list[str]:
-        """All that was noted."""
         return [
             sentence.replace("{}", listed(list(dict.fromkeys(names))), 1) if names else sentence
             for sentence, names in self._columns.items()
