@@ -99,7 +99,8 @@ def _of_numbers(cases: Numbers) -> list[_Score]:
     for name, answer in cases.answers.items():
         error, leaning = answer - y, cases.focused.get(name, np.nan) - y
         of_model = [weight * error**2, weight * abs(error), rare * error**2, rare * leaning**2, weight * leaning**2]
-        of_model += [] if cases.power is None else [weight * unit_deviance(y, floored(y, answer), cases.power)]
+        if cases.power is not None:
+            of_model.append(weight * unit_deviance(y, floored(y, answer), cases.power))
         terms.append([weight, weight * centred, weight * centred**2, *of_model])
     total, first, second, squared, absolute, sera, sera_at_1, squared_at_1, *deviance = _sums(terms, cases.groups)
     spread, of_squares = second - first**2 / total, ("r2", "rmse", "mse")
@@ -138,10 +139,8 @@ def _of_classes(cases: Classes) -> list[_Score]:
         _Score("Recall", hits / actual),
     ]
     if not cases.focused:
-        return [
-            *scores,
-            _Score("Accuracy", right / total, (), "overall", Criterion("Overall", "accuracy", True, False)),
-        ]
+        criterion = Criterion("Overall", "accuracy", True, False)
+        return [*scores, _Score("Accuracy", right / total, (), "overall", criterion)]
     # A rival answers for accuracy here, which a threshold that was tuned for the rare class does not.
     criterion = Criterion("Overall, by the likeliest class", "accuracy", True, False)
     untuned = _Score("Accuracy of the likeliest class", right_if_likeliest / total, (), "overall", criterion)

@@ -77,9 +77,8 @@ def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], posi
     probabilities = {name: np.zeros((len(y), len(labels))) for name in columns}
     for name, places in columns.items():
         probabilities[name][:, places] = np.column_stack(list(found[name].probabilities.values()))
-    positive = (
-        next((at.positive for at in found.values() if at.positive is not None), None) if positive is None else positive
-    )
+    if positive is None:
+        positive = next((at.positive for at in found.values() if at.positive is not None), None)
     known = len(labels)
     rare = rarest(counts) if positive is None else code(positive)
     if rare >= known:
@@ -115,11 +114,9 @@ def with_objectives(
                 objectives.append(objective)
     if not objectives:
         return cases, objectives, notes
-    first = objectives[0]
+    first: Any = objectives[0]
     if isinstance(cases, Numbers):
-        assert isinstance(first, Objective)
-        return replace(cases, objective=first, power=first.power), objectives, notes
-    assert isinstance(first, ClassObjective)
+        cases = replace(cases, power=first.power)
     return replace(cases, objective=first), objectives, notes
 
 
@@ -145,8 +142,7 @@ def _objective(cases: Cases, metric: Any) -> Objective | ClassObjective:
 def scores_of(cases: Cases, name: str, objectives: Sequence[Objective | ClassObjective] = ()) -> dict[str, float]:
     """By the `objectives` first, and then the usual ones. A score that these rows leave undefined is left out."""
     usual = _of_numbers(cases, name) if isinstance(cases, Numbers) else _of_classes(cases, name)
-    own = {objective.name: score(cases, objective, name) for objective in objectives}
-    own = {at: value for at, value in own.items() if not np.isnan(value)}
+    own = {at.name: value for at in objectives if not np.isnan(value := score(cases, at, name))}
     return own | {at: value for at, value in usual.items() if at not in own}
 
 

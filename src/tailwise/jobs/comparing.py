@@ -31,13 +31,15 @@ class Side:
 
     model: Model
     rows: Dataset
-    answers: tuple[Array, ...]
+    prediction: Array
+    probabilities: Any = None
 
     @classmethod
     def of(cls, model: Model, rows: Dataset) -> "Side":
         if isinstance(model, ClassModel):
-            return cls(model, rows, model.classify(rows.X))
-        return cls(model, rows, (model.answer(rows.X)["prediction"],))
+            probabilities, chosen = model.classify(rows.X)
+            return cls(model, rows, chosen, probabilities)
+        return cls(model, rows, model.answer(rows.X)["prediction"])
 
 
 @dataclass(frozen=True)
@@ -85,20 +87,14 @@ class Comparison:
     def _cases(self, judge: Side) -> Cases:
         """Both models' answers, under the `judge`'s weights and its positive class or relevance."""
         model, rows, sides = judge.model, judge.rows, {"new": self.new, "old": self.old}
-        answers = {name: side.answers[-1] for name, side in sides.items()}
+        answers = {name: side.prediction for name, side in sides.items()}
         if isinstance(model, ClassModel):
-            shares, labels = {name: side.answers[0] for name, side in sides.items()}, list(map(str, model.classes))
-            cases = Classes(rows.y, rows.weight, rows.groups, labels, model.decision.positive, answers, shares)
-            return replace(cases, classes=model.classes)
+            shares, labels = {name: side.probabilities for name, side in sides.items()}, list(map(str, model.classes))
+            positive = model.decision.positive
+            return Classes(rows.y, rows.weight, rows.groups, labels, positive, answers, shares, classes=model.classes)
         known = model.about.get("relevance")
         relevance = Relevance.from_dict(known) if known else Relevance().fit(rows.y)
         return Numbers(rows.y, rows.weight, rows.groups, relevance, answers, exposure=model.exposures(rows.X))
-
-    @property
-    def mean_answers(self) -> tuple[float, float, float]:
-        """Of the version and of the champion, and the mean size of the champion's."""
-        own, other = self.new.answers[0], self.old.answers[0]
-        return float(own.mean()), float(other.mean()), float(np.abs(other).mean())
 
 
 def _as_fitted(options: DataOptions, new: Model, old: Model) -> list[DataOptions]:

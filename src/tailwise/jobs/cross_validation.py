@@ -25,9 +25,8 @@ from tailwise.evaluation.bootstrap import fold_interval
 from tailwise.evaluation.pairing import paired
 from tailwise.files.reading import read_table
 from tailwise.files.table import Table, as_array
-from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import CrossOptions, cross_options, storable
-from tailwise.jobs.preparing import warnings_as_notes
+from tailwise.jobs.preparing import folder_notes, warnings_as_notes
 from tailwise.jobs.results import CrossValidation
 from tailwise.jobs.stopping import Stop
 from tailwise.metrics.objectives import regression_objective
@@ -45,7 +44,6 @@ from tailwise.utils.notes import print_notes
 
 _OF_RANKING = ("spearman", "top_enrichment")
 _TABLES, _CONFIG = ("summary", "scores", "predictions"), "config.yaml"
-_PAIRED = ("model", "plain", "difference")
 _OWN_COLUMNS = ("target", "repeat", "fold", "row", "actual", "prediction", "plain_prediction")
 
 
@@ -83,8 +81,7 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
     notes = list(dict.fromkeys([*(note for dataset in datasets for note in dataset.notes), *notes]))
     notes += folder_notes(given)
     said = len(notes)
-    if verbose:
-        print_notes(notes)
+    print_notes(notes, verbose)
 
     with Stop(), runs.Run(stores.connect(), "cross-validation", given.experiment) as run:
         config = _config(given, table, datasets, notes)
@@ -94,8 +91,7 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
         scores, predictions = [], []
         for dataset, folds in zip(datasets, splits, strict=True):
             for number, (repeat, fold, rows) in enumerate(folds, start=1):
-                if verbose:
-                    print_notes([f"{dataset.target!r}: outer fold {number} of {len(folds)}"])
+                print_notes([f"{dataset.target!r}: outer fold {number} of {len(folds)}"], verbose)
                 place = {"target": dataset.target, "repeat": repeat, "fold": fold}
                 scored, answers = _one_fold(dataset, rows, given, notes)
                 scores += [place | row for row in scored]
@@ -107,8 +103,7 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
             run.id, _summary(by_fold), by_fold, pd.concat(predictions, ignore_index=True), list(dict.fromkeys(notes))
         )
         faults = _keep(found, config, run, output)
-    if verbose:
-        print_notes(found.notes[said:])
+    print_notes(found.notes[said:], verbose)
     found.notes.extend(faults)
     return found, faults
 
@@ -185,9 +180,8 @@ def _one_fold(
     with warnings_as_notes() as warned:
         task, space, budget = set_up(dataset.take(rows[0]), options, start, test=test)
     with workers(task, space, options, *options.disk_cache) as runner:
-        outcome = build_model(
-            task, runner, budget, run_search(task, space, runner, budget, options), options.max_latency
-        )
+        found = run_search(task, space, runner, budget, options)
+        outcome = build_model(task, runner, budget, found, options.max_latency)
     notes += [*warned, *outcome.warnings]
 
     def answers(scored: Scored, focused: bool) -> Any:
@@ -213,9 +207,7 @@ def _one_fold(
         shares = outcome.scores.answers.probabilities
         columns |= {f"probability_{label}": shares[:, at] for at, label in enumerate(classes.tolist())}
     about = {"plain_learner": outcome.plain, "train_rows": len(rows[0]), "test_rows": len(test)}
-    scores = [
-        {"metric": name, **dict(zip(_PAIRED, (a, b, a - b), strict=True)), **about} for name, (a, b) in pairs.items()
-    ]
+    scores = [{"metric": name, "model": a, "plain": b, "difference": a - b, **about} for name, (a, b) in pairs.items()]
     return scores, columns
 
 
@@ -223,10 +215,8 @@ def _summary(scores: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (target, metric), folds in scores.groupby(["target", "metric"], sort=False):
         row, ratio = {"target": target, "metric": metric}, folds["test_rows"].sum() / folds["train_rows"].sum()
-        for name in _PAIRED:
-            row |= dict(
-                zip((name, f"{name}_low", f"{name}_high"), fold_interval(folds[name].to_numpy(), ratio), strict=True)
-            )
+        for name in ("model", "plain", "difference"):
+            row[name], row[f"{name}_low"], row[f"{name}_high"] = fold_interval(folds[name].to_numpy(), ratio)
         rows.append(row)
     return pd.DataFrame(rows)
 

@@ -8,9 +8,8 @@ from tailwise.data.inference.schema import infer_schema
 from tailwise.data.inference.targets import names_several
 from tailwise.data.loading import load_test, make_dataset
 from tailwise.files.reading import read_table
-from tailwise.jobs.folders import folder_notes
 from tailwise.jobs.options import FitOptions, fit_options
-from tailwise.jobs.preparing import review, warm_dataset, warm_designs, warm_model, warnings_as_notes, with_names
+from tailwise.jobs.preparing import folder_notes, review, warm_dataset, warm_model, warnings_as_notes, with_names
 from tailwise.jobs.progress import Progress
 from tailwise.jobs.results import FitResult, FitResults
 from tailwise.jobs.resuming import as_begun, stored_job, stored_result
@@ -87,12 +86,12 @@ def fit_table(
         problem, test = make_problem(dataset, options, options.held_share, test)
         task = make_task(dataset, problem, options, test)
         budget = Budget.of(task, options.seconds, start, publishes=True)
-        space = make_space(task, options, budget, warm_designs(earlier), job and job["space"])
+        designs = [] if earlier is None else earlier.about.get("designs", [])
+        space = make_space(task, options, budget, designs, job and job["space"])
     notes, drift = review(task, space, options, earlier, warned)
     options = with_names(options, task, job)
     notes += folder_notes(options, artifact_folder(str(options.storage)))
-    if verbose:
-        print_notes(notes)
+    print_notes(notes, verbose)
     if under is not None and (result := stored_result(job, task, options)):
         return result
 

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tailwise.data.conform import adopt_schema, hints_for
@@ -15,7 +16,7 @@ from tailwise.ensembles.task import Task
 from tailwise.evaluation.drift import Drift, drift
 from tailwise.files.reading import read_table
 from tailwise.jobs.goal import COLUMNS, inherit, inherited
-from tailwise.jobs.options import FitOptions
+from tailwise.jobs.options import FitOptions, JobOptions
 from tailwise.jobs.resuming import stored_job
 from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.kept import kept_metric
@@ -23,12 +24,12 @@ from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed, locate, suggest
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import ClassModel, Model
-from tailwise.search.presets import Params
 from tailwise.search.setup import setup_notes
 from tailwise.search.space import Space
+from tailwise.utils.checks import why_unwritable
 from tailwise.utils.declare import declarations, flag
 from tailwise.utils.notes import count
-from tailwise.utils.places import model_name, study_storage
+from tailwise.utils.places import CACHE_FOLDER, model_name, study_storage
 
 _FEW_POSITIVES = 10
 _DRIFT_NOTES = {
@@ -42,19 +43,13 @@ _DRIFT_NOTES = {
 def warm_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
     """The model of any warm start, and the options with its goal."""
     earlier, options, declares_inputs = earlier_model(options)
-    return earlier, options if earlier is None else inherit(options, earlier, declares_inputs, _left_unset(options))
-
-
-def _left_unset(options: FitOptions) -> set[str]:
-    """The options that the study began without, if it is one to continue."""
-    if (job := stored_job(options)) is None:
-        return set()
-    begun = job["options"]
-    return {
-        name
-        for name in declarations(FitOptions).keys() - job["objects"]
-        if begun.get(name) in (None, [], getattr(FitOptions, name))
-    }
+    if earlier is None:
+        return None, options
+    unset = []
+    if job := stored_job(options):  # a continued study takes over nothing that it began without
+        plain = declarations(FitOptions).keys() - job["objects"]
+        unset = [name for name in plain if job["options"].get(name) in (None, [], getattr(FitOptions, name))]
+    return earlier, inherit(options, earlier, declares_inputs, unset)
 
 
 def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
@@ -72,20 +67,15 @@ def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
         return saved.open(), replace(options, warm_start=uri), saved.declares_inputs
 
 
-def warm_designs(earlier: Model | None) -> list[Params]:
-    return [] if earlier is None else earlier.about.get("designs", [])
-
-
 def review(
     task: Task, space: Space, options: FitOptions, earlier: Model | None, warned: list[str]
 ) -> tuple[list[str], list[Drift] | None]:
     """The notes to show before the work, and any drift from the rows of the `earlier` model."""
     for estimator in space.own_estimators():  # one that cannot be saved would cost the whole search
         Foreign(estimator, classifies=False).to_saved(options.serialization_format)
-    notes = [
-        *task.dataset.notes,
-        *(f"Test file: {note}" for note in (task.test.notes if options.test is not None and task.test else [])),
-    ]
+    notes = list(task.dataset.notes)
+    if options.test is not None and task.test:
+        notes += [f"Test file: {note}" for note in task.test.notes]
     notes += [*setup_notes(task, options), *warned, *_thin_test_notes(task)]
     found = None
     if earlier is not None:
@@ -106,6 +96,21 @@ def with_names(options: FitOptions, task: Task, job: dict[str, Any] | None) -> F
     return replace(
         options, target=dataset.target, segment=_segments(options, dataset), name=name, study=study, storage=storage
     )
+
+
+def folder_notes(options: JobOptions, study_artifacts: Path | None = None) -> list[str]:
+    """A search needs neither folder, so it is stopped only by a cache that the user named and that cannot be made."""
+    (cache, cap), notes = options.disk_cache, []
+    if cap and (why := why_unwritable(cache, is_folder=True)):
+        if options.cache != CACHE_FOLDER and not cache.is_dir():
+            raise InputError(f"Cannot make the cache {cache}: {why}. Give another --cache, or --cache-size 0 for none.")
+        notes.append(f"The cache {cache} cannot be written ({why}), so no parts are kept for a later search.")
+    if study_artifacts is not None and (why := why_unwritable(study_artifacts, is_folder=True)):
+        notes.append(
+            f"{study_artifacts} cannot be written ({why}), so the dashboard has each trial's weights as an attribute "
+            "but not as a file."
+        )
+    return notes
 
 
 def new_study_name(stem: str) -> str:
@@ -154,17 +159,13 @@ def warm_dataset(data: Any, options: FitOptions, earlier: Model) -> Dataset:
             )
     dataset = make_dataset(adopt_schema(table, options.target, options, earlier.schema, task))
     if isinstance(earlier, ClassModel) and dataset.classes is not None:
-        _check_classes(earlier, dataset.classes.tolist(), options)
+        costs, classes = kept_metric(earlier.about), dataset.classes.tolist()
+        if isinstance(costs, list) and options.metric is costs and classes != earlier.classes:
+            raise InputError(
+                f"The cost matrix of the model of --warm-start is for the classes {listed(earlier.classes)}, and these "
+                f"rows have {listed(classes)}. Give one for these with --metric."
+            )
     return dataset
-
-
-def _check_classes(earlier: ClassModel, classes: list[Any], options: FitOptions) -> None:
-    costs = kept_metric(earlier.about)
-    if isinstance(costs, list) and options.metric is costs and classes != earlier.classes:
-        raise InputError(
-            f"The cost matrix of the model of --warm-start is for the classes {listed(earlier.classes)}, and these "
-            f"rows have {listed(classes)}. Give one for these with --metric."
-        )
 
 
 def _design_notes(earlier: Model, space: Space) -> list[str]:

@@ -1,8 +1,8 @@
 """What a person sees on standard error while a search runs."""
 
+import contextlib
 import sys
 import time
-from typing import Self
 
 from tqdm import tqdm
 
@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 _BAR = "{percentage:3.0f}%|{bar:24}| {desc}"
 
 
-class Progress:
+class Progress(contextlib.AbstractContextManager["Progress"]):
     """A bar with the time left, the trials and the best score. In a log file, a line now and then."""
 
     def __init__(self, task: Task, budget: Budget, trials: int | None, verbose: bool) -> None:
@@ -45,16 +45,15 @@ class Progress:
             spent = now - self._budget.start
             if spent / self._budget.seconds >= done:
                 done, left = min(1.0, spent / self._budget.seconds), max(0.0, self._budget.seconds - spent)
-        words = [stage, *([] if left is None else [f"{left:.0f} s left"]), count(self._trials, "trial")]
-        words += [] if self._best is None else [f"best {self._objective.name} {spoken(self._best, 4)}"]
+        words = stage if left is None else f"{stage}, {left:.0f} s left"
+        words += f", {count(self._trials, 'trial')}"
+        if self._best is not None:
+            words += f", best {self._objective.name} {spoken(self._best, 4)}"
         if self._bar.disable:
-            print(", ".join(words), file=sys.stderr)
+            print(words, file=sys.stderr)
         else:
             self._bar.n = done
-            self._bar.set_description_str(", ".join(words))
-
-    def __enter__(self) -> Self:
-        return self
+            self._bar.set_description_str(words)
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()

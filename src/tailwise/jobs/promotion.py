@@ -216,8 +216,8 @@ def _by_the_champions_goal(decision: Promotion, both: Comparison, rules: Rules) 
     new, old = both.new.model, both.old.model
     change, name = goal.other_goal(new, old), goal.metric_name(old)
     if change and not isinstance(new, ClassModel) and not goal.both_give_the_mean(new, old):
-        own, other, size = both.mean_answers
-        if abs(own - other) > _SAME_SCALE * size:
+        own, other = both.new.prediction.mean(), both.old.prediction.mean()
+        if abs(own - other) > _SAME_SCALE * np.abs(both.old.prediction).mean():
             return decision, f"{change}, and its mean answer is {spoken(own)} against {spoken(other)}; {_FORCE}"
     if not change and decision.figures["metric"] == name:
         return decision, None

@@ -49,8 +49,7 @@ def publish(
     try:
         version = registry.register(run, outcome.model, name, description, packing, crown=not options.promote)
     except Exception as error:  # the search is paid for, whatever has failed
-        if verbose:
-            print_notes(late)
+        print_notes(late, verbose)
         raise save_unregistered(outcome.model, name, description, packing, runner.cache.disk_cache, error) from None
     if interrupted:
         late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
@@ -58,11 +57,13 @@ def publish(
         log.log_outcome(outcome, runner, interrupted)
         if drift is not None:
             run.log(metrics={"drift_findings": len(drift)})
-    try:
-        promotion, outage = _promote(options, budget, run, version, late) if options.promote else None, None
-    except StoreError as error:
-        again = f"tailwise promote {shlex.quote(name)} --version {version.number} --test FILE"
-        promotion, outage = None, StoreError(f"{error} The model is registered as {version.uri}. To go on: {again}")
+    promotion, outage = None, None
+    if options.promote:
+        try:
+            promotion = _promote(options, budget, run, version, late)
+        except StoreError as error:
+            again = f"tailwise promote {shlex.quote(name)} --version {version.number} --test FILE"
+            outage = StoreError(f"{error} The model is registered as {version.uri}. To go on: {again}")
     if promotion is not None and promotion.promoted:
         version = replace(version, aliases=(CHAMPION, *version.aliases))
     with optional("report", late):
@@ -70,8 +71,7 @@ def publish(
         _report(task, traits, runner, outcome, run, version.uri, options, told, drift)
     with optional("run's notes", late):
         run.log_notes(notes + late)
-    if verbose:
-        print_notes(late)
+    print_notes(late, verbose)
     if outage is not None:
         raise outage
     return FitResult(

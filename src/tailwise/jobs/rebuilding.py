@@ -79,8 +79,7 @@ def register(
         )
     notes, drift = review(task, space, settings, earlier, warned)
     settings = with_names(settings, task, record)
-    if verbose:
-        print_notes(notes)
+    print_notes(notes, verbose)
 
     with (
         Stop(),

@@ -34,8 +34,7 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
     study = options.study or new_study_name(stem)
     results: dict[str, FitResult] = {}
     failures: dict[str, str] = {}
-    if verbose:
-        print_notes([f"The targets are {listed(targets, 20)}. To resume, add --study {shlex.quote(study)}"])
+    print_notes([f"The targets are {listed(targets, 20)}. To resume, add --study {shlex.quote(study)}"], verbose)
     with runs.Run(stores.connect(), study, options.experiment) as run:
         with before_the_work():
             run.log(params={"config.target": targets, "config.study": study})
@@ -43,10 +42,9 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
             if stop.is_asked:
                 failures[target] = _NOT_BEGUN
                 continue
-            if verbose:
-                print_notes([f"Target {number} of {len(targets)}: {target!r}"])
-            own = replace(for_target(options, target, targets), target=target)
-            own = replace(own, name=f"{stem}-{_suffix(target)}", study=f"{study}-{_suffix(target)}")
+            print_notes([f"Target {number} of {len(targets)}: {target!r}"], verbose)
+            own, suffix = for_target(options, target, targets), _suffix(target)
+            own = replace(own, target=target, name=f"{stem}-{suffix}", study=f"{study}-{suffix}")
             try:
                 results[target] = cast(FitResult, fit_table(table, own, start, verbose, stop, under=run))
             except InputError as error:
@@ -66,8 +64,7 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
         found = FitResults(run.id, study, results, failures, [])
         with optional("summary", found.notes), run.folder() as folder:
             inert(found.summary)[0].to_csv(folder / "summary.csv", index=False)
-    if verbose:
-        print_notes(found.notes)
+    print_notes(found.notes, verbose)
     return found
 
 

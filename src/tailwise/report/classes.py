@@ -123,20 +123,14 @@ def skill(true: Array, weight: Array | None, members: Mapping[str, Array], share
     return Plot("weight_against_skill", caption, draw, data)
 
 
-def ranks(cases: Classes) -> bool:
-    """Whether curves can be drawn: the model has probabilities, and the rows have both kinds."""
-    sides = np.bincount(cases.y == cases.positive, weights(cases), 2)
-    return subject(cases) in cases.probabilities and bool(sides.all())
-
-
 def errors_section(cases: Classes, threshold: float | None = None, roc_plot: Plot | None = None) -> Section:
     matrix = confusion(cases.y, cases.answers[subject(cases)], len(cases.labels), cases.weight)
     panels: list[Plot | Table] = []
-    if ranks(cases):
+    has_both_sides = np.bincount(cases.y == cases.positive, weights(cases), 2).all()
+    if subject(cases) in cases.probabilities and has_both_sides:
         own = _scores(cases)[subject(cases)]
         roc_plot = roc_plot or roc(cases.y == cases.positive, own, cases.weight, {}, "The ROC curve.")
         panels = [precision_recall(cases), roc_plot, calibration(cases), thresholds(cases, threshold)]
     panels.append(confusion_table("confusion", "Where the rows of each class went.", matrix, cases.labels))
-    return Section(
-        "Where it is right and wrong", f"The positive class is {cases.labels[cases.positive]!r}.", (), panels
-    )
+    text = f"The positive class is {cases.labels[cases.positive]!r}."
+    return Section("Where it is right and wrong", text, panels=panels)

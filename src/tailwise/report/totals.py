@@ -46,15 +46,12 @@ def totals_section(rows: Dataset, expected: Array, scales: Array | None, segment
         f"{gini:z.3f}. The model cannot promise that a price rises or falls with any column."
     )
     shared = by_decile.drop(columns="rows" if exposure else "exposure")
-    panels: list[Plot | Table] = [
-        _lift(by_decile, exposure is not None),
-        Table(
-            "actual_expected_by_decile", "Actual against expected, from the lowest predictions to the highest.", shared
-        ),
-    ]
+    caption = "Actual against expected, from the lowest predictions to the highest."
+    panels: list[Plot | Table] = [_lift(by_decile, bool(exposure)), Table("actual_expected_by_decile", caption, shared)]
     tables = {name: against(codes, labels) for name, codes, labels in _segments(rows, segments)}
     if tables:
-        names = segments or sorted(tables, key=lambda name: -_misfit(tables[name]))
+        misfit = {name: (at["actual"] - at["expected"]).abs().sum() for name, at in tables.items()}
+        names = segments or sorted(tables, key=lambda name: -misfit[name])
         table = pd.concat({name: tables[name] for name in names}, names=["column"]).reset_index(level=0)
         table = table.drop(columns=[] if exposure else ["exposure"])
         panels.append(Table("actual_expected_by_segment", "Actual against expected by segment.", table, broad=True))
@@ -73,10 +70,6 @@ def _against(terms: Array, groups: Array | None, codes: Array, labels: Sequence[
     return pd.DataFrame(table | {"ratio": actual / over, "noise": 2 * np.sqrt(squares) / over})[rows > 0]
 
 
-def _misfit(table: pd.DataFrame) -> float:
-    return float(np.nan_to_num((table["actual"] - table["expected"]).abs().sum()))
-
-
 def _lift(deciles: pd.DataFrame, exposed: bool) -> Plot:
     data = deciles[["actual", "expected"]].div(deciles["exposure"], axis=0).assign(decile=deciles["decile"])
 
@@ -93,12 +86,10 @@ def _lift(deciles: pd.DataFrame, exposed: bool) -> Plot:
 
 def _segments(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array, list[str]]]:
     """For each column: each row's segment, and the segments' labels."""
-    columns = [
-        at for at in zip(rows.schema.columns, rows.schema.starts, strict=False) if isinstance(at[0], Category | Number)
-    ]
-    columns.sort(key=lambda at: not isinstance(at[0], Category))
-    for column, start in [at for at in columns if at[0].name in wanted] or columns[:_MOST_COLUMNS]:
-        cells = rows.X[:, start].copy()
+    starts = dict(zip(rows.schema.names, rows.schema.starts, strict=False))
+    columns = [at for kind in (Category, Number) for at in rows.schema.columns if isinstance(at, kind)]
+    for column in [at for at in columns if at.name in wanted] or columns[:_MOST_COLUMNS]:
+        cells = rows.X[:, starts[column.name]]
         known = cells[~np.isnan(cells)]
         if isinstance(column, Category):
             levels = (*column.levels, "(new levels)")
@@ -106,10 +97,8 @@ def _segments(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array
             common = np.sort(np.argsort(-counts, kind="stable")[: None if wanted else _MOST_LEVELS])
             lookup = np.full(len(counts) + 1, len(common))
             lookup[common] = np.arange(len(common))
-            codes, labels = (
-                lookup[np.nan_to_num(cells).astype(int)],
-                [*(levels[at] for at in common), "(others)"],
-            )
+            codes = lookup[np.nan_to_num(cells).astype(int)]
+            labels = [*(levels[at] for at in common), "(others)"]
         else:
             sample = known[evenly(len(known), 20_000)]
             few = len(values := np.unique(sample)) <= _FEW_VALUES and np.isin(known, values).all()

@@ -13,15 +13,12 @@ from tailwise.utils.wording import spoken
 _SHARES = ("R²", "F1", "Precision", "Recall", "Accuracy")
 
 
-def _figure(score: str, value: float) -> str:
-    return f"{value:z.3f}" if score.startswith(_SHARES) and abs(value) < 10 else spoken(value)
-
-
 def _cell(score: str, value: float, low: float, high: float) -> str:
     if pd.isna(value):
         return ""
-    ends = f" ({_figure(score, low)} to {_figure(score, high)})" if pd.notna(low) else ""
-    return _figure(score, value) + ends
+    is_share = score.startswith(_SHARES)
+    middle, start, end = (f"{at:z.3f}" if is_share and abs(at) < 10 else spoken(at) for at in (value, low, high))
+    return middle if pd.isna(low) else f"{middle} ({start} to {end})"
 
 
 def verdict_section(comparison: Comparison, text: str) -> Section:
@@ -32,10 +29,8 @@ def verdict_section(comparison: Comparison, text: str) -> Section:
     wide.insert(0, "", wide.index)
     whole = pd.concat([scores, comparison.gains.rename(columns={"against": "model"}).assign(score="gain")])
     findings = list(itertools.zip_longest(comparison.gains["verdict"], comparison.sentences, fillvalue=""))
-    table = Table(
-        "scores", "Scores. Here and above, brackets hold 95% bootstrap intervals.", wide, broad=True, whole=whole
-    )
-    return Section("Verdict", text, findings, [table])
+    caption = "Scores. Here and above, brackets hold 95% bootstrap intervals."
+    return Section("Verdict", text, findings, [Table("scores", caption, wide, broad=True, whole=whole)])
 
 
 def errors_section(cases: Cases) -> Section:

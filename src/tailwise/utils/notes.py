@@ -41,6 +41,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"note: {for_caller(note)}", file=sys.stderr)
+def print_notes(notes: Iterable[str], verbose: bool = True) -> None:
+    if verbose:
+        for note in notes:
+            print(f"note: {for_caller(note)}", file=sys.stderr)
