@@ -32,8 +32,8 @@ def assays(client):
 
 def test_each_target_gets_a_model_from_one_reading_and_a_failure_stops_no_other(client, assays, monkeypatch, capsys):
     assays.assign(**{"potency_=flat/x": 1}).to_csv("assays.csv", index=False)
-    reads, read = [], reading._read_file
-    monkeypatch.setattr(reading, "_read_file", lambda *given: reads.append(1) or read(*given))
+    reads, read = [], reading.read_file
+    monkeypatch.setattr(reading, "read_file", lambda *given, whole: reads.append(1) or read(*given, whole=whole))
     assert main(["fit", "assays.csv", "--target", "potency_*", *QUICKLY, "--json"]) == 1
     found = json.loads(capsys.readouterr().out)
     assert (len(reads), list(found["results"])) == (1, ["potency_a", "potency_b"])
