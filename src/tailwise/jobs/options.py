@@ -133,7 +133,7 @@ def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:
 
 def fit_options(given: Mapping[str, Any]) -> FitOptions:
     options = checked_options(FitOptions, given)
-    _check_job(options)
+    _check_target(options)
     if options.test is not None and options.holdout:
         raise InputError("Give --test or --holdout, not both: each is a way to get test rows.")
     if options.held_share >= 1:
@@ -149,12 +149,12 @@ def cross_options(given: Mapping[str, Any]) -> CrossOptions:
     options = checked_options(CrossOptions, given)
     if options.data is None:
         raise InputError("Give a data file, or a --config that names one.")
-    _check_job(options)
+    _check_target(options)
     # A count of trials, unlike a time, replays exactly.
     return replace(options, trials=DEFAULT_OUTER_TRIALS) if options.time is options.trials is None else options
 
 
-def _check_job(options: FitOptions | CrossOptions) -> None:
+def _check_target(options: JobOptions) -> None:
     if not options.targets:
         raise InputError("Name the column to predict with --target.")
 

@@ -1,7 +1,6 @@
 """Log a model and register it."""
 
 import contextlib
-import itertools
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,7 +23,7 @@ from tailwise.tracking import stores
 from tailwise.tracking.aliases import CHALLENGER, CHAMPION, locked
 from tailwise.tracking.flavor import Packing, copy_model, save_model
 from tailwise.tracking.runs import Run
-from tailwise.utils.durable import cause, is_refusal, may_pass, patiently
+from tailwise.utils.durable import cause, create_once, is_refusal, may_pass
 from tailwise.utils.escaping import as_code
 from tailwise.utils.places import redact
 from tailwise.utils.wording import spoken
@@ -88,16 +87,9 @@ def register(
 
 def one_version(client: MlflowClient, name: str, model_id: str, create: Callable[[], ModelVersion]) -> int:
     """The number of the version that `create` makes of a logged model, once, through any short outage."""
-    attempts = itertools.count()
-
-    def attempt() -> int:
-        if next(attempts):  # the last one may have got through, and only its answer been lost
-            for made in client.search_model_versions(f"source_path = 'models:/{model_id}'"):
-                if made.name == name:
-                    return int(made.version)
-        return int(create().version)
-
-    return patiently(attempt)
+    query = f"source_path = 'models:/{model_id}'"
+    made = create_once(create, lambda: [at for at in client.search_model_versions(query) if at.name == name])
+    return int(made.version)
 
 
 def pinned(uri: str) -> str:

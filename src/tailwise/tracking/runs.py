@@ -5,7 +5,6 @@ Everything goes through a client, never MLflow's fluent API: its active run is g
 
 import contextlib
 import getpass
-import itertools
 import json
 import math
 import os
@@ -25,7 +24,7 @@ from tailwise import __version__
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.tracking import links
 from tailwise.tracking.stores import experiment_id
-from tailwise.utils.durable import before_the_work, cause, is_refusal, may_pass, patiently, this_process
+from tailwise.utils.durable import before_the_work, cause, create_once, is_refusal, may_pass, patiently, this_process
 from tailwise.utils.places import redact
 
 STUDY_COPY = "study"
@@ -65,16 +64,13 @@ class Run(contextlib.AbstractContextManager["Run"]):
             self.log(tags=self.tags | unmasked)  # such as the address of the project's repository
 
     def _create(self, name: str, tags: dict[str, str]) -> Any:
-        started, attempts = int(time.time() * 1000), itertools.count()
+        started = int(time.time() * 1000)
 
-        def create() -> Any:
-            if next(attempts):  # the last one may have got through, and only its answer been lost
-                for made in self.client.search_runs([self.experiment_id], f"attributes.start_time = {started}"):
-                    if made.info.run_name == name and made.data.tags.get(PROCESS) == tags[PROCESS]:
-                        return made
-            return self.client.create_run(self.experiment_id, started, tags, name)
+        def find() -> list[Any]:
+            found = self.client.search_runs([self.experiment_id], f"attributes.start_time = {started}")
+            return [run for run in found if run.info.run_name == name and run.data.tags.get(PROCESS) == tags[PROCESS]]
 
-        return patiently(create)
+        return create_once(lambda: self.client.create_run(self.experiment_id, started, tags, name), find)
 
     def _launching_run(self) -> Any:
         if not (run_id := os.environ.get("MLFLOW_RUN_ID")):

@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import functools
 import inspect
+import itertools
 import os
 import re
 import secrets
@@ -136,6 +137,12 @@ def patiently(call: Callable[[], _T], seconds: float | None = None, *, is_first:
             time.sleep(_PAUSE)
     finally:
         _IS_RETRIED.reset(token)
+
+
+def create_once(create: Callable[[], _T], find: Callable[[], list[_T]]) -> _T:
+    """As `patiently`, but a try that failed may have lost only its answer, so the next one looks for its work first."""
+    attempts = itertools.count()
+    return patiently(lambda: made[0] if next(attempts) and (made := find()) else create())
 
 
 def patient(kind: type[_T]) -> type[_T]:
