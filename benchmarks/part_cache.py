@@ -31,7 +31,7 @@ def cpu_seconds(pairings: Iterable[tuple[str, str]]) -> float:
     with running(task.problem, Resources(1)) as runner:
         for regressor, classifier in pairings:
             choices = {"regressor": regressor, "classifier": classifier, "max_bins": 4, "patience": None}
-            design = task.columns.design(space.first | choices)
+            design = task.columns.design(space.choices(choices))
             task.weights.weigh(runner.drive(task.columns.grow(runner, design)).columns, design)
     return time.process_time() - start
 

@@ -175,7 +175,7 @@ def test_autologging_neither_breaks_the_search_nor_logs_its_inner_fits(client):
 def test_the_logged_design_and_seed_rebuild_the_logged_score(monkeypatch, cut_short):
     """https://github.com/microsoft/FLAML/issues/1368"""
     if cut_short:  # as a time limit does, but at the same step on every machine
-        monkeypatch.setattr(Search, "_affordable", lambda self, candidate: candidate.steps_taken < 2)
+        monkeypatch.setattr(Search, "_affordable", lambda self, candidate, cost: candidate.steps_taken < 2)
     X, y = mixed()
     forest = {"name": "grove", "class": "sklearn.ensemble.ExtraTreesRegressor", "params": {"n_estimators": 3}}
     entries = {"ridge": "ridge", "booster": BOOSTER, "grove": forest}
@@ -183,8 +183,8 @@ def test_the_logged_design_and_seed_rebuild_the_logged_score(monkeypatch, cut_sh
     search = AutoRegressor(trials=8, space=space, cv=3, n_jobs=1, random_state=3).fit(X, y)
     *designs, _blend = search.study_.trials
     assert {trial.params["regressor"] for trial in designs} == set(entries)
-    assert {trial.user_attrs["effective_bins"] for trial in designs} == {2 if cut_short else 3}
+    assert {trial.params["max_bins"] for trial in designs} == {2 if cut_short else 3}
     for trial in designs:
-        known = {"regressor": entries[trial.params["regressor"]], "max_bins": trial.user_attrs["effective_bins"]}
+        known = {"regressor": entries[trial.params["regressor"]]}
         rebuilt = clone(BinnedRegressor(**trial.params | known, cv=3, random_state=3))
         assert rebuilt.fit(X, y).scores_["r2"] == trial.value

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pytest
-from runs import all_runs, artifact, assert_in_step, children, trials_of
+from optuna_dashboard import get_note
+from runs import all_runs, artifact, assert_in_step, at_trial, children, trials_of
 from sklearn.linear_model import HuberRegressor
 from sklearn.metrics import r2_score
 from tables import QUICK, QUICK_CLASSES, labelled, rare_class
@@ -21,7 +22,8 @@ from tailwise.jobs.results import fit_result
 from tailwise.parts import disk_cache
 from tailwise.parts.fitting import Fitter
 from tailwise.search import presets
-from tailwise.tracking.study import storage
+from tailwise.tracking import search_log
+from tailwise.tracking.study import copies, storage
 from tailwise.tracking.study.stored import remembered
 
 
@@ -74,7 +76,7 @@ def test_another_search_under_the_name_is_refused_with_the_difference(client):
         ({"metric": "mae"}, "the metric is 'mae' and was 'r2'"),
         ({"seed": 3}, "the seed is 3 and was 0"),
         ({"space": QUICK | {"max_bins": [1]}}, r"space for max_bins is \[1\] and was \[1, 2, 3\]"),
-        ({"extend": {"regressor": [HuberRegressor()]}}, "extend for regressor is .*Huber.* and was not given"),
+        ({"space": QUICK | {"regressor": ["ridge", HuberRegressor()]}}, "space for regressor is .*Huber.* and was"),
         ({"frame": frame[1:]}, "299 rows and had 300"),
         ({"drop": "c"}, "columns 'c' are new, gone"),
         ({"frame": frame.assign(a=frame["a"] + 1)}, "other values"),
@@ -102,6 +104,40 @@ def test_a_kept_study_resumes_under_a_space_with_one_more_axis(client, monkeypat
     for params in new:
         assert params.pop("flavour") == "spiced" or not any(params.items() <= at.items() for at in old)
     assert any(name.startswith("trial_2.") for name in trials[-1].system_attrs["tailwise:columns"])
+
+
+def test_a_study_is_widened_by_a_choice_and_outlasts_a_kill_meanwhile(client, monkeypatch):
+    before = trials_of(first := fit(trials=3))
+    wider = {"space": QUICK | {"discretizer": ["width", *QUICK["discretizer"]]}, "extend": {"regressor": ["lasso"]}}
+
+    def killed(spare, name):
+        optuna.delete_study(study_name=name, storage=spare.storage)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(copies, "_move", killed)
+        fit(**wider)
+    fit(trials=6, **wider)
+    trials = assert_in_step(client, "s")
+    assert [(at.params, at.value, at.user_attrs) for at in trials[:3]] == [
+        (at.params, at.value, at.user_attrs) for at in before
+    ]
+    assert {"lasso", "width"} <= {label for trial in trials[3:] for label in trial.params.values()}
+    assert optuna.get_all_study_names(first.study_storage) == ["s"]
+    study = storage.OpenStudy(storage.open_storage(first.study_storage), "s")
+    assert "--trial 1" in get_note(optuna.Trial(study, study.trial_id(1)))
+
+
+def test_designs_enqueued_in_the_study_run_before_and_during_a_search(client, monkeypatch):
+    study = optuna.create_study(storage="sqlite:///optuna.db", study_name="s", direction="maximize")
+    study.enqueue_trial({"regressor": "booster", "discretizer": "kmeans", "max_bins": 2})
+    study.enqueue_trial({"regressor": "unheard_of"})
+    at_trial(monkeypatch, 0, lambda: study.enqueue_trial({"regressor": "ridge", "max_bins": 1, "focus": 1.0}))
+    fit(trials=14, jobs=1)
+    first, wrong, *later = assert_in_step(client, "s")
+    assert (first.user_attrs["origin"], first.params["discretizer"], first.state.name) == ("user", "kmeans", "COMPLETE")
+    assert "which the space lacks" in wrong.user_attrs["error"]
+    assert [at.params["focus"] for at in later if at.user_attrs["origin"] == "user"] == [1.0]
 
 
 def test_a_study_that_is_being_searched_is_refused_until_it_is_free(client, monkeypatch):
@@ -170,6 +206,15 @@ def test_the_cache_keeps_to_its_cap_and_touches_no_other_file(client):
     assert Path("mine.part").exists()
     assert fit(cache_size=0, study=None).test == result.test
     assert not Path("tailwise-cache").exists()
+
+
+def test_later_trials_keep_brief_meta_features_that_still_give_their_score(client, monkeypatch):
+    monkeypatch.setattr(search_log, "_ROOM", 0)
+    for run in children(client, fit(space=QUICK | {"weighting": ["convex"]}).run_id)[1:-1]:
+        weights, meta = artifact(run, "weights.json"), artifact(run, "meta_features.parquet")
+        assert all(weights.values()) and list(meta)[3:] == list(weights)
+        score = r2_score(meta["target"], meta[list(weights)] @ list(weights.values()))
+        assert score == pytest.approx(run.data.metrics["fitted_r2"], abs=1e-4)
 
 
 def test_a_large_table_has_compact_meta_features_and_top_keeps_only_the_best(client):

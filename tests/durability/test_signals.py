@@ -3,8 +3,10 @@
 import json
 import signal
 import sqlite3
+from collections import Counter
 from pathlib import Path
 
+import optuna
 import psutil
 import pytest
 import yaml
@@ -17,6 +19,12 @@ from tailwise.search.budget import Budget
 
 SPACE = {"regressor": ["ridge", "lightgbm", {"class": "troublesome.Gated"}], "max_bins": [1], "focus": [0]}
 JOB = {"target": "y", "cv": 2, "name": "m", "study": "s", "space": SPACE}
+
+
+def states():
+    return Counter(
+        trial.state.name for trial in optuna.load_study(study_name="s", storage="sqlite:///optuna.db").trials
+    )
 
 
 @pytest.fixture
@@ -34,6 +42,7 @@ def stuck(client):
         started.append(fit)
         until(lambda: fit.poll() is not None or sum(run.info.status == "FINISHED" for run in all_runs(client)) >= 2)
         assert fit.poll() is None, fit.stderr.read()
+        until(lambda: states() == {"COMPLETE": 2, "RUNNING": 1})
         return fit
 
     yield start
@@ -51,7 +60,8 @@ def test_a_signal_registers_the_best_so_far_and_never_promotes_it(client, stuck,
     result = json.loads(out)
     assert (result["interrupted"], result["promoted"], result["aliases"]) == (True, False, ["challenger"])
     assert "interrupted" in result["promotion"]["reason"]
-    assert len(assert_in_step(client, "s")) == result["trials"] == 3
+    assert len(assert_in_step(client, "s")) == result["trials"] == 4
+    assert states() == {"COMPLETE": 3, "PRUNED": 1}
     assert tailwise.mlflow.load_model(result["model_uri"]).score(labelled(seed=1), labelled(seed=1)["y"]) > 0.2
 
 
@@ -84,10 +94,11 @@ def test_after_a_kill_no_worker_lingers_and_the_next_fit_closes_the_runs(client,
     until(lambda: not any(map(lingers, workers)))
     assert "RUNNING" in {run.info.status for run in all_runs(client)}
     tailwise.fit("train.csv", "y", trials=1, jobs=1, name="unrelated")
-    assert len(assert_in_step(client, "s")) == 2
+    assert "RUNNING" not in {run.info.status for run in all_runs(client)}
     Path("shut").unlink()
     assert tailwise.fit("train.csv", config="job.yaml", trials=2, jobs=1).model_uri == "models:/m/1"
-    assert [trial.params["regressor"] for trial in assert_in_step(client, "s")][2:] == ["Gated", "blend"]
+    assert [trial.params["regressor"] for trial in assert_in_step(client, "s")][3:] == ["Gated", "blend"]
+    assert states() == {"COMPLETE": 4, "FAIL": 1}
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux can end a process together with its parent")

@@ -7,13 +7,14 @@ import signal
 from pathlib import Path
 from types import SimpleNamespace
 
+import optuna
 import psutil
 import pytest
 import requests
 from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
-from runs import children, free_port, wait_for
-from tables import QUICK, mixed, rare_class
+from runs import children, free_port, spawn, until, wait_for
+from tables import QUICK, labelled, mixed, rare_class
 
 import tailwise
 
@@ -33,7 +34,7 @@ def searched(tmp_path_factory, enter_store):
         classes = tailwise.fit(X.assign(y=y), "y", trials=1, jobs=1, cv=2, study="classes", name="classes")
         X, y = mixed()
         frame = X.rename(columns={"a": HOSTILE}).assign(**{"<img src=x onerror=alert(2)>": y})
-        numbers = tailwise.fit(frame, frame.columns[-1], trials=4, jobs=1, cv=2, space=QUICK, study="a & b", name="m")
+        numbers = tailwise.fit(frame, frame.columns[-1], trials=14, jobs=1, cv=2, space=QUICK, study="a & b", name="m")
         yield SimpleNamespace(folder=folder, client=MlflowClient(), numbers=numbers, classes=classes)
 
 
@@ -63,7 +64,7 @@ def served(searched):
 
 @pytest.fixture
 def page(request, served):
-    """A page that may reach only our two servers. Links that name the default ports lead to them too."""
+    """A page that may reach only our two servers. The report file's links, with the default ports, lead there too."""
     if CHROMIUM is None:
         pytest.skip("Chromium is not installed")
 
@@ -130,6 +131,7 @@ def test_links_lead_from_the_report_to_the_trial_to_its_run_and_back(searched, s
     expect(back).to_be_visible()
     assert page.url.startswith(served.mlflow)
     assert children(searched.client, result.run_id)[result.winner].info.run_id in page.url
+    assert back.get_attribute("href").startswith(f"{served.optuna}/open?")
     page = follow(page, back)
     expect(page.get_by_text(f"--trial {result.winner}")).to_be_visible()
 
@@ -142,6 +144,29 @@ def test_the_studys_note_leads_to_the_report_inside_mlflow(served, page):
     inside = page.frame_locator("iframe.mlflow-html-iframe")
     expect(inside.get_by_role("heading", name="<img src=x onerror=alert(2)>")).to_be_visible()
     assert inside.locator("img").first.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+
+
+def test_the_dashboard_shows_a_running_trial_and_which_choices_matter(searched, served, page):
+    labelled().to_csv("train.csv", index=False)
+    Path("shut").touch()
+    space = "{regressor: [ridge, lasso, ridge_log, {class: troublesome.Gated}], max_bins: [1], focus: [0]}"
+    flags = ["--target=y", "--cv=2", "--time=900", "--jobs=2", "--study=live", "--space", space]
+    fit = spawn("-m", "tailwise", "fit", "train.csv", *flags)
+    try:
+        until(lambda: fit.poll() is not None or requests.get(f"{served.optuna}/open?study=live", timeout=60).ok)
+        study = optuna.load_study(study_name="live", storage="sqlite:///optuna.db")
+        until(lambda: sorted(trial.state.name for trial in study.trials) == ["COMPLETE"] * 3 + ["RUNNING"])
+        page.goto(f"{served.optuna}/open?study=live")
+        page.goto(page.url + "/trials")
+        expect(page.get_by_text("Running", exact=True).first).to_be_visible()
+    finally:
+        fit.kill()
+        fit.communicate()
+    page.goto(f"{served.optuna}/open?study=a+%26+b")
+    plot = page.locator(".js-plotly-plot", has=page.locator(".barlayer"), has_text="regressor").first
+    expect(plot.locator(".barlayer .point").first).to_be_attached()
+    bars = plot.evaluate("plot => Object.fromEntries(plot.data[0].y.map((axis, at) => [axis, plot.data[0].x[at]]))")
+    assert {"regressor", "max_bins", "discretizer"} <= set(bars) and len(set(bars.values())) > 2
 
 
 def test_the_registry_shows_hostile_columns_as_text(served, page):
@@ -159,7 +184,7 @@ def test_a_run_opens_its_study_on_another_machine(searched, served, tmp_path):
         sortable = {attribute["key"] for attribute in study["union_user_attrs"] if attribute["sortable"]}
         assert {"r2", "sera", "fit_seconds", "effective_bins"} <= sortable
         assert "regressor" in {axis["name"] for axis in study["intersection_search_space"]}
-        assert len(study["trials"][2]["intermediate_values"]) == 3
+        assert max(len(trial["intermediate_values"]) for trial in study["trials"]) > 1
         for trial, run in zip(study["trials"], runs, strict=True):
             assert (
                 f"{served.mlflow}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"

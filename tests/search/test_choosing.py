@@ -16,6 +16,7 @@ from tailwise.evaluation.bootstrap import bootstrap
 from tailwise.runtime.graph import walk
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.search.options import SearchOptions
+from tailwise.search.portfolio import portfolio
 from tailwise.search.trial import Trial
 from tailwise.search.winner import choose
 
@@ -27,7 +28,7 @@ def regression(X, y, **options):
 def test_the_opening_designs_follow_the_tables_shape():
     X, y = skewed()
     tables = {"skewed": (X, y), "even": (X, np.log(y)), "flags": (X > 0, y)}
-    first = {name: [at["regressor"] for at in regression(*table)[1].portfolio()] for name, table in tables.items()}
+    first = {name: [at["regressor"] for at in portfolio(regression(*table)[1])] for name, table in tables.items()}
     assert first["skewed"].index("mlp_ramps_log") < first["skewed"].index("mlp_ramps")
     assert first["even"].index("mlp_ramps") < first["even"].index("mlp_ramps_log")
     assert not any("ramps" in name for name in first["flags"])
@@ -52,7 +53,7 @@ def test_the_quick_booster_opens_where_a_full_one_might_not_end_and_it_would(row
     y, task = (np.arange(rows) % classes, "classification") if classes else (X[:, 0] ** 3, "regression")
     options = SearchOptions(**{"jobs": 2} | limits)
     space = set_up(dataset_from_arrays(X, y, task=task), options)[1]
-    assert space.portfolio()[0][space.learners] == first
+    assert portfolio(space)[0][space.learners] == first
 
 
 @pytest.mark.parametrize(("rows", "cv", "folds"), [(300, None, 5), (8000, None, 3), (8000, 5, 5)])

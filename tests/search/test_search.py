@@ -142,7 +142,7 @@ def test_a_users_regressor_is_never_asked_for_weights_that_it_may_not_take():
 def test_the_paper_preset_keeps_the_papers_settings():
     space = {"regressor": ["paper_ridge"], "classifier": ["paper_knn"]}
     (trial,) = auto(trials=1, preset="paper", space=space).fit(*mixed()).study_.trials
-    assert (trial.params["balancing"], trial.params["clip"], trial.params["max_bins"]) == ("upsample", False, 10)
+    assert (trial.params["balancing"], trial.params["clip"], trial.params["max_bins"]) == ("upsample", False, 4)
     assert trial.user_attrs["effective_bins"] == 4  # 200 training rows, at 50 a bin
 
 

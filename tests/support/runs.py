@@ -18,6 +18,7 @@ import requests
 from tailwise.tracking.recorder import Recorder, _Store
 
 ROOT = Path(__file__).parents[2]
+STATUS = {"COMPLETE": "FINISHED", "FAIL": "FAILED", "PRUNED": "KILLED"}
 
 
 def children(client, run_id):
@@ -100,7 +101,7 @@ def assert_in_step(client, study, storage="sqlite:///optuna.db"):
     assert "RUNNING" not in {run.info.status for run in runs}
     own = [run for run in runs if run.data.tags.get("optuna.study") == study and "optuna.trial" in run.data.tags]
     found = sorted((int(run.data.tags["optuna.trial"]), run.info.status) for run in own)
-    assert found == [(trial.number, "FAILED" if trial.value is None else "FINISHED") for trial in trials]
+    assert found == [(trial.number, STATUS[trial.state.name]) for trial in trials]
     return trials
 
 
@@ -128,6 +129,6 @@ def give_up_on(monkeypatch, name):
 
 def spawn(*arguments, **settings):
     """A Python process that can import the tests' learners."""
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), str(ROOT / "src")])}
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return psutil.Popen([sys.executable, *map(str, arguments)], env=environment, **piped | settings)

@@ -17,13 +17,13 @@ from mlflow.exceptions import MlflowException
 from optuna.storages import BaseStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
-from tailwise.cli.study_server import serving_study
+from tailwise.cli.study_server import relaying_mlflow, serving_study
 from tailwise.runtime.errors import InputError
 from tailwise.tracking import links
 from tailwise.tracking.runs import STUDY_COPY
 from tailwise.tracking.stores import connect
 from tailwise.tracking.study.storage import artifact_folder, open_storage
-from tailwise.utils.places import DASHBOARD_PORT, HOST, check_address, redact, study_storage
+from tailwise.utils.places import DASHBOARD_PORT, HOST, MLFLOW_PORT, check_address, redact, study_storage
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -47,11 +47,16 @@ def run(arguments: argparse.Namespace) -> None:
             _check_free(arguments.mlflow_port, "--mlflow-port")
             connect()  # MLflow's server would make a new database in place, and show a password in its errors
             address = f"http://{HOST}:{arguments.mlflow_port}/"
-            process = stack.enter_context(_serving_mlflow(tracking, arguments.mlflow_port))
+            port = arguments.mlflow_port
+            if (arguments.port, port) != (DASHBOARD_PORT, MLFLOW_PORT):  # which the stored links name
+                with socket.create_server((HOST, 0)) as spare:
+                    port = spare.getsockname()[1]
+                    stack.enter_context(relaying_mlflow(arguments.mlflow_port, port, arguments.port))
+            process = stack.enter_context(_serving_mlflow(tracking, port))
         stack.enter_context(serving_study(storage, artifacts, arguments.port, address))
         print(f"Optuna dashboard: http://{HOST}:{arguments.port}/\nMLflow UI: {address}")
-        if arguments.port != DASHBOARD_PORT:
-            print(f"Links from MLflow to the dashboard name port {DASHBOARD_PORT}; change that in the address bar.")
+        if hosted and arguments.port != DASHBOARD_PORT:
+            print(f"Links from the MLflow server name port {DASHBOARD_PORT}; change that in the address bar.")
         if arguments.run:
             print("This is a copy of the study, so edits to its notes are not kept.")
         print("Press Ctrl-C to stop.", flush=True)

@@ -1,24 +1,27 @@
-"""The Optuna dashboard, with two additions: studies open by name, and links lead to the MLflow UI that is running."""
+"""The Optuna dashboard, where studies also open by name; and links between it and MLflow that follow their ports."""
 
 import contextlib
+import http.client
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from socketserver import ThreadingMixIn
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+from wsgiref.util import is_hop_by_hop
 
 import optuna_dashboard
 from optuna.artifacts import FileSystemArtifactStore
 from optuna.storages import BaseStorage
 
-from tailwise.tracking.links import LOCAL_MLFLOW
+from tailwise.tracking.links import LOCAL_DASHBOARD, LOCAL_MLFLOW
 from tailwise.utils.places import HOST
 
 
 class _Server(ThreadingMixIn, WSGIServer):
-    daemon_threads = True
+    daemon_threads, request_queue_size = True, 64
 
 
 class _Quiet(WSGIRequestHandler):
@@ -52,11 +55,58 @@ class _Application:
         return [b""]
 
 
+class _Relay:
+    """The MLflow UI that runs on `port`, with the addresses in its notes and reports replaced."""
+
+    def __init__(self, port: int, addresses: dict[str, str]) -> None:
+        self._port, self._addresses = port, addresses
+
+    def __call__(self, request: dict[str, Any], respond: Callable[..., Any]) -> Iterator[bytes]:
+        headers = {name[5:].replace("_", "-"): value for name, value in request.items() if name.startswith("HTTP_")}
+        headers |= {"ACCEPT-ENCODING": "identity", "CONTENT-TYPE": request["CONTENT_TYPE"]}
+        path = quote(request["PATH_INFO"], encoding="latin-1") + "?" + request["QUERY_STRING"]
+        body = request["wsgi.input"].read(int(request["CONTENT_LENGTH"] or 0))
+        with contextlib.closing(http.client.HTTPConnection(HOST, self._port)) as server:
+            try:
+                server.request(request["REQUEST_METHOD"], path, body or None, headers)
+                answer = server.getresponse()
+            except OSError:
+                respond("503 Service Unavailable", [("Content-Type", "text/plain"), ("Refresh", "2")])
+                yield b"The MLflow UI is starting."
+                return
+            is_text = answer.headers.get_content_type() in ("application/json", "text/html")
+            kept = [at for at in answer.getheaders() if not is_hop_by_hop(at[0])]
+            respond(
+                f"{answer.status} {answer.reason}",
+                [at for at in kept if not is_text or at[0].lower() != "content-length"],
+            )
+            yield from (
+                [_readdressed(answer.read(), self._addresses)] if is_text else iter(lambda: answer.read(2**16), b"")
+            )
+
+
+def _readdressed(text: bytes, addresses: dict[str, str]) -> bytes:
+    """In one pass, since the two tools may have each other's usual ports."""
+    pattern = "|".join(map(re.escape, addresses)).encode()
+    return re.sub(pattern, lambda found: addresses[found[0].decode()].encode(), text)
+
+
 @contextlib.contextmanager
-def serving_study(storage: BaseStorage, artifacts: Path, port: int, mlflow_url: str) -> Iterator[None]:
-    with make_server(HOST, port, _Application(storage, artifacts, mlflow_url), _Server, _Quiet) as server:
+def _serving(port: int, application: Callable[..., Iterable[bytes]]) -> Iterator[None]:
+    with make_server(HOST, port, application, _Server, _Quiet) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield
         finally:
             server.shutdown()
+
+
+def serving_study(
+    storage: BaseStorage, artifacts: Path, port: int, mlflow_url: str
+) -> contextlib.AbstractContextManager[None]:
+    return _serving(port, _Application(storage, artifacts, mlflow_url))
+
+
+def relaying_mlflow(port: int, from_port: int, dashboard_port: int) -> contextlib.AbstractContextManager[None]:
+    addresses = {LOCAL_DASHBOARD: f"http://{HOST}:{dashboard_port}/", LOCAL_MLFLOW: f"http://{HOST}:{port}/"}
+    return _serving(port, _Relay(from_port, addresses))

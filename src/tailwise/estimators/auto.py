@@ -30,6 +30,8 @@ class _Auto(TableEstimator):
     preset: str = "default"
     space: Any = None
     extend: Any = None
+    sampler: Any = "tpe"
+    enqueue: Any = None
     cv: Any = None
     literal: bool = False
     max_fit_time: float | None = None
@@ -97,6 +99,10 @@ class AutoRegressor(_Auto, TableRegressor):
         The search space to start from.
     space, extend : dict, optional
         Choices by axis, such as `{"regressor": ["ridge", MyRegressor()]}`, that replace the preset's or join them.
+    sampler : {"tpe", "random", "grid"}, "module:factory" or optuna.samplers.BaseSampler
+        What chooses the designs after the opening ones.
+    enqueue : dict or list of dict, optional
+        Designs to try first, such as `{"regressor": "ridge", "max_bins": 4}`.
     cv : int, splitter or iterable of (train, validation) indices
         The validation folds. By default 5, or 3 from 8,000 rows.
     literal : bool
@@ -155,7 +161,9 @@ class AutoClassifier(_Auto, TableClassifier):
         What to optimise, such as "f1", "f2", "mcc" or "average_precision".
     positive : label, optional
         The class that matters. By default, the rarest.
-    time, trials, max_latency, preset, space, extend, cv, literal, max_fit_time, memory, cluster, n_jobs, random_state
+    time, trials, max_latency, preset, space, extend, sampler, enqueue
+        As in `AutoRegressor`.
+    cv, literal, max_fit_time, memory, cluster, n_jobs, random_state
         As in `AutoRegressor`.
 
     Attributes

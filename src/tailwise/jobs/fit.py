@@ -104,7 +104,9 @@ def fit_table(
             stop.budget = budget
             trials = restore_all(records.earlier, task, space, runner, budget, records.unlogged)
             with records.recording(trials) as recorder, Progress(task, budget, options.trials, verbose) as progress:
-                found = run_search(task, space, runner, budget, options, [recorder, progress], trials)
+                found = run_search(
+                    task, space, runner, budget, options, [recorder, progress], trials, records.study.inbox
+                )
                 outcome = build_model(task, runner, budget, found, options.max_latency)
             records.add_outcome(task, options, outcome)
             result = publish(task, space.traits, runner, budget, outcome, records.log, options, notes, drift, verbose)

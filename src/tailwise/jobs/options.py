@@ -184,7 +184,7 @@ def _as_json(value: Any) -> Any:
 
 
 def from_text(name: str, value: Any) -> Any:
-    if name in ("space", "extend") and isinstance(value, str):
+    if name in ("space", "extend", "enqueue") and isinstance(value, str):
         return _parse(yaml.safe_load, value, f"--{name}")
     if name == "metric" and isinstance(value, str) and value.startswith("["):
         return _parse(json.loads, value, "--metric as a cost matrix, such as [[0, 1], [20, 0]]")

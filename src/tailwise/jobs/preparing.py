@@ -171,7 +171,7 @@ def warm_dataset(data: Any, options: FitOptions, earlier: Model) -> Dataset:
 def _design_notes(earlier: Model, space: Space) -> list[str]:
     if "designs" not in earlier.about:
         return ["The model of --warm-start came from no search, so it gives its schema, but no designs and no drift."]
-    outside = sum(not space.holds(params) for params in earlier.about["designs"])
+    outside = sum(space.again(params) is None for params in earlier.about["designs"])
     return [f"This search's space lacks {count(outside, 'design')} of the earlier model."] if outside else []
 
 

@@ -27,6 +27,9 @@ class Progress(contextlib.AbstractContextManager["Progress"]):
         self._began = self._shown = time.monotonic()
         self._bar = tqdm(total=1.0, bar_format=_BAR, disable=None if verbose else True, leave=False)
 
+    def started(self, trial: Trial) -> None:
+        pass
+
     def finished(self, trial: Trial) -> None:
         self._trials += 1
         if trial.value is not None:

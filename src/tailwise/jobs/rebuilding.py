@@ -57,7 +57,7 @@ def register(
     trials = trials_of(stored)
     chosen = _complete(trials, whole_number(trial, "trial", 0))
     options = {name: value for name, value in options.items() if value is not None}
-    if lost := [name for name in record["objects"] if name not in options]:
+    if lost := [name for name in record["objects"] if name not in (*options, "sampler", "enqueue")]:
         raise InputError(
             f"The fit got {listed(lost)} as Python objects, which a study cannot keep. Give the same again: "
             f"tailwise.register({study!r}, {trial}, {lost[0]}=...)."
@@ -105,8 +105,9 @@ def register(
 def _complete(trials: list[Trial], number: int) -> Trial:
     if number >= len(trials):
         raise InputError(f"The study has no trial {number}; its trials are 0 to {len(trials) - 1}.")
-    if trials[number].value is None:
-        raise InputError(f"Trial {number} failed, so choose another. {trials[number].error}")
+    if (chosen := trials[number]).value is None:
+        ending = "failed" if chosen.error else "was pruned" if chosen.pruned else "has not finished"
+        raise InputError(f"Trial {number} {ending}, so choose another. {chosen.error or chosen.pruned or ''}")
     return trials[number]
 
 
@@ -118,5 +119,7 @@ def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> tu
             raise InputError(f"There is no file {path!r}, which the study read. Give its new place with --{name}.")
     if source is None and record["options"]["name"] != MODEL_NAME:
         raise InputError("The study's rows came from memory. Give the same rows again, with data= or --data.")
-    unlimited = replace(fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None)
+    unlimited = replace(
+        fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None, sampler="tpe", enqueue=None
+    )
     return synthetic_claims() if source is None else source, unlimited

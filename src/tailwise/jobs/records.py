@@ -16,7 +16,8 @@ from tailwise.search.trial import Trial, best_first
 from tailwise.tracking import cleanup, links, runs, stores
 from tailwise.tracking.recorder import Recorder
 from tailwise.tracking.search_log import STUDY_ID, SearchLog
-from tailwise.tracking.study.artifacts import copy_study, write_note
+from tailwise.tracking.study.artifacts import write_note
+from tailwise.tracking.study.copies import copy_to_folder
 from tailwise.tracking.study.identity import identity
 from tailwise.tracking.study.storage import artifact_folder, claimed, open_storage
 from tailwise.tracking.study.stored import StoredStudy
@@ -53,11 +54,11 @@ class Records:
         if not recorder.has_study:
             return
         with optional("study's winner or its copy", outcome.warnings):
-            study.study.set_user_attr("winner", outcome.winner.number)
+            study.close(outcome.winner.number)
             if not faults:
                 assert study.artifacts is not None
                 with log.run.folder() as folder:
-                    copy_study(study.study, study.artifacts, folder / runs.STUDY_COPY)
+                    copy_to_folder(study.study, study.artifacts, folder / runs.STUDY_COPY)
                 if recorder.had_faults:  # a request whose answer was lost may have left a second run
                     cleanup.settle(log.run, study.job, outcome.trials, study.run_ids())
         if options.log == "top":

@@ -11,6 +11,7 @@ from tailwise.ensembles.binned.layers import Layer, gate_confusion, is_binned, m
 from tailwise.ensembles.columns import Column, Ensemble
 from tailwise.ensembles.task import Task
 from tailwise.parts.runner import Runner
+from tailwise.report.choices import binning_findings, choice_panels
 from tailwise.report.classes import confusion_table
 from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
 from tailwise.report.page import Section, Table
@@ -46,13 +47,14 @@ def winner_section(winner: Trial, layers: Sequence[Column], runner: Runner, *mor
         cuts = told_apart(mean_edges(column))
         bins = [f"up to {cuts[0]}", *(f"{low} to {high}" for low, high in pairwise(cuts)), f"above {cuts[-1]}"]
         caption = f"Where the gate of “{column.label}” sent the rows of each bin, out of fold."
-        caption += " The bins are of the target per unit of exposure." * (runner.problem.exposure is not None)
+        if runner.problem.exposure is not None:
+            caption += " The bins are of the target per unit of exposure."
         panels.append(confusion_table(f"gate_{number}", caption, gate_confusion(runner, column), bins))
     return Section("What it is made of", text, panels=panels)
 
 
 def search_section(task: Task, trials: Sequence[Trial], winner: Trial) -> Section:
-    objective = task.objective
+    objective, trials = task.objective, sorted((at for at in trials if at.is_finished), key=lambda at: at.ended)
     sign, clock = 1 if objective.greater_is_better else -1, _clock(trials)
     rows = [{"trial": at.number, "seconds": clock[at.number], objective.name: at.value} | at.params for at in trials]
     data = pd.DataFrame(rows).assign(error=[trial.error for trial in trials])
@@ -73,11 +75,12 @@ def search_section(task: Task, trials: Sequence[Trial], winner: Trial) -> Sectio
         axes.legend(loc="best")
 
     panels: list[Plot | Table] = [Plot("trials", "The search over time.", draw, data)]
-    if len(choices := _choices(trials, sign)):
-        caption = "Which choices mattered: the gap between the best trials of the best choice and of the worst."
-        panels.append(Table("choices", caption, choices, ["gap"]))
-    failed = sum(trial.error is not None for trial in trials)
-    return Section("The search", f"{len(trials)} trials, of which {failed or 'none'} failed.", panels=panels)
+    failed, pruned = (sum(getattr(trial, end) is not None for trial in trials) for end in ("error", "pruned"))
+    text = f"{len(trials)} trials, of which {failed or 'none'} failed" + (
+        f" and {pruned} were pruned." if pruned else "."
+    )
+    findings = binning_findings(task, trials, winner)
+    return Section("The search", text, findings, [*panels, *choice_panels(task, trials)])
 
 
 def _clock(trials: Sequence[Trial]) -> dict[int, float]:
@@ -86,19 +89,3 @@ def _clock(trials: Sequence[Trial]) -> dict[int, float]:
     began = np.minimum.accumulate([trial.started for trial in reversed(trials)])[::-1]
     spans = (ends - np.maximum(began, np.r_[0, ends[:-1]])).clip(0)
     return dict(zip((trial.number for trial in trials), np.cumsum(spans).tolist(), strict=True))
-
-
-def _choices(trials: Sequence[Trial], sign: int) -> pd.DataFrame:
-    best: dict[str, dict[str, float]] = {}
-    for trial in trials:
-        if trial.value is not None and trial.params and not trial.params.get("focus"):
-            for axis in trial.params:
-                by_choice, choice = best.setdefault(axis, {}), str(trial.params[axis])
-                by_choice[choice] = max(by_choice.get(choice, -np.inf), sign * trial.value)
-    rows = []
-    for axis, by_choice in sorted(best.items()):
-        first, *others = sorted(by_choice, key=by_choice.__getitem__, reverse=True)
-        if others:
-            rows.append((axis, len(by_choice), first, others[-1], by_choice[first] - by_choice[others[-1]]))
-    table = pd.DataFrame(rows, columns=["axis", "tried", "best", "worst", "gap"])
-    return table.sort_values("gap", ascending=False)

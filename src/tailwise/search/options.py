@@ -63,6 +63,10 @@ class SearchOptions(Options):
     preset: str = option("default", "the search space to start from", choices=("default", "paper"))
     space: Any = option(None, "choices that replace the preset's, as YAML", kind=object, metavar="YAML")
     extend: Any = option(None, "choices to add to the preset's, as YAML", kind=object, metavar="YAML")
+    sampler: Any = option(
+        "tpe", "what chooses designs: tpe, random, grid, or module:factory for your own", kind=object, metavar="NAME"
+    )
+    enqueue: Any = option(None, "designs to try first, as YAML", kind=object, metavar="YAML")
 
     @property
     def seconds(self) -> float | None:

@@ -1,17 +1,21 @@
 """The built-in search spaces, and the designs that each search tries first.
 
 Axes are asked in the order in which they are listed. The first choice on each is its default: what a trial is taken
-to have had if it was stored before the axis existed.
+to have had if it was stored before the axis existed. A learner's setting is a `Range`, listed right after `regressor`,
+with a rule in `when` that names the regressors which take it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tailwise.search.axes import Choices
 from tailwise.search.traits import QUICK, TableTraits
 
 Params = dict[str, Any]
 GLM = "tweedie_glm"
+BINS = "max_bins"
+SHARED: tuple[str, ...] = ()  # the classifiers that are fitted once, for all discretizers, bins and balancing
 
 
 @dataclass(frozen=True)
@@ -19,17 +23,19 @@ class Presets:
     """`learners` is the axis of plain learners.
 
     Given the earlier answers, `when` says whether an axis plays a part, and `only` which of its choices are open.
+    `rules` tells a user as much. With a `shared` classifier, a design needs no parts but its gate and its regressor.
     """
 
-    spaces: Mapping[str, Mapping[str, Sequence[Any]]]
+    spaces: Mapping[str, Mapping[str, Choices]]
     portfolio: Callable[[TableTraits], Sequence[Params]]
     when: Mapping[str, Callable[[Params], bool]]
     only: Mapping[str, Callable[[Params, list[Any]], list[Any]]]
     learners: str
-    plain: Params
+    rules: str
+    shared: Sequence[str] = ()
 
 
-_BINNED: dict[str, list[Any]] = {
+_BINNED: dict[str, Choices] = {
     "regressor": [
         *("ridge", "lasso", "random_forest", "extra_trees", "lightgbm", "xgboost", "kernel", "mlp"),
         *("lightgbm_extra", "lightgbm_shallow", "lightgbm_tweedie", "kernel_axes"),
@@ -52,7 +58,7 @@ _BINNED: dict[str, list[Any]] = {
     "patience": [2],
 }
 
-_BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
+_BINNED_PAPER: dict[str, Choices] = _BINNED | {
     "regressor": ["paper_ridge", "paper_lasso", "paper_xgboost", "paper_random_forest"],
     "max_bins": [10],
     "discretizer": ["frequency", "kmeans"],
@@ -69,7 +75,19 @@ _BINNED_PAPER: dict[str, list[Any]] = _BINNED | {
 
 
 def _is_binned(at: Params) -> bool:
-    return at["max_bins"] > 1
+    return at[BINS] > 1
+
+
+def _is_shared(at: Params) -> bool:
+    return at.get("classifier") in SHARED
+
+
+def _has_own_gates(at: Params) -> bool:
+    return _is_binned(at) and not _is_shared(at)
+
+
+def _balancings(at: Params, listed: list[Any]) -> list[Any]:
+    return [name for name in listed if not _is_shared(at) or name in (None, "none", "class_weight")]
 
 
 def _focuses(at: Params, listed: list[Any]) -> list[Any]:
@@ -77,9 +95,12 @@ def _focuses(at: Params, listed: list[Any]) -> list[Any]:
     return listed if not _is_binned(at) and at["regressor"] in _BINNED["regressor"] else listed[:1]
 
 
-_BINNED_WHEN = dict.fromkeys(
-    ("discretizer", "classifier", "balancing", "gate", "weighting", "min_bin_rows", "patience"), _is_binned
-) | {"correction": lambda at: at.get("balancing") not in ("none", None)}
+_BINNED_WHEN: dict[str, Callable[[Params], bool]] = {
+    **dict.fromkeys(("discretizer", "classifier", "balancing", "weighting", "min_bin_rows"), _is_binned),
+    **dict.fromkeys(("gate", "patience"), _has_own_gates),
+    "correction": lambda at: _has_own_gates(at) and at["balancing"] not in ("none", None),
+    "resampler": lambda at: not _is_shared(at),
+}
 
 
 def _plain(regressor: str, **more: Any) -> Params:
@@ -146,9 +167,10 @@ REGRESSION = Presets(
     {"default": _BINNED, "paper": _BINNED_PAPER},
     _for_numbers,
     _BINNED_WHEN,
-    {"focus": _focuses},
+    {"focus": _focuses, "balancing": _balancings},
     "regressor",
-    {"max_bins": 1},
+    "A shared gate takes only the balancing none or class_weight, and no gate, correction, patience or resampler.",
+    SHARED,
 )
 
 _EVOLVED: dict[str, list[Any]] = {
@@ -193,7 +215,7 @@ CLASSIFICATION = Presets(
     _EVOLVED_WHEN,
     {},
     "pool",
-    {},
+    "A level needs a balancing, and thinning a weighting that it can thin.",
 )
 
 PRESETS = {"regression": REGRESSION, "classification": CLASSIFICATION}

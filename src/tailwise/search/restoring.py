@@ -10,7 +10,7 @@ from tailwise.parts.part import PartError
 from tailwise.parts.runner import Runner, StopGrowing
 from tailwise.search.budget import Budget
 from tailwise.search.space import Space
-from tailwise.search.trial import Trial, best_first
+from tailwise.search.trial import Trial, best_first, leading
 
 _WEIGHED = 3  # the best trials may be the model; the others only lend their columns to the blend
 _MOST_OF_THE_TIME = 0.5
@@ -37,15 +37,17 @@ def restored(
 def restore_all(
     trials: Sequence[Trial], task: Task, space: Space, runner: Runner, budget: Budget, in_full: Collection[int]
 ) -> list[Trial]:
-    """Best first, for as long as the budget allows. Those numbered `in_full` get their ensembles too."""
+    """The leading ones, best first, while the budget allows. Those numbered `in_full` get their ensembles too."""
     spare = (1 - _MOST_OF_THE_TIME) * budget.left_to_search()
     found, weighed = {}, 0
 
     def left() -> float:
         return budget.left_to_search() - (spare if weighed and math.isfinite(spare) else 0)
 
-    for trial in best_first(trials, task.objective.greater_is_better):
-        if trial.is_scored_design or trial.number in in_full:
+    ranked = best_first(trials, task.objective.greater_is_better)
+    wanted = {trial.number for trial in leading(ranked)}.union(in_full)
+    for trial in ranked:
+        if trial.number in wanted:
             with contextlib.suppress(PartError, StopGrowing):
                 weigh = weighed < _WEIGHED or trial.number in in_full
                 found[trial.number] = restored(trial, task, space, runner, weigh, left)

@@ -20,7 +20,9 @@ from tailwise.parts.runner import Patience, Runner
 from tailwise.runtime.errors import InputError
 from tailwise.search.budget import Budget
 from tailwise.search.options import SearchOptions
+from tailwise.search.portfolio import enqueued
 from tailwise.search.presets import PRESETS, Params
+from tailwise.search.samplers import make_sampler
 from tailwise.search.space import Space
 from tailwise.search.traits import TableTraits
 
@@ -81,6 +83,8 @@ def make_space(
     space = Space(PRESETS[task.dataset.task], options.preset, options.space, options.extend, traits, warm, kept)
     for choices in space.samples():
         task.columns.design(choices)
+    enqueued(space, options.enqueue)
+    make_sampler(options.sampler, 0)
     return space
 
 

@@ -1,27 +1,29 @@
 """A search space: a preset, narrowed or extended by the user."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.distributions import BaseDistribution
 
-from tailwise.components.discretizers import as_discretizer
-from tailwise.components.entries import described
-from tailwise.components.learners import as_learner
 from tailwise.components.training import Learner
-from tailwise.parts.encoded import NamedResampler
 from tailwise.runtime.errors import InputError
-from tailwise.search.presets import Params, Presets
+from tailwise.search.axes import LEARNER_AXES, Choices, Labeller, Range, distribution
+from tailwise.search.presets import BINS, Params, Presets
 from tailwise.search.traits import TableTraits
-from tailwise.utils.checks import one_of
+from tailwise.utils.checks import one_of, whole_number
 
-_LEARNER_AXES = {"regressor": False, "classifier": True, "pool": True}  # and whether each classifies
+PAIRS = "pairs"
+_PAIRED = ("classifier", "regressor")
 
 
 class Space:
-    """Each axis maps labels, which Optuna and MLflow see, to what the label stands for."""
+    """A design is a label for each axis that plays a part in it. `axes` holds the labels, or a `Range`.
+
+    `listed` are the labels that the user has named, and `pairs` any that must go together.
+    """
 
     def __init__(
         self,
@@ -33,143 +35,176 @@ class Space:
         warm: Sequence[Params] = (),
         kept: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
-        """`warm` designs are tried before all others. `kept` are the choices that a stored study began with."""
-        self._presets, self.traits = presets, traits
-        self._named: dict[tuple[bool, str], Any] = {}
-        listed = dict(presets.spaces[one_of(presets.spaces, preset, "preset")])
-        self.learners = presets.learners
-        self.warm = warm
-        self._built_in = dict(listed)
-        listed |= _by_axis(narrow, listed, "space")
-        for axis, more in _by_axis(extend, listed, "extend").items():
-            listed[axis] = [*listed[axis], *more]
-        self.axes: dict[str, dict[Any, Any]] = {
-            axis: dict(self._labelled(axis, entry) for entry in entries) for axis, entries in listed.items()
+        """`warm` designs are tried before all others. `kept` are the choices that a stored study has had so far."""
+        self.presets, self.traits, self.warm, self.learners = presets, traits, warm, presets.learners
+        built_in, label = presets.spaces[one_of(presets.spaces, preset, "preset")], Labeller()
+        self.settings = {axis: at for axis, at in built_in.items() if isinstance(at, Range)}
+        self._defaults = {
+            axis: label(axis, at.default if isinstance(at, Range) else at[0]) for axis, at in built_in.items()
         }
-        for axis, labels in (kept or {}).items():  # Optuna does not let an axis's choices change
-            if all(label in self.axes.get(axis, ()) for label in labels):
-                self.axes[axis] = {label: self.axes[axis][label] for label in labels}
+        narrow = _by_axis(narrow, [*built_in, *([PAIRS] if BINS in built_in else [])], "space")
+        extend = _by_axis(extend, [axis for axis in built_in if axis not in self.settings], "extend")
+        pairs = _pairs(narrow.pop(PAIRS, []), [*narrow, *extend])
+        narrow |= {axis: [pair[axis] for pair in pairs] for axis in _PAIRED if pairs}
+        self.axes: dict[str, Choices] = {}
+        self.listed: dict[str, list[Any]] = {}
+        self._meanings: dict[str, dict[Any, Any]] = {axis: {} for axis in built_in}
+        for axis, usual in built_in.items():
+            if isinstance(usual, Range):
+                self.axes[axis] = choices = usual.narrowed(axis, narrow[axis]) if axis in narrow else usual
+                self.listed[axis] = [] if isinstance(choices, Range) else choices
+                continue
+            named = dict(label(axis, entry) for entry in [*narrow.get(axis, []), *extend.get(axis, [])])
+            offered = {} if axis in narrow else dict(label(axis, entry) for entry in usual)
+            before = [at for at in (kept or {}).get(axis, offered) if at in offered or at in named]
+            self._meanings[axis], self.listed[axis] = offered | named, list(named)
+            self.axes[axis] = list(dict.fromkeys([*before, *named]))
+        self.pairs = [{axis: label(axis, entry)[0] for axis, entry in pair.items()} for pair in pairs]
+        self._among = [self.pairs] if pairs else []
+        self.bins = [whole_number(count, BINS, 1) for count in self.axes.get(BINS, [])]
+        self._check_for_designs()
 
     @property
     def labels(self) -> dict[str, list[Any]]:
-        return {axis: list(choices) for axis, choices in self.axes.items()}
-
-    @property
-    def first(self) -> Params:
-        return {axis: next(iter(choices)) for axis, choices in self.axes.items()}
+        return {axis: [at.low, at.high] if isinstance(at, Range) else at for axis, at in self.axes.items()}
 
     def choices(self, params: Params) -> dict[str, Any]:
-        """What a design's labels stand for, on every axis."""
-        return {axis: self.axes[axis].get(label, label) for axis, label in (self.first | params).items()}
-
-    def suggest(self, trial: optuna.Trial) -> Params:
-        """Ask the trial for the axes that play a part."""
-        params: Params = {}
-        for axis in self.axes:
-            if labels := self._open(axis, params):
-                name, asked = self._name(axis, labels), distribution(labels)
-                if isinstance(asked, IntDistribution):
-                    params[axis] = trial.suggest_int(name, asked.low, asked.high)
-                else:
-                    params[axis] = trial.suggest_categorical(name, labels)
-        return params
-
-    def answers(self, params: Params) -> Params:
-        """A design under the names by which `suggest` asks for it."""
-        return {self._name(axis, self._open(axis, params)): label for axis, label in params.items()}
-
-    def designs(self, fixed: Params, params: Params | None = None, at: int = 0) -> Iterator[Params]:
-        """All that have the `fixed` choices, where these play a part. Each axis gives its first choice first."""
-        params = params or {}
-        if at == len(self.axes):
-            yield params
-        elif not (labels := self._open(axis := list(self.axes)[at], params)):
-            yield from self.designs(fixed, params, at + 1)
-        else:
-            for label in labels:
-                if fixed.get(axis, label) == label:
-                    yield from self.designs(fixed, params | {axis: label}, at + 1)
-
-    def recalled(self, stored: Params) -> Params:
-        """A stored design, with the default of any axis that it lacks, and without those that played no part."""
-        params: Params = {}
-        for axis in self.axes:
-            if self._open(axis, params):
-                params[axis] = stored.get(axis, self._labelled(axis, self._built_in[axis][0])[0])
-        return params
-
-    def portfolio(self) -> list[Params]:
-        """The preset's opening designs that lie in this space, and each of the user's learners by itself."""
-        presets = self._presets
-        own = [label for label in self.axes[presets.learners] if label not in self._built_in[presets.learners]]
-        alone = [presets.plain | {presets.learners: label} for label in own]
-        usual = presets.portfolio(self.traits)
-        inside = [at for wanted in [*self.warm, *usual[:2], *alone, *usual[2:]] if (at := self.complete(wanted))]
-        return [at for number, at in enumerate(inside) if at not in inside[:number]] or [next(self.designs({}))]
-
-    def complete(self, partial: Params) -> Params | None:
-        """The first design that has these choices, if the space holds one."""
-        return next(self.designs(partial), None) if self.holds(partial) else None
+        """What a design's labels stand for, and the default of each axis that plays no part."""
+        meant = {axis: self._meanings[axis].get(label, label) for axis, label in params.items()}
+        return {axis: default for axis, (_, default) in self._defaults.items()} | meant
 
     def samples(self) -> list[dict[str, Any]]:
         """Designs that between them hold every choice, so that all can be checked before the search."""
         return [self.choices({axis: label}) for axis in self.axes for label in self.axes[axis]]
 
-    def holds(self, params: Params) -> bool:
-        return all(label in self.axes.get(axis, ()) for axis, label in params.items())
-
     def own_estimators(self) -> list[Any]:
-        entries = [entry for axis in _LEARNER_AXES for entry in self.axes.get(axis, {}).values()]
+        entries = [entry for axis in LEARNER_AXES for entry in self._meanings.get(axis, {}).values()]
         learners = [at for entry in entries for at in (entry if isinstance(entry, list) else [entry])]
         return [at.estimator for at in learners if isinstance(at, Learner) and at.estimator is not None]
 
-    def _open(self, axis: str, params: Params) -> list[Any]:
-        """The choices that the earlier answers leave; none where the axis plays no part."""
-        when, only, labels = self._presets.when.get(axis), self._presets.only.get(axis), list(self.axes[axis])
-        return [] if when and not when(params) else only(params, labels) if only else labels
+    def within(self, among: Sequence[Params]) -> "Space":
+        """The designs that agree with one of these."""
+        part = copy.copy(self)
+        part._among = [*self._among, list(among)]
+        return part
 
-    def _name(self, axis: str, labels: list[Any]) -> str:
+    def binned(self) -> "Space":
+        return self.within([{BINS: count} for count in self.bins if count > 1])
+
+    def suggest(self, trial: optuna.Trial) -> Params | None:
+        """Ask the trial for the axes that play a part. None if its answers leave no choice on a later axis."""
+        params: Params = {}
+        for axis in self.axes:
+            match self._open(axis, params):
+                case None:
+                    continue
+                case []:
+                    return None
+                case [only]:
+                    params[axis] = only
+                case choices:
+                    params[axis] = _ask(trial, self._name(axis, choices), distribution(choices))
+        return params
+
+    def questions(self, params: Params) -> dict[str, tuple[Any, BaseDistribution]] | None:
+        """What `suggest` asks on its way to a design, by name, with the answers. None if it cannot get there."""
+        asked, before = {}, Params()
+        for axis in self.axes:
+            if (choices := self._open(axis, before)) is not None:
+                if axis not in params or params[axis] not in choices:
+                    return None
+                before[axis] = params[axis]
+                if choices != [params[axis]]:
+                    asked[self._name(axis, choices)] = params[axis], distribution(choices)
+        return asked
+
+    def designs(self, fixed: Params, strict: bool = False, ahead: Mapping[str, Any] | None = None) -> Iterator[Params]:
+        """All that have the `fixed` choices, or, unless `strict`, in which their axes play no part.
+
+        On each axis, the choices that are in `ahead` come first.
+        """
+        axes = list(self.axes)
+
+        def after(params: Params, at: int) -> Iterator[Params]:
+            if at == len(axes):
+                yield params
+            elif (choices := self._open(axis := axes[at], params)) is None:
+                yield from () if strict and axis in fixed else after(params, at + 1)
+            elif axis in fixed:
+                offered = [fixed[axis]] if isinstance(choices, Range) and fixed[axis] in choices else choices
+                for label in (label for label in offered if label == fixed[axis]):
+                    yield from after(params | {axis: label}, at + 1)
+            else:
+                for label in sorted(choices, key=lambda label: label not in (ahead or {}).get(axis, ())):
+                    yield from after(params | {axis: label}, at + 1)
+
+        return after({}, 0)
+
+    def complete(self, partial: Params) -> Params | None:
+        """The first design that has these choices. A classifier with no number of bins calls for a binned one."""
+        if not partial.keys() <= self.axes.keys():
+            return None
+        return next(self.designs(partial, strict=BINS in self.axes and BINS not in partial), None)
+
+    def recalled(self, stored: Params) -> Params:
+        """A stored design, with the default of any axis that it lacks, and without those that played no part."""
+        params: Params = {}
+        for axis, (default, _) in self._defaults.items():
+            if axis not in self.presets.when or self.presets.when[axis](params):
+                params[axis] = stored.get(axis, default)
+        return params
+
+    def reached(self, params: Params, bins: int) -> Params:
+        """What is left of a design that got no further than this many bins."""
+        left = self.recalled(params | {BINS: bins})
+        return {axis: label for axis, label in left.items() if axis == BINS or label in self.axes[axis]}
+
+    def again(self, stored: Params) -> Params | None:
+        """The design to ask for, to have a stored one again. That holds the bins that it reached, and not its limit."""
+        params = self.recalled(stored)
+        if (reached := params.get(BINS, 1)) > 1:
+            params[BINS] = min((count for count in self.bins if count >= reached), default=reached)
+        return self.complete(params)
+
+    def stored_choices(self) -> dict[str, Choices]:
+        """All that a trial may hold on each axis."""
+        found = dict(self.axes)
+        for axis, usual in self.settings.items():
+            found[axis] = replace(usual, low=min(usual.low, *found[axis]), high=max(usual.high, *found[axis]))
+        return found | ({BINS: Range(1, max(self.bins), 1)} if self.bins else {})
+
+    def _open(self, axis: str, params: Params) -> Choices | None:
+        """The choices that the earlier answers leave, or None where the axis plays no part."""
+        when, only, choices = self.presets.when.get(axis), self.presets.only.get(axis), self.axes[axis]
+        if when and not when(params):
+            return None
+        choices = only(params, list(choices)) if only else choices
+        for among in self._among:
+            if not among or any(axis in at for at in among):
+                agreeing = [at for at in among if all(params.get(key, label) == label for key, label in at.items())]
+                if all(axis in at for at in agreeing):
+                    wanted = {at[axis] for at in agreeing}
+                    choices = [at for at in (sorted(wanted) if isinstance(choices, Range) else choices) if at in wanted]
+        return choices
+
+    def _name(self, axis: str, choices: Choices) -> str:
         """Optuna lets one name have only one list of choices."""
-        return axis if len(labels) == len(self.axes[axis]) else f"{axis} of {labels}"
+        return axis if choices == self.axes[axis] else f"{axis} of {choices}"
 
-    def _labelled(self, axis: str, entry: Any) -> tuple[Any, Any]:
-        if entry is None or isinstance(entry, str | int | float):
-            return entry, entry
-        if axis == "pool" and isinstance(entry, list | tuple):
-            members = [self._labelled(axis, member) for member in entry]
-            return "+".join(label for label, _ in members), [member for _, member in members]
-        if axis in _LEARNER_AXES:
-            learner = as_learner(entry, classifies=_LEARNER_AXES[axis])
-            label = self._unique(_LEARNER_AXES[axis], learner.name, entry)
-            return label, replace(learner, name=label)
-        if axis == "discretizer":
-            discretizer = as_discretizer(entry)
-            return discretizer.name, discretizer
-        if axis == "resampler":
-            name, sampler = described(entry)
-            if not hasattr(sampler, "resample_arrays"):
-                raise InputError(f"A resampler is a name or a class from tailwise.resampling; got {entry!r}.")
-            name = self._unique(False, name or type(sampler).__name__, entry)
-            return name, NamedResampler(name, sampler)
-        return " ".join(map(str, entry)) if isinstance(entry, list | tuple) else str(entry), entry
-
-    def _unique(self, classifies: bool, name: str, entry: Any) -> str:
-        """Parts are cached by name, so two different entries must not share one."""
-        taken, count = name, 1
-        while self._named.setdefault((classifies, taken), entry) != entry:
-            count += 1
-            taken = f"{name}_{count}"
-        return taken
+    def _check_for_designs(self) -> None:
+        if next((self.binned() if max(self.bins, default=1) > 1 else self).designs({}), None) is None:
+            lists = "; ".join(f"{axis} {labels}" for axis, labels in self.listed.items() if labels)
+            raise InputError(f"These choices leave no design: {lists}. {self.presets.rules}")
 
 
-def distribution(labels: list[Any]) -> BaseDistribution:
-    whole = sorted(label for label in labels if type(label) is int)
-    if len(whole) == len(labels) == whole[-1] - whole[0] + 1:
-        return IntDistribution(whole[0], whole[-1])
-    return CategoricalDistribution(labels)
+def _ask(trial: optuna.Trial, name: str, asked: Any) -> Any:
+    if isinstance(asked, optuna.distributions.CategoricalDistribution):
+        return trial.suggest_categorical(name, asked.choices)
+    suggest = trial.suggest_int if isinstance(asked, optuna.distributions.IntDistribution) else trial.suggest_float
+    return suggest(name, asked.low, asked.high, log=asked.log)
 
 
-def _by_axis(given: Any, axes: Mapping[str, Any], option: str) -> dict[str, list[Any]]:
+def _by_axis(given: Any, axes: Sequence[str], option: str) -> dict[str, list[Any]]:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
@@ -181,3 +216,15 @@ def _by_axis(given: Any, axes: Mapping[str, Any], option: str) -> dict[str, list
         if not listed[axis]:
             raise InputError(f"{option} gives no choice for {axis}. List at least one, or leave the axis out.")
     return listed
+
+
+def _pairs(entries: list[Any], other_axes: Sequence[str]) -> list[Params]:
+    if entries and (clashing := [axis for axis in _PAIRED if axis in other_axes]):
+        raise InputError(f"pairs names every {clashing[0]}, so leave that axis out of space and extend.")
+    pairs = [
+        dict(zip(_PAIRED, at, strict=True)) if isinstance(at, list | tuple) and len(at) == 2 else at for at in entries
+    ]
+    for pair in pairs:
+        if not isinstance(pair, Mapping) or pair.keys() != set(_PAIRED):
+            raise InputError(f"pairs lists a classifier and a regressor each, as in [[logistic, ridge]]; got {pair!r}.")
+    return pairs

@@ -28,7 +28,7 @@ def settle(run: Run, job: Mapping[str, Any], trials: Sequence[Trial], run_ids: M
     `job` is the study's, and `run_ids` are the runs that its trials name. The caller has claimed the study.
     """
     found = _search(run, job["experiments"], f"tags.`{STUDY_ID}` = '{job['id']}'", ViewType.ALL)
-    without, named = set(range(len(trials))), set(run_ids.values())
+    without, named = {trial.number for trial in trials if trial.is_finished}, set(run_ids.values())
     for info, tags in sorted(((at.info, at.data.tags) for at in found), key=lambda at: at[0].run_id not in named):
         number = int(tags.get(TRIAL, -1))
         whole = info.run_id in named or info.status in ("FINISHED", "FAILED")

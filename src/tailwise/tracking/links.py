@@ -7,6 +7,7 @@ import mlflow
 from tailwise.utils.places import DASHBOARD_PORT, HOST, MLFLOW_PORT
 
 LOCAL_MLFLOW = f"http://{HOST}:{MLFLOW_PORT}/"
+LOCAL_DASHBOARD = f"http://{HOST}:{DASHBOARD_PORT}/"
 
 
 def remote_mlflow() -> str | None:
@@ -24,4 +25,4 @@ def run_url(experiment_id: str, run_id: str) -> str:
 def study_url(study: str, trial: int | None = None) -> str:
     """By name, since a study has another id in each copy of it."""
     query = {"study": study} | ({} if trial is None else {"trial": str(trial)})
-    return f"http://{HOST}:{DASHBOARD_PORT}/open?{urlencode(query)}"
+    return f"{LOCAL_DASHBOARD}open?{urlencode(query)}"

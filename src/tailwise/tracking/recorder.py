@@ -87,6 +87,13 @@ class Recorder:
                 self._is_over = True
                 self._changed.notify_all()
 
+    def started(self, trial: Trial) -> None:
+        """The study shows it as running. Its run waits for its end."""
+        with self._changed:
+            self._entries = [*self._entries, _Entry(trial, stored=False, logged=True, closed=True)]
+            self._progressed = self._progressed if self._entries[1:] else time.monotonic()
+            self._changed.notify_all()
+
     def finished(self, trial: Trial, stored: bool = False) -> None:
         """A trial of an earlier search may be `stored` already, and lack only its run."""
         with self._changed:
@@ -116,7 +123,7 @@ class Recorder:
                 f"({'it did not answer' if store.fault is None else durable.cause(store.fault)}). "
                 f"Once it works, run the same fit with --study {self._study.name} --trials 1 to bring the two in step."
                 for store, lacking in (
-                    (self._optuna, sum(not entry.stored for entry in self._entries)),
+                    (self._optuna, sum(not entry.stored and entry.trial.is_finished for entry in self._entries)),
                     (self._tracking, sum(not entry.closed for entry in self._entries)),
                 )
                 if lacking

@@ -19,6 +19,7 @@ import numpy as np
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from tailwise import __version__
 from tailwise.runtime.errors import InputError, StoreError
@@ -42,6 +43,7 @@ class Run(contextlib.AbstractContextManager["Run"]):
     ) -> None:
         self.client = client
         self.notes: list[str] = []
+        self._artifact_uris: dict[str, str] = {}
         self.tags = {"mlflow.user": _user(), "tailwise.version": __version__, PROCESS: this_process()}
         enclosing = mlflow.active_run() if under is None else self.client.get_run(under.id)
         outer = enclosing or self._launching_run()
@@ -101,6 +103,13 @@ class Run(contextlib.AbstractContextManager["Run"]):
             else:
                 close()
 
+    def open_child(self, name: str, started: float, tags: Mapping[str, str]) -> str:
+        tags = {**self.tags, PARENT: self.id, **tags}
+        made = self.client.create_run(self.experiment_id, int(started * 1000), tags, name).info
+        if made.artifact_uri.startswith(("/", "file:")):
+            self._artifact_uris[made.run_id] = made.artifact_uri
+        return made.run_id
+
     def url(self, run_id: str | None = None) -> str:
         return links.run_url(self.experiment_id, run_id or self.id)
 
@@ -112,7 +121,11 @@ class Run(contextlib.AbstractContextManager["Run"]):
         """What is put here becomes this run's artifacts, or those of its child `run_id`."""
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
-            self.client.log_artifacts(run_id or self.id, folder)
+            if run_id in self._artifact_uris:  # the client would read the whole run to learn this
+                artifacts = get_artifact_repository(self._artifact_uris.pop(run_id), self.client.tracking_uri)
+                artifacts.log_artifacts(folder)
+            else:
+                self.client.log_artifacts(run_id or self.id, folder)
 
     def log_notes(self, notes: Sequence[str]) -> None:
         self.client.log_text(self.id, "".join(f"{note}\n" for note in notes), "notes.txt")
@@ -124,11 +137,13 @@ class Run(contextlib.AbstractContextManager["Run"]):
         params: Mapping[str, Any] | None = None,
         metrics: Mapping[str, Any] | None = None,
         tags: Mapping[str, Any] | None = None,
-        curve: Sequence[float] = (),
+        series: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         now = int(time.time() * 1000)
         points = [(name, value, 0) for name, value in (metrics or {}).items()]
-        points += [("by_layer", value, step) for step, value in enumerate(curve, start=1)]
+        points += [
+            (name, value, step) for name, values in (series or {}).items() for step, value in enumerate(values, 1)
+        ]
         self.client.log_batch(
             run_id or self.id,
             # MLflow would store infinity as the largest float, which reads as a real score.

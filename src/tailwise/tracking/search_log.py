@@ -17,12 +17,14 @@ from tailwise.search.finishing import Outcome
 from tailwise.search.space import Space
 from tailwise.search.trial import Trial
 from tailwise.tracking import links
-from tailwise.tracking.runs import PARENT, Run, prefixed, write_json
+from tailwise.tracking.runs import Run, prefixed, write_json
 from tailwise.utils.durable import before_the_work
 
 TRIAL = "optuna.trial"
 STUDY_ID = "tailwise.study_id"
 _COMPACT_FROM = 10_000  # rows
+_ROOM = 15e6  # bytes of meta-features, after which a search's further trials keep theirs brief
+_BRIEF_BITS = 10  # for each standard deviation
 _FINE_ENOUGH = 1000  # the most that a column may lie from zero, in standard deviations, for float32 to hold it
 
 
@@ -32,6 +34,7 @@ class SearchLog:
     def __init__(self, run: Run, task: Task, study: str, tags: Mapping[str, str], features: bool = True) -> None:
         self.run, self._task, self._study, self._features = run, task, study, features
         self._tags = {"optuna.study": study, **tags}
+        self._written = 0
 
     @before_the_work()
     def log_settings(self, settings: Mapping[str, Any], space: Space) -> None:
@@ -59,54 +62,69 @@ class SearchLog:
 
     def open_trial(self, trial: Trial) -> str:
         link = links.study_url(self._study, trial.number)
-        tags = {PARENT: self.run.id, TRIAL: str(trial.number), "origin": trial.origin}
+        tags = {TRIAL: str(trial.number), "origin": trial.origin}
         tags["mlflow.note.content"] = f"[Trial {trial.number} in the Optuna dashboard]({link})"
         name = f"trial {trial.number}" + (" (blend)" if trial.sources else "")
-        started, tags = int(trial.started * 1000), self.run.tags | self._tags | tags
-        return self.run.client.create_run(self.run.experiment_id, started, tags, name).info.run_id
+        return self.run.open_child(name, trial.started, self._tags | tags)
 
     def fill_trial(self, trial: Trial, run_id: str) -> None:
         if trial.error is not None:
             self.run.log(run_id, params=trial.params, tags={"tailwise.error": trial.error})
             self.run.client.log_text(run_id, f"{trial.error}\n\n{trial.trace}", "error.txt")
+        elif trial.pruned is not None:
+            self.run.log(run_id, params=trial.params, tags={"tailwise.pruned": trial.pruned})
         elif trial.ensemble is None:  # of an earlier search, and not restored
             self.run.log(run_id, params=trial.params, metrics={f"validation_{self._task.objective.name}": trial.value})
         else:
             facts = trial.ensemble.facts | trial.facts
+            series = {"by_layer": trial.curve, "layer_score": facts.pop("layer_scores", [])}
             numbers = {name: fact for name, fact in facts.items() if isinstance(fact, Real)}
             words = {f"tailwise.{name}": fact for name, fact in facts.items() if name not in numbers}
             metrics = prefixed("validation_", trial.ensemble.scores) | numbers
-            self.run.log(run_id, params=_params(trial), metrics=metrics, tags=words, curve=trial.curve)
+            self.run.log(run_id, params=_params(trial), metrics=metrics, tags=words, series=series)
             with self.run.folder(run_id) as folder:
-                self._write_weights(trial, folder)
+                is_brief = self._written > _ROOM and not trial.sources
+                self._write_weights(trial, folder, is_brief)
                 if self._features:
-                    self._write_features(trial, folder)
+                    self._write_features(trial, folder, is_brief)
 
     def close_trial(self, trial: Trial, run_id: str) -> None:
         self.run.client.set_terminated(run_id, status_of(trial), int(trial.ended * 1000))
 
     def log_features(self, trial: Trial, run_id: str) -> None:
         with self.run.folder(run_id) as folder:
-            self._write_features(trial, folder)
+            self._write_features(trial, folder, is_brief=False)
 
-    def _write_weights(self, trial: Trial, folder: Path) -> None:
+    def _write_weights(self, trial: Trial, folder: Path, is_brief: bool) -> None:
         ensemble = trial.ensemble
         assert ensemble is not None
         weights = self._task.weights.meta_features(ensemble)[1]
-        write_json(folder / "weights.json", weights)
+        kept = self._kept(trial, is_brief)
+        write_json(folder / "weights.json", {name: weights[name] for name in kept})
         if isinstance(ensemble.weights, RowWeights):
             by_knot = dict(zip(weights, ensemble.weights.table.T.tolist(), strict=True))
-            write_json(folder / "row_weights.json", {"knots": ensemble.weights.knots.tolist(), "weights": by_knot})
+            write_json(
+                folder / "row_weights.json",
+                {"knots": ensemble.weights.knots.tolist(), "weights": {at: by_knot[at] for at in kept}},
+            )
         if ensemble.decision is not None:
             write_json(folder / "decision.json", ensemble.decision.to_dict())
         if trial.sources:
             write_json(folder / "designs.json", {name: trial.sources[name] for name in ensemble.needs})
 
-    def _write_features(self, trial: Trial, folder: Path) -> None:
+    def _kept(self, trial: Trial, is_brief: bool) -> list[str]:
+        """The names of the meta-features to log. A brief trial has only those with weight."""
+        assert trial.ensemble is not None
+        weights, used = self._task.weights.meta_features(trial.ensemble)[1], trial.ensemble.used
+        return [name for name, weight in weights.items() if weight or name in used or not is_brief]
+
+    def _write_features(self, trial: Trial, folder: Path, is_brief: bool) -> None:
         assert trial.ensemble is not None
         task, rows, classes = self._task, self._task.rows, self._task.dataset.classes
         columns = task.weights.meta_features(trial.ensemble)[0]
-        if len(rows.y) >= _COMPACT_FROM:
+        if is_brief:
+            columns = {name: _rounded(columns[name]) for name in self._kept(trial, is_brief)}
+        elif len(rows.y) >= _COMPACT_FROM:
             columns = {name: _narrowed(values) for name, values in columns.items()}
         target = rows.y if classes is None else classes[rows.y]
         table = pa.table({"row": task.dataset.rows[rows.rows], "fold": rows.folds, "target": target, **columns})
@@ -114,10 +132,19 @@ class SearchLog:
         pq.write_table(
             table, folder / "meta_features.parquet", compression="zstd", use_dictionary=False, column_encoding=encodings
         )
+        self._written += (folder / "meta_features.parquet").stat().st_size
 
 
 def status_of(trial: Trial) -> str:
-    return "FAILED" if trial.error else "FINISHED"
+    return "FAILED" if trial.error else "KILLED" if trial.pruned else "FINISHED"
+
+
+def _rounded(values: Array) -> Array:
+    """To a power of two, which leaves the low bits zero, and so free once they are compressed."""
+    if not 0 < (spread := values.std()) < np.inf:
+        return values
+    step = 2.0 ** (np.floor(np.log2(spread)) - _BRIEF_BITS)
+    return _narrowed(np.round(values / step) * step)
 
 
 def _narrowed(values: Array) -> Array:

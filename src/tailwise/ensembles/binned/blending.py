@@ -41,7 +41,10 @@ class LayerBlender:
     def weigh(self, columns: dict[str, Column], design: BinnedDesign) -> Ensemble:
         ensemble = self._weighed(columns, WEIGHTINGS[design.weighting], self._loss)
         best = int(self._loss(stack(columns)[:, :, 0]).argmin()) + 1
-        return replace(ensemble, facts=ensemble.facts | {"effective_bins": len(columns), "best_layer": best})
+        rows = self.rows
+        alone = [self.objective.score(rows.y, at.values[:, 0], rows.weight, rows.exposure) for at in columns.values()]
+        facts = {"effective_bins": len(columns), "best_layer": best, "layer_scores": alone}
+        return replace(ensemble, facts=ensemble.facts | facts)
 
     def alone(self, column: Column) -> Ensemble:
         return self._weighed({"plain": column}, best_layer, self._loss)

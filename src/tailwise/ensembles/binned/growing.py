@@ -9,7 +9,7 @@ import numpy as np
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
 from tailwise.ensembles.binned.layers import Cutter, Layer
 from tailwise.ensembles.binned.weighting import Loss, cross_fit, least_squares
-from tailwise.ensembles.columns import Column, Grown, OutOfFold, build_columns, stack
+from tailwise.ensembles.columns import Column, Grown, OutOfFold, amounts, build_columns, stack
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 from tailwise.runtime.arrays import Array
@@ -58,6 +58,11 @@ class LayerBuilder:
         built = yield from build_columns(runner, [Layer(design, int(name.removeprefix("layer_")), self._cutter)])
         assert built is not None
         return built[0]
+
+    def first_folds(self, runner: Runner, design: BinnedDesign, count: int) -> np.ndarray:
+        """The regressor's predictions on `count` folds, whose parts are fitted."""
+        plans = [runner.drive(Layer(design, 1, self._cutter).plan(runner, fold)) for fold in range(count)]
+        return np.concatenate([amounts(runner, fold, plan)[:, 0] for fold, plan in enumerate(plans) if plan])
 
     def single_learners(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """Those fitted with relevance weights count where the model's blend may use them."""

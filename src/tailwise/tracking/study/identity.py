@@ -30,7 +30,7 @@ def identity(task: Task, options: SearchOptions, holdout: float) -> dict[str, An
     return {"digest": dataset.digest, "rows": len(dataset), "columns": kinds, "settings": describe(settings)}
 
 
-def differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+def differences(then: dict[str, Any], now: dict[str, Any], may_widen: bool = False) -> list[str]:
     """A clause for each."""
 
     def shown(value: Any) -> str:
@@ -41,8 +41,18 @@ def differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
         f"the {name} is {shown(after.get(name))} and was {shown(before.get(name))}"
         for name in before | after
         if before.get(name) != after.get(name)
+        and not (may_widen and _is_wider(name, before.get(name), after.get(name)))
     ]
     return found + ([data_difference(then, now)] if then["digest"] != now["digest"] else [])
+
+
+def _is_wider(name: str, before: Any, after: Any) -> bool:
+    """Estimators of one class are told apart by their order, so a new one must come after the others."""
+    before = before or ([] if name.startswith("extend for ") else None)
+    if not name.startswith(("space for ", "extend for ")) or before is None or after is None:
+        return False
+    old, new = ([entry for entry in entries if isinstance(entry, dict)] for entries in (before, after))
+    return all(entry in after for entry in before) and old == new[: len(old)]
 
 
 def data_difference(then: dict[str, Any], now: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from optuna.storages import BaseStorage, RDBStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from tailwise.runtime.errors import InputError
+from tailwise.search.samplers import quiet_optuna
 from tailwise.utils.checks import why_unwritable
 from tailwise.utils.durable import cause, create_whole, is_alive, may_pass, patient, patiently, this_process
 from tailwise.utils.places import check_address, redact, sqlite_file
@@ -45,6 +46,17 @@ class OpenStudy(optuna.Study):
     def __init__(self, storage: BaseStorage, name: str) -> None:
         super().__init__(name, storage)
         self.storage, self.id = storage, storage.get_study_id_from_name(name)
+
+    @classmethod
+    def create(cls, storage: BaseStorage, name: str, direction: Any) -> "OpenStudy":
+        """Or open it, if it exists."""
+        with quiet_optuna():
+            optuna.create_study(storage=storage, study_name=name, direction=direction, load_if_exists=True)
+        return cls(storage, name)
+
+    def reopen(self) -> None:
+        """Once another study has taken this one's name."""
+        OpenStudy.__init__(self, self.storage, self.study_name)
 
     def get_trials(self, deepcopy: bool = False, states: Container[TrialState] | None = None) -> list[FrozenTrial]:
         return patiently(partial(super().get_trials, deepcopy, states))
@@ -121,16 +133,20 @@ def claimed(study: OpenStudy) -> Iterator[list[threading.Thread]]:
     _HELD[key] = done, heart
     heart.start()
     try:
-        for other, claim in study.hidden().items():
-            if other.startswith(_OWNER) and other != key and claim and _stands(other, *claim):
-                raise InputError(
-                    f"The study {study.study_name!r} is being searched by {claim[0].rpartition(' ')[0]} (machine and "
-                    "process). Wait for that to end, or for a minute if it was killed; or give --study another name."
-                )
+        check_free(study, key)
         yield writers
     finally:
         done.set()
         heart.join(2)
+
+
+def check_free(study: OpenStudy, own_claim: str = "") -> None:
+    for key, claim in study.hidden().items():
+        if key.startswith(_OWNER) and key != own_claim and claim and _stands(key, *claim):
+            raise InputError(
+                f"The study {study.study_name!r} is being searched by {claim[0].rpartition(' ')[0]} (machine and "
+                "process). Wait for that to end, or for a minute if it was killed; or give --study another name."
+            )
 
 
 def _stands(key: str, owner: str, seen: float) -> bool:
