@@ -8,6 +8,7 @@ from tailwise.components.entries import described
 from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
+from tailwise.components.learners.oblivious import catboost
 from tailwise.components.learners.ramps import on_ramps
 from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
 from tailwise.components.learners.variants import variant
@@ -30,6 +31,7 @@ _QUICK = Learner(
     {"rate": 0.18, "rounds": 100, "leaf": 50, "num_leaves": 127, "bagging_fraction": 1.0, "most_rows": _QUICK_ROWS},
 )
 _XGBOOST = Learner("xgboost", boosting.xgboost, "boosted", Cost(0.03, 0.02, 0.8, 0.58, 0.3, 1.0))
+_CATBOOST = Learner("catboost", catboost, "boosted", Cost(0.15, 0.04, 0.6, 0.6))
 _KERNEL = Learner("kernel", kernel.kernel_ridge, "smooth", Cost(0.01, 0.15, 0.65, 0.23))
 _MLP = Learner("mlp", network.network, "smooth", Cost(0.05, 0.07, 0.6, 0.5))
 _TREE = Learner("tree", forests.tree, "forest", Cost(0.002, 5e-4, 1.0, 0.8))
@@ -74,6 +76,7 @@ REGRESSORS = _table(
     _LIGHTGBM,
     _QUICK,
     _XGBOOST,
+    _CATBOOST,
     _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
     _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
     _TWEEDIE,
@@ -89,7 +92,7 @@ REGRESSORS = _table(
     _MLP_RAMPS,
     replace(_MLP_RAMPS.variant("mlp_ramps_wide", **_WIDE_NETWORK), cost=Cost(0.1, 0.14, 0.6, 0.5)),
     *map(_screened, (_KERNEL, _LIGHTGBM)),
-    *map(_logged, (_RIDGE, _KERNEL, _MLP, _LIGHTGBM, _RIDGE_RAMPS, _KERNEL_RAMPS, _MLP_RAMPS)),
+    *map(_logged, (_RIDGE, _KERNEL, _MLP, _LIGHTGBM, _CATBOOST, _RIDGE_RAMPS, _KERNEL_RAMPS, _MLP_RAMPS)),
     _RIDGE.variant("paper_ridge", folds=10),
     _LASSO.variant("paper_lasso", folds=10, penalties=50),
     _FOREST.variant("paper_random_forest", trees=1000, features=1 / 3, leaf=5),

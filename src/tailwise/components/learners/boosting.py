@@ -26,11 +26,11 @@ BY_COLUMN = (
 )
 
 
-def _feature_share(width: int) -> float:
+def feature_share(width: int) -> float:
     return 0.9 if width < 8 else float(np.clip(6 / np.sqrt(width), 0.05, 0.6))
 
 
-def _haste(rows: int) -> float:
+def haste(rows: int) -> float:
     """A large table takes fewer and longer steps, so that a fit's time grows no faster than its rows."""
     return float(np.clip((rows / _UNHURRIED_ROWS) ** (1 / 3), 1, 4))
 
@@ -107,8 +107,8 @@ def lightgbm(
 
     training = training if most_rows is None else training.thinned(most_rows)
     rows, width = training.Z.shape
-    haste = _haste(rows) if most_rows is None and not num_iterations and "learning_rate" not in settings else 1.0
-    rate, rounds = settings.get("learning_rate", rate * haste), num_iterations or max(1, round(rounds / haste))
+    stride = haste(rows) if most_rows is None and not num_iterations and "learning_rate" not in settings else 1.0
+    rate, rounds = settings.get("learning_rate", rate * stride), num_iterations or max(1, round(rounds / stride))
     objective = _objective(settings.pop("objective", None), training, ("regression", "binary", "multiclass"))
     binary = training.classes == 2
     bags = rows >= 20 and "goss" not in (settings.get("boosting"), settings.get("data_sample_strategy"))
@@ -119,7 +119,7 @@ def lightgbm(
         "num_leaves": 31,
         "min_data_in_leaf": int(np.clip(rows // 40, 2, leaf)),
         "min_data_in_bin": 1 if rows < 500 else 3,
-        "feature_fraction": _feature_share(width),
+        "feature_fraction": feature_share(width),
         "bagging_fraction": 0.85 if bags else 1.0,
         "bagging_freq": 1,
         "lambda_l2": 1.0,
@@ -183,7 +183,7 @@ def xgboost(
         "objective": objective,
         "max_depth": 6,
         "subsample": 0.8 if len(training.y) >= 20 else 1.0,
-        "colsample_bytree": _feature_share(training.Z.shape[1]),
+        "colsample_bytree": feature_share(training.Z.shape[1]),
         "min_child_weight": 0.5 if training.classes else 2,
         "lambda": 2.0,
         "tree_method": "hist",
@@ -201,9 +201,9 @@ def xgboost(
         bins = params.get("max_bin", 256)
         return xgb.QuantileDMatrix(part.Z, part.y, weight=part.weight, nthread=1, max_bin=bins, **more)
 
-    haste = _haste(len(training.y)) if eta is None and not num_boost_round else 1.0
-    rates = [step * haste for step in np.ravel(rate if eta is None else eta).tolist()]
-    rounds = num_boost_round or max(1, round(rounds / haste))
+    stride = haste(len(training.y)) if eta is None and not num_boost_round else 1.0
+    rates = [step * stride for step in np.ravel(rate if eta is None else eta).tolist()]
+    rounds = num_boost_round or max(1, round(rounds / stride))
     exact = not early_stopping_rounds and (num_boost_round or early_stopping_rounds == 0)
     split = None if (exact or training.rounds) and len(rates) == 1 else training.stopping_split()
     if split is None:

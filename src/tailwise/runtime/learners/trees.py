@@ -69,3 +69,23 @@ class Rules:
     def predict(self, Z: Array) -> Array:
         covered = [tree.leaves(Z)[:, 0] == leaf for tree, leaf in zip(self.trees, self.chosen, strict=True)]
         return self.values[np.argmax([*covered, np.ones(len(Z), bool)], axis=0)]
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class ObliviousTrees:
+    """The sum of trees that each ask one question at every depth, as CatBoost's do. A gap is below any threshold."""
+
+    features: Array  # depth x trees
+    thresholds: Array
+    values: Array  # trees x leaves
+    bias: float
+
+    def predict(self, Z: Array) -> Array:
+        return np.concatenate([self._sum(rows) for rows in in_chunks(Z, 4 * len(self.values))])[:, None]
+
+    def _sum(self, Z: Array) -> Array:
+        leaves = np.tile(np.arange(len(self.values), dtype=np.int32) * self.values.shape[1], (len(Z), 1))
+        for depth, (features, thresholds) in enumerate(zip(self.features, self.thresholds, strict=True)):
+            leaves += (Z[:, features] > thresholds) * np.int32(2**depth)
+        return self.values.take(leaves).sum(axis=1, dtype=np.float64) + self.bias
