@@ -7,7 +7,7 @@ the number of sorted targets below it. Rescaling the target therefore changes no
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,9 @@ class Targets:
     y: Array
     rare_bounds: tuple[float | None, float | None] = (None, None)
     guide: Array | None = None  # what the features say of each row's rank, out of sample
+    grid: Array | None = None  # given, the only positions that may be cut
 
-    @property
+    @cached_property
     def unit(self) -> Array:
         return np.round((self.y - self.y[0]) / (self.y[-1] - self.y[0]), 12)
 
@@ -47,23 +48,31 @@ class Discretizer:
     def cut(self, targets: Targets, count: int, min_rows: int) -> tuple[int, ...] | None:
         """The `count - 1` cuts, or None where the targets do not make that many bins."""
         rows = len(targets.y)
-        steps = np.flatnonzero(np.diff(targets.y)) + 1
+        steps = np.flatnonzero(np.diff(targets.y)) + 1 if targets.grid is None else targets.grid
         if len(steps) < count - 1:
             return None
         rewards = np.zeros(rows + 1)
         if self.asks is not None:
-            rewards[self.asks(targets)] = _INSISTENCE
+            rewards[_snapped(self.asks(targets), targets)] = _INSISTENCE
         if self.only_asked:
             candidates, min_rows = np.flatnonzero(rewards), 1
         else:
             runs = np.r_[0, steps, rows]
-            for run in np.flatnonzero(np.diff(runs) >= HEAVY_SHARE * rows):
+            tied = targets.y[runs[:-1]] == targets.y[runs[1:] - 1]
+            for run in np.flatnonzero(tied & (np.diff(runs) >= HEAVY_SHARE * rows)):
                 rewards[runs[run : run + 2]] += _INSISTENCE * (1 + (runs[run + 1] - runs[run]) / rows)
             candidates = np.r_[np.flatnonzero(rewards), _candidates(targets, steps, count, min_rows)]
         bounds = np.unique(np.r_[0, candidates, rows])
         cost = np.round(self.cost(targets, bounds), 11) - rewards[bounds] * (bounds < rows)
         cost[bounds - bounds[:, None] < min_rows] = np.inf
         return _cheapest(cost, bounds, count)
+
+
+def _snapped(cuts: Array, targets: Targets) -> Array:
+    if targets.grid is None:
+        return cuts
+    inside = cuts[(cuts > 0) & (cuts < len(targets.y))]
+    return targets.grid[np.abs(targets.grid - inside[:, None]).argmin(axis=1)]
 
 
 def _candidates(targets: Targets, steps: Array, count: int, min_rows: int) -> Array:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from tailwise.components.gaps import Gaps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.learners.members import Member
 
-_STOPPING_FOLDS = 7
 _FEW_CLASSES = 5
 _FEWEST_UNITS_TO_SPLIT = 28
 
@@ -31,6 +30,8 @@ class Sources:
 @dataclass(frozen=True)
 class Training:
     """Encoded rows. Classes are 0 to `classes - 1`, all present; `classes` is 0 for a number."""
+
+    STOPPING_FOLDS: ClassVar[int] = 7
 
     Z: Array
     y: Array
@@ -80,7 +81,7 @@ class Training:
         """Rows to fit and rows to stop on, or None where there are too few to spare any."""
         if len(np.unique(self.units)) < _FEWEST_UNITS_TO_SPLIT:
             return None
-        fit, held = self.inner_folds(_STOPPING_FOLDS)[0]
+        fit, held = self.inner_folds(self.STOPPING_FOLDS)[0]
         return self.take(fit), self.take(held)
 
 

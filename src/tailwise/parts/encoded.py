@@ -12,6 +12,7 @@ from tailwise.components.trends import Trend, find_trend
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import Encoding
+from tailwise.runtime.learners.ordered import SecondStage
 
 _ENCODED_BYTES = 800_000_000
 
@@ -28,6 +29,7 @@ class EncodedFold(NamedTuple):
     encoding: Encoding
     training: Training
     valid: Array
+    stage: SecondStage | None = None  # how a first stage's answers became the last feature
 
 
 class EncodedFolds:

@@ -4,10 +4,12 @@ import time
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.training import Learner, Trained, Training
+from tailwise.metrics.relevance import Relevance
 from tailwise.parts.encoded import EncodedFold, EncodedFolds, NamedResampler
 from tailwise.parts.part import Part, Result
 from tailwise.parts.problem import Problem
@@ -15,9 +17,12 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import evaluate
 from tailwise.runtime.layers import Fitted
 from tailwise.runtime.learners.members import Constant, Linear, Widened
+from tailwise.runtime.learners.ordered import SecondStage
 
 _ROWS_AT_ONCE = 20_000
 _GUIDE_FOLDS = 3
+_FEWEST_STACKED_ROWS = 30
+_SCORES = np.linspace(-3, 3, 65)
 _COMMON_WEIGHT = 0.03  # under focus, common rows still teach the learner the shape of the problem
 
 
@@ -40,8 +45,7 @@ class _OfBins(Part):
         rows = original if self.resampler is None else folds.resampled(self.fold, self.learner.view, self.resampler)
         if not self.focus or np.ptp(original.y) == 0:
             return rows
-        relevance = folds.problem.fitted_relevance(self.fold).weights(rows.y)
-        weight = np.round(1 - self.focus + self.focus * (relevance + _COMMON_WEIGHT), 7) * rows.weights
+        weight = focus_weights(folds.problem.fitted_relevance(self.fold), rows.y, self.focus) * rows.weights
         return replace(rows, weight=weight / weight.mean())
 
 
@@ -107,6 +111,16 @@ class Member(Part):
         return validated(fold, _classify(self.learner, training, self.balancing, self.level))
 
 
+class SharedGate(Part):
+    """Learns each row's bin of the fine grid."""
+
+    def fit(self, folds: EncodedFolds) -> Result:
+        problem, fold = folds.problem, encoded_for(self, folds)
+        edges = problem.edges(self.fold, problem.grid(self.fold))
+        training = replace(fold.training, y=np.searchsorted(edges, fold.training.y), classes=len(edges) + 1)
+        return validated(fold, self.learner.train(replace(training, seed=self._seed(problem), rounds=self.rounds)))
+
+
 class Guide(Part):
     """Its predictions are of each training row's rank, from the other training rows, in the order of the target."""
 
@@ -129,14 +143,27 @@ class Extrapolation(Part):
         return Result(model, evaluate(model, problem.X[problem.valid(self.fold)]))
 
 
+def focus_weights(relevance: Relevance, y: Array, focus: float) -> Array:
+    return np.round(1 - focus + focus * (relevance.weights(y) + _COMMON_WEIGHT), 7) if focus else np.ones(len(y))
+
+
 def encoded_for(part: Part, folds: EncodedFolds) -> EncodedFold:
-    """A second stage gets the first one's predictions as its last feature."""
+    """A second stage gets the first one's predictions as its last feature, and learns from the rows that have one.
+
+    Where hardly any has, as in the earliest of forward folds, that feature is constant.
+    """
     fold, problem = folds.encoded(part.fold, part.learner.view), folds.problem
-    if (first := part.first_stage) is None:
+    if part.first_stage is None:
         return fold
-    training = fold.training.widened(first[problem.train(part.fold)])
-    valid = np.column_stack([fold.valid, first[problem.valid(part.fold)]]).astype(training.Z.dtype)
-    return EncodedFold(fold.encoding, training, valid)
+    training, first = fold.training, part.first_stage[problem.train(part.fold)]
+    known, knots, scores = np.flatnonzero(~np.isnan(first)), np.zeros(1), np.zeros(1)
+    if len(known) >= min(len(first), _FEWEST_STACKED_ROWS):
+        training, first = training.take(known), first[known]
+        knots, places = np.unique(np.quantile(first, ndtr(_SCORES)), return_index=True)
+        scores = _SCORES[places]
+    stage = SecondStage(Constant(np.zeros(1)), knots, scores)
+    valid = stage.features(np.column_stack([fold.valid, part.first_stage[problem.valid(part.fold)]]))
+    return EncodedFold(fold.encoding, training.widened(np.interp(np.nan_to_num(first), knots, scores)), valid, stage)
 
 
 def validated(fold: EncodedFold, trained: Trained, offset: float = 0.0, scale: float = 1.0) -> Result:
@@ -144,9 +171,8 @@ def validated(fold: EncodedFold, trained: Trained, offset: float = 0.0, scale: f
     chunks = [predict(fold.valid[at : at + _ROWS_AT_ONCE]) for at in range(0, len(fold.valid), _ROWS_AT_ONCE)]
     predictions = np.concatenate(chunks) * scale + offset if chunks else np.empty((0, 1))
     row_seconds = (time.perf_counter() - began) / max(1, len(fold.valid))
-    return Result(
-        Fitted((fold.encoding,), trained.member, offset, scale), predictions, 0.0, trained.rounds, row_seconds
-    )
+    member = trained.member if fold.stage is None else replace(fold.stage, member=trained.member)
+    return Result(Fitted((fold.encoding,), member, offset, scale), predictions, 0.0, trained.rounds, row_seconds)
 
 
 def _balanced_rows(counts: Array, balancing: str, level: int | None) -> float:

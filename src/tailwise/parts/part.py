@@ -38,7 +38,7 @@ class Part(ABC):
 
     @property
     def role(self) -> str:
-        return type(self).__name__.lower()
+        return type(self).__name__.lower().replace("shared", "shared ")
 
     @property
     def title(self) -> str:

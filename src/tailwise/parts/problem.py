@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from tailwise.components.grid import fine_cuts
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import Fold
 from tailwise.metrics.relevance import Relevance
@@ -46,7 +47,8 @@ class Problem:
     exposure_power: float = 1.0
     clock: Array | None = None
     seasons: tuple[tuple[int, ...], ...] = ()  # for each date, its column of days and then its other columns
-    _sorted: dict[int, Array] = field(default_factory=dict, repr=False)
+    _sorted: dict[int, Array] = field(default_factory=dict, repr=False, init=False)
+    _grids: dict[int, tuple[int, ...]] = field(default_factory=dict, repr=False, init=False)
 
     @classmethod
     def of(
@@ -88,7 +90,7 @@ class Problem:
         cardinalities[self.exposure] = -1
         weight = exposure * (1 if self.weight is None else self.weight)
         rates = self.y / np.where(exposure > 0, exposure, 1)
-        return replace(self, y=rates, weight=weight / weight.mean(), cardinalities=cardinalities, _sorted={})
+        return replace(self, y=rates, weight=weight / weight.mean(), cardinalities=cardinalities)
 
     def digest(self) -> str:
         """A hash of all that a part's fit reads here."""
@@ -142,6 +144,12 @@ class Problem:
         if fold not in self._sorted:
             self._sorted[fold] = np.sort(self.y[self.train(fold)])
         return self._sorted[fold]
+
+    def grid(self, fold: int) -> tuple[int, ...]:
+        """The cuts of the fold's fine grid."""
+        if fold not in self._grids:
+            self._grids[fold] = fine_cuts(self.sorted_targets(fold))
+        return self._grids[fold]
 
     def edges(self, fold: int, cuts: tuple[int, ...]) -> Array:
         """The target values half way across each cut."""

@@ -65,6 +65,7 @@ class Runner:
         self._notes: list[str] = []
         self._done: dict[Part, Facts | PartError] = {}
         self._pending: dict[Part, float] = {}
+        self._blocked: set[Part] = set()  # pending, but what they read is not fitted yet
         self._sought: set[Part] = set()
         self._hanging: dict[tuple[str, str], PartError] = {}
         self._timings: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -120,7 +121,6 @@ class Runner:
         return next((found for part in parts if isinstance(found := self._done.get(part), PartError)), None)
 
     def request(self, parts: Iterable[Part], priority: float = 0) -> None:
-        """What these parts read must be fitted already."""
         for part in self.missing(parts):
             if hanging := self._hanging.get(_kind(part)):
                 self._done[part] = hanging
@@ -134,7 +134,7 @@ class Runner:
             self._notes.append(f"The cluster was lost ({error}), so the remaining parts were fitted on this machine.")
             self.executor.close()
             self.executor, finished = self._fallback(), []
-            for part, priority in self._pending.items():
+            for part, priority in list(self._pending.items()):
                 self._submit(part, priority)
         for sent, outcome in finished:
             part = replace(sent, first_stage=None)
@@ -147,11 +147,14 @@ class Runner:
                 self._done[part] = outcome
                 if isinstance(outcome, OutOfTime):
                     self._overran(part, outcome)
+        for part in list(self._blocked):
+            self._submit(part, self._pending[part])
 
     def cancel(self, parts: Iterable[Part] | None = None) -> None:
         """Drop these parts, or all, if they are on their way."""
         dropped = self.pending if parts is None else [part for part in dict.fromkeys(parts) if part in self._pending]
-        self.executor.cancel(dropped)
+        self.executor.cancel([part for part in dropped if part not in self._blocked])
+        self._blocked -= set(dropped)
         for part in dropped:
             del self._pending[part]
 
@@ -182,8 +185,16 @@ class Runner:
 
     def _submit(self, part: Part, priority: float) -> None:
         self._pending[part] = priority
-        carried = replace(part, first_stage=self.out_of_fold(part.reads)) if part.reads else part
-        self.executor.submit(carried, priority, self._allowance(part))
+        self._blocked.discard(part)
+        self.request(part.reads, priority)
+        if (failure := self.failure(part.reads)) is not None:
+            del self._pending[part]
+            self._done[part] = failure
+        elif not self.settled(part.reads):
+            self._blocked.add(part)
+        else:
+            carried = replace(part, first_stage=self.out_of_fold(part.reads)) if part.reads else part
+            self.executor.submit(carried, priority, self._allowance(part))
 
     def _allowance(self, part: Part) -> float:
         patience = self._patience

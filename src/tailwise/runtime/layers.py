@@ -13,7 +13,7 @@ from .learners.members import Member
 from .storage import stored
 
 
-def _shares(scores: Array) -> Array:
+def as_shares(scores: Array) -> Array:
     """Rows scaled to sum to 1; a row of zeros becomes uniform."""
     scores = np.where(scores.sum(axis=1, keepdims=True) > 0, scores, 1.0)
     return scores / scores.sum(axis=1, keepdims=True)
@@ -50,7 +50,7 @@ class Corrected(Node):
     factors: Array
 
     def compute(self, *values: Array) -> Array:
-        return _shares(values[0] * self.factors)
+        return as_shares(values[0] * self.factors)
 
 
 @stored
@@ -59,7 +59,7 @@ class Federation(Node):
     """Bin probabilities from one yes-or-no classifier per bin."""
 
     def compute(self, *values: Array) -> Array:
-        return _shares(np.column_stack([value[:, 1] for value in values]))
+        return as_shares(np.column_stack([value[:, 1] for value in values]))
 
 
 @stored

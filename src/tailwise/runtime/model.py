@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import shared  # noqa: F401
 from .about import About
 from .arrays import Array
 from .decision import Decision
@@ -16,7 +17,7 @@ from .errors import InputError
 from .graph import Node, evaluate
 from .inputs.schema import Schema
 from .layers import Exposure
-from .learners import boosters, foreign, kernels, trees  # noqa: F401  (a saved file may name their types)
+from .learners import boosters, foreign, kernels, ordered, trees  # noqa: F401  (a saved file may name their types)
 from .learners.members import in_chunks
 from .params import DECOMPOSE, EXCEED, FOCUS, NOVELTY, PARAMS, QUANTILES, THRESHOLD, Param
 from .spread import Spread

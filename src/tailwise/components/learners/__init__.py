@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tailwise.components.entries import described
-from tailwise.components.learners import boosting, classic, distances, forests, kernel, linear, network
+from tailwise.components.learners import boosting, classic, distances, forests, gates, kernel, linear, network
 from tailwise.components.learners.foreign import foreign_learner
 from tailwise.components.learners.logged import on_logarithm
 from tailwise.components.learners.oblivious import catboost
@@ -77,6 +77,8 @@ REGRESSORS = _table(
     _QUICK,
     _XGBOOST,
     _CATBOOST,
+    _CATBOOST.variant("catboost_deep", depth=8, rate=0.06),
+    _CATBOOST.variant("catboost_shallow", depth=4, rate=0.1, rounds=1500),
     _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
     _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
     _TWEEDIE,
@@ -135,6 +137,28 @@ CLASSIFIERS = _table(
 )
 
 
+def _stacked(gate: Learner, **settings: Any) -> Learner:
+    return replace(gate.variant(f"{gate.name}_stacked", inner=gate.fit, **settings), fit=gates.on_residuals)
+
+
+_FOREST_GATE = Learner("grid_forest", gates.forest_gate, "forest", Cost(0.03, 0.014, 1.0, 0.5, most_rows=50_000))
+_BOOSTED_GATE = Learner(
+    "grid_boosted", gates.boosted_gate, "native", Cost(0.04, 0.02, 0.9, 0.5), {"rate": 0.09, "rounds": 600}
+)
+_NETWORK_GATE = replace(
+    _MLP_RAMPS.variant("grid_network", under=gates.network_gate, epochs=50), cost=Cost(0.05, 0.06, 0.6, 0.5)
+)
+
+SHARED_GATES = _table(
+    _FOREST_GATE,
+    _BOOSTED_GATE,
+    _NETWORK_GATE,
+    _stacked(_FOREST_GATE),
+    _stacked(_BOOSTED_GATE, rate=0.06, num_leaves=12, extra_trees=True),
+    _stacked(_NETWORK_GATE, epochs=30, rate=0.003),
+)
+
+
 def as_learner(choice: Any, *, classifies: bool) -> Learner:
     """A learner from a built-in name, any scikit-learn estimator, or an entry with `base` or `class`."""
     if isinstance(choice, Learner):
@@ -147,6 +171,6 @@ def as_learner(choice: Any, *, classifies: bool) -> Learner:
     else:
         name, estimator = described(choice)
         learner = foreign_learner(estimator, name, classifies)
-    if learner.name in table:
+    if learner.name in table | SHARED_GATES:
         raise InputError(f"{learner.name!r} is the name of a built-in learner. Give yours another name.")
     return learner

@@ -11,7 +11,7 @@ from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.learners.trees import Forest
 
-_MOST_ROWS_PER_TREE = 50_000
+MOST_ROWS_PER_TREE = 50_000
 
 
 def export(models: Sequence[Any]) -> Forest:
@@ -60,9 +60,13 @@ def forest(
     features: float | str = "auto",
     leaf: int = 1,
 ) -> Trained:
-    """A random forest, or extremely randomised trees.
+    """A random forest, or extremely randomised trees."""
+    models = grow_forest(training, trees, extra, features, leaf)
+    return Trained(export(models), partial(_mean_leaf, models))
 
-    The loop is ours because scikit-learn's forests spend about a millisecond a tree on checks and copies,
+
+def grow_forest(training: Training, trees: int, extra: bool, features: float | str, leaf: int) -> list[Any]:
+    """The loop is ours because scikit-learn's forests spend about a millisecond a tree on checks and copies,
     which is more than the tree itself costs in a small bin.
     """
     rows, width = training.Z.shape
@@ -72,14 +76,14 @@ def forest(
         tried = int(min(width, max(np.sqrt(width) + 0.5, min(share * width, 2 * np.sqrt(width) + 4))))
     rng = np.random.default_rng(training.seed)
     base = training.weights
-    drawn = min(rows, _MOST_ROWS_PER_TREE)
+    drawn = min(rows, MOST_ROWS_PER_TREE)
     models = []
     for seed in rng.integers(2**31, size=trees):
         weight = base
         if not extra or drawn < rows:
             weight = base * np.bincount(rng.integers(rows, size=drawn), minlength=rows)
         models.append(grow(training, weight, seed, extra=extra, max_features=tried, min_samples_leaf=leaf))
-    return Trained(export(models), partial(_mean_leaf, models))
+    return models
 
 
 def tree(

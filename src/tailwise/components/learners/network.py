@@ -6,6 +6,7 @@ our inner split, and a deep-learning library would outweigh all the other depend
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,13 @@ _PATIENCE = 6
 _MOST_HELD_ROWS = 20_000
 
 
+class Logits(NamedTuple):
+    """The logits of many classes as `prior` plus the network's few outputs times `basis`."""
+
+    basis: Array
+    prior: Array
+
+
 def _layers(flat: Array, sizes: Sequence[int]) -> list[tuple[Array, Array]]:
     """Each layer's weights and bias, as views of one vector, so that an update is a few array operations."""
     layers, at = [], 0
@@ -28,8 +36,10 @@ def _layers(flat: Array, sizes: Sequence[int]) -> list[tuple[Array, Array]]:
     return layers
 
 
-def _member(flat: Array, sizes: Sequence[int]) -> Network:
+def _member(flat: Array, sizes: Sequence[int], logits: Logits | None) -> Network:
     *hidden, (weights, bias) = _layers(flat.copy(), sizes)
+    if logits is not None:
+        weights, bias = weights @ logits.basis, bias @ logits.basis + logits.prior
     return Network([layer[0] for layer in hidden], [layer[1] for layer in hidden], Linear(weights, bias))
 
 
@@ -43,7 +53,8 @@ def _loss(member: Network, rows: Training) -> float:
 class _Descent:
     """AdamW, with a running average of the weights."""
 
-    def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(self, sizes: Sequence[int], rng: np.random.Generator, logits: Logits | None) -> None:
+        self._logits = logits
         self._flat = np.zeros(sum((a + 1) * b for a, b in itertools.pairwise(sizes)), np.float32)
         self._gradient, self._first, self._second = (np.zeros_like(self._flat) for _ in range(3))
         self._layers, self._slopes = _layers(self._flat, sizes), _layers(self._gradient, sizes)
@@ -58,7 +69,11 @@ class _Descent:
         for weights, bias in self._layers[:-1]:
             outputs.append(np.maximum(outputs[-1] @ weights + bias, 0))
         scores = outputs[-1] @ self._layers[-1][0] + self._layers[-1][1]
-        error = ((scores if scores.shape[1] == 1 else softmax(scores)) - wanted) * weight
+        if self._logits is None:
+            error = ((scores if scores.shape[1] == 1 else softmax(scores)) - wanted) * weight
+        else:
+            basis, prior = self._logits
+            error = (softmax(scores @ basis + prior) - wanted) @ basis.T * weight
         for at in reversed(range(len(outputs))):
             np.matmul(outputs[at].T, error, out=self._slopes[at][0])
             error.sum(axis=0, out=self._slopes[at][1])
@@ -75,6 +90,7 @@ class _Descent:
 
 def network(
     training: Training,
+    logits: Logits | None = None,
     *,
     hidden: Sequence[int] = (128, 64),
     epochs: int = 80,
@@ -88,19 +104,21 @@ def network(
     rows, rng = len(fit.y), np.random.default_rng(training.seed)
     batch = min(rows, int(np.clip(rows // 30, 48, 256)))
     per_stage = max(1, min(steps, epochs * rows // batch) // _CHECKS)
-    sizes = [fit.Z.shape[1], *hidden, max(1, training.classes)]
-    wanted = (np.eye(training.classes)[fit.y] if training.classes else fit.y[:, None]).astype(np.float32)
+    sizes = [fit.Z.shape[1], *hidden, max(1, training.classes) if logits is None else len(logits.basis)]
+    wanted = (np.eye(training.classes, dtype=np.float32)[fit.y] if training.classes else fit.y[:, None]).astype(
+        np.float32
+    )
     weight = (fit.weights / fit.weights.mean())[:, None].astype(np.float32)
 
-    descent, order = _Descent(sizes, rng), np.empty(0, int)
-    best = np.inf, 0, _member(descent.average, sizes)
+    descent, order = _Descent(sizes, rng, logits), np.empty(0, int)
+    best = np.inf, 0, _member(descent.average, sizes, logits)
     for stage in range(1, min(_CHECKS, training.rounds or _CHECKS) + 1):
         for step in range((stage - 1) * per_stage, stage * per_stage):
             order = order[batch:] if len(order) >= 2 * batch else rng.permutation(rows)
             at, done = order[:batch], step / (_CHECKS * per_stage)
             pace = min(1.0, (step + 1) / 20) * (1 + float(np.cos(np.pi * done))) / 2
             descent.step(fit.Z[at], wanted[at], weight[at], rate * pace, decay)
-        member = _member(descent.average, sizes)
+        member = _member(descent.average, sizes, logits)
         loss = -stage if held is None else _loss(member, held)
         if loss < best[0]:
             best = loss, stage, member

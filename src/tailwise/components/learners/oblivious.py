@@ -1,4 +1,4 @@
-"""CatBoost, stopped early on an inner split. Its trees are kept as our own arrays, so that serving needs no CatBoost."""
+"""CatBoost, stopped early on an inner split. Its trees are kept as plain arrays, so serving needs no CatBoost."""
 
 import json
 import tempfile

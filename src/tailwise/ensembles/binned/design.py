@@ -6,7 +6,7 @@ from typing import Any
 
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Discretizer, as_discretizer
-from tailwise.components.learners import as_learner
+from tailwise.components.learners import SHARED_GATES, as_learner
 from tailwise.components.training import Learner
 from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.metrics.relevance import Relevance
@@ -16,6 +16,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import look_up, one_of, share, whole_number, yes_or_no
 
 GATES = ("multiclass", "federated")
+SHARED_BALANCERS = ("none", "class_weight")
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,20 @@ class BinnedDesign:
     min_bin_rows: int | None
     patience: int | None
 
+    @property
+    def is_shared(self) -> bool:
+        return self.classifier.name in SHARED_GATES
+
+    @property
+    def is_stacked(self) -> bool:
+        return self.is_shared and self.classifier.name.endswith("_stacked")
+
 
 def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDesign:
-    return BinnedDesign(
+    shared = SHARED_GATES.get(choices["classifier"]) if isinstance(choices["classifier"], str) else None
+    design = BinnedDesign(
         regressor=as_learner(choices["regressor"], classifies=False),
-        classifier=as_learner(choices["classifier"], classifies=True),
+        classifier=shared or as_learner(choices["classifier"], classifies=True),
         discretizer=as_discretizer(choices["discretizer"]),
         max_bins=whole_number(choices["max_bins"], "max_bins", 1),
         balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
@@ -53,6 +63,12 @@ def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDes
         min_bin_rows=whole_number(choices["min_bin_rows"], "min_bin_rows", 1, optional=True),
         patience=whole_number(choices["patience"], "patience", 1, optional=True),
     )
+    if shared and design.max_bins > 1 and (design.balancing not in SHARED_BALANCERS or design.resampler):
+        raise InputError(
+            f"The gate {shared.name} is fitted once for all layers, so its rows cannot be resampled for one. Use no "
+            "resampler and the balancing none or class_weight, or choose another classifier."
+        )
+    return design
 
 
 def _as_resampler(choice: Any, relevance: Relevance) -> NamedResampler | None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from tailwise.ensembles.binned.design import BinnedDesign, binned_design
 from tailwise.ensembles.binned.layers import Cutter, Layer
+from tailwise.ensembles.binned.shared import FineBins, SharedLayer, first_stage, shared_gate
 from tailwise.ensembles.binned.weighting import Loss, cross_fit, least_squares
 from tailwise.ensembles.columns import Column, Grown, OutOfFold, amounts, build_columns, stack
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
-from tailwise.runtime.arrays import Array
 
 _LEAST_GAIN = 1e-3  # a layer pays if it takes this share off the error
 
@@ -23,6 +23,9 @@ class LayerBuilder:
     rows: OutOfFold
     loss: Loss
     _cutter: Cutter = field(default_factory=Cutter)
+    _fine: dict[Any, FineBins] = field(default_factory=dict)
+    _columns: dict[Any, Column | None] = field(default_factory=dict)
+    _blended: dict[tuple[Column, ...], tuple[float, float]] = field(default_factory=dict)
 
     def design(self, choices: Mapping[str, Any]) -> BinnedDesign:
         design = binned_design(choices, self.problem.relevance)
@@ -33,31 +36,33 @@ class LayerBuilder:
     def grow(self, runner: Runner, design: BinnedDesign) -> Steps[Grown]:
         """Add layers in order, until `max_bins`, or the first that some fold cannot be cut for."""
         columns: dict[str, Column] = {}
-        rows, loss = self.rows, self.loss
         curve: list[float] = []
         least, idle = np.inf, 0
+        if design.is_shared and design.max_bins > 1:
+            folds = len(self.problem.folds)
+            gates = [shared_gate(design, fold, folds) for fold in range(folds) if runner.problem.grid(fold)]
+            yield [*first_stage(design, folds), *gates]
         for count in range(1, design.max_bins + 1):
             try:
-                built = yield from build_columns(runner, [Layer(design, count, self._cutter)])
+                built = yield from self._layer(runner, design, count)
             except StopGrowing:
                 if not columns:
                     raise
                 return Grown(columns, curve, "out of time")
             if built is None:
                 return Grown(columns, curve, "the target makes no more bins")
-            columns[f"layer_{count}"] = built[0]
-            blended = cross_fit(least_squares, stack(columns)[:, :, 0], loss, rows.blocks, rows.pasts)
-            curve.append(loss.objective.score(rows.y, blended, rows.weight, rows.exposure))
-            error = self._error(blended)
+            columns[f"layer_{count}"] = built
+            score, error = self._blend(columns)
+            curve.append(score)
             least, idle = (error, 0) if error < least - _LEAST_GAIN * abs(error) else (least, idle + 1)
-            if idle == design.patience and count < design.max_bins:
+            if idle == design.patience and count < design.max_bins and not design.is_shared:
                 return Grown(columns, curve, "more layers ceased to pay")
         return Grown(columns, curve)
 
     def column(self, runner: Runner, design: BinnedDesign, name: str) -> Steps[Column]:
-        built = yield from build_columns(runner, [Layer(design, int(name.removeprefix("layer_")), self._cutter)])
+        built = yield from self._layer(runner, design, int(name.removeprefix("layer_")))
         assert built is not None
-        return built[0]
+        return built
 
     def first_folds(self, runner: Runner, design: BinnedDesign, count: int) -> np.ndarray:
         """The regressor's predictions on `count` folds, whose parts are fitted."""
@@ -75,7 +80,25 @@ class LayerBuilder:
             if weighted or not layer.design.focus
         }
 
-    def _error(self, predictions: Array) -> float:
-        if not self.loss.is_squared:
-            return float(self.loss(predictions)[0])
-        return float(self.loss.row_weights() @ (predictions - self.rows.y) ** 2)
+    def _layer(self, runner: Runner, design: BinnedDesign, count: int) -> Steps[Column | None]:
+        """Designs that agree in all that one layer reads share its column."""
+        key: tuple[Any, ...] = (design.regressor, design.resampler, design.focus, design.clip, count)
+        if count > 1:
+            key += (design.classifier, design.discretizer.name, design.min_bin_rows)
+            key += (design.balancing, design.correction, design.gate)
+        if key not in self._columns:
+            layer = Layer(design, count, self._cutter)
+            if design.is_shared and count > 1:
+                layer = SharedLayer(design, count, self._cutter, self._fine)
+            built = yield from build_columns(runner, [layer])
+            self._columns.setdefault(key, None if built is None else built[0])
+        return self._columns[key]
+
+    def _blend(self, columns: dict[str, Column]) -> tuple[float, float]:
+        """The score and the loss of their cross-fitted least-squares blend."""
+        if (key := tuple(columns.values())) not in self._blended:
+            rows, loss = self.rows, self.loss
+            blended = cross_fit(least_squares, stack(columns)[:, :, 0], loss, rows.blocks, rows.pasts)
+            error = loss.row_weights() @ (blended - rows.y) ** 2 if loss.is_squared else loss(blended)[0]
+            self._blended[key] = loss.objective.score(rows.y, blended, rows.weight, rows.exposure), float(error)
+        return self._blended[key]

@@ -26,9 +26,13 @@ from tailwise.runtime.learners.members import Linear
 from tailwise.runtime.model import Model
 
 _GUIDE = REGRESSORS["extra_trees"].variant("extra_trees", trees=20, leaf=5)
-_TREND = replace(REGRESSORS["ridge"], name="trend", view="trend", cost=Cost(0.01, 2e-4, most_rows=10_000))
+TREND = replace(REGRESSORS["ridge"], name="trend", view="trend", cost=Cost(0.01, 2e-4, most_rows=10_000))
 _REACH = 0.5  # how far an outer bin's expert may go past the observed targets, as a share of its bin's range
 _SKIP_TOLERANCE = 1e-3  # in standard deviations of the target: how far skipping one expert may move a layer
+
+
+def least_rows(design: BinnedDesign, rows: int) -> int:
+    return design.min_bin_rows or int(np.clip(rows // 20, 1, 10))
 
 
 @dataclass(eq=False)
@@ -62,8 +66,7 @@ class Cutter:
                 guide = Guide(fold, _GUIDE)
                 yield [guide]
                 targets = replace(targets, guide=runner[guide].predictions)
-            min_rows = design.min_bin_rows or int(np.clip(len(y) // 20, 1, 10))
-            cuts = design.discretizer.cut(targets, count, min_rows)
+            cuts = design.discretizer.cut(targets, count, least_rows(design, len(y)))
             if cuts is None and fold < 0 and self.lenient_refit:
                 cuts = design.discretizer.cut(targets, count, 1)
             self._known[key] = cuts
@@ -93,10 +96,7 @@ class Layer:
         if cuts is None:
             return None
         y = runner.problem.sorted_targets(fold)
-        trend = None if self.design.regressor.view == "raw" else self.cutter.trend(runner.problem, fold)
-        floor = 0.0 if self.design.clip and y[0] >= 0 else -np.inf
-        if trend is not None and trend.linear and runner.problem.exposure is None:
-            floor = -np.inf
+        trend, floor = self._reach(runner.problem, fold)
         own = [self._expert(fold, y, cuts, bin_, trend, floor) for bin_ in range(self.count)]
         experts = own if trend is None else [_continued(at, fold, floor) for at in own]
         if not cuts:
@@ -108,6 +108,12 @@ class Layer:
         means = np.array([part.mean() for part in np.split(y, cuts)])
         inputs, edges = [self._gate(fold, len(y), cuts), *experts], runner.problem.edges(fold, cuts).tolist()
         return Mixture(inputs, tolerance / np.maximum(widths, tolerance), means, edges)
+
+    def _reach(self, problem: Problem, fold: int) -> tuple[Trend | None, float]:
+        """Any trend that experts follow beyond the training range, and the least that they may answer."""
+        trend = None if self.design.regressor.view == "raw" else self.cutter.trend(problem, fold)
+        crosses_zero = trend is not None and trend.linear and problem.exposure is None
+        return trend, 0.0 if self.design.clip and problem.sorted_targets(fold)[0] >= 0 and not crosses_zero else -np.inf
 
     def _expert(self, fold: int, y: Array, cuts: tuple[int, ...], bin_: int, trend: Trend | None, floor: float) -> Plan:
         design = self.design
@@ -142,7 +148,7 @@ class Layer:
 
 def _continued(expert: Plan, fold: int, floor: float) -> Plan:
     """The expert stops at the ends of the training range, and the trend goes on from there."""
-    return Clipped([Blend([expert, Extrapolation(fold, _TREND)], Weights(np.ones(2)))], floor, np.inf)
+    return Clipped([Blend([expert, Extrapolation(fold, TREND)], Weights(np.ones(2)))], floor, np.inf)
 
 
 def trend_notes(model: Model) -> list[str]:
