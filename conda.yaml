@@ -18,6 +18,7 @@ dependencies:
       - lightgbm>=4.6
       - xgboost-cpu>=3.1; sys_platform != 'darwin'
       - xgboost>=3.1; sys_platform == 'darwin'
+      - catboost>=1.2.8
       - python-calamine>=0.3
       - charset-normalizer>=3.4
       - pyyaml>=6

@@ -21,10 +21,9 @@ def fine_cuts(y: Array) -> tuple[int, ...]:
     even = int(np.clip(rows // _ROWS_OF_AN_EVEN_BIN, 4, _EVEN_BINS))
     tail = np.geomspace(_FEWEST_ROWS, max(_FEWEST_ROWS, rows / even), _TAIL_BINS + 1)[:-1]
     by_width = np.searchsorted(np.round((y - y[0]) / (y[-1] - y[0]), 12), np.arange(1, _WIDTHS) / _WIDTHS)
-    longer, shorter = (
-        (rows - tail, tail[::2]) if y[-1] - y[rows // 2] >= y[rows // 2] - y[0] else (tail, rows - tail[::2])
-    )
-    wanted = np.round(np.r_[np.arange(1, even) * rows / even, longer, shorter, by_width])
+    leans_high = y[-1] - y[rows // 2] >= y[rows // 2] - y[0]
+    ends = np.r_[rows - tail, tail[::2]] if leans_high else np.r_[tail, rows - tail[::2]]
+    wanted = np.round(np.r_[np.arange(1, even) * rows / even, ends, by_width])
     cuts = steps[np.searchsorted(steps, wanted.clip(_FEWEST_ROWS, rows - _FEWEST_ROWS)).clip(max=len(steps) - 1)]
     runs = np.r_[0, steps, rows]
     atoms = np.flatnonzero(np.diff(runs) > max(1, rows / even))

@@ -18,6 +18,7 @@ from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Runner, Steps
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
 from tailwise.runtime.graph import Node
 from tailwise.runtime.model import RegressionModel
 from tailwise.utils.checks import whole_number
@@ -31,6 +32,7 @@ class BinnedRegressor(TableRegressor):
     ----------
     regressor, classifier : str, estimator or dict
         The experts and the gate: a built-in name, any scikit-learn estimator, or an entry as in a search's `space`.
+        A shared gate, such as "grid_forest", is fitted once for all layers; give it `balancing="none"`.
     discretizer : {"frequency", "kmeans", "width", "relevance", "supervised"} or list of float
         How the target is cut. A list gives your own edges.
     max_bins : int
@@ -165,6 +167,8 @@ class FederatedRegressor(TableRegressor):
         fixed = {"gate": "federated", "weighting": "convex", "focus": 0.0, "patience": None}
         count = {"max_bins": whole_number(self.n_bins, "n_bins", 1)}
         design = binned_design(self.get_params(deep=False) | fixed | count, relevance)
+        if design.is_shared:
+            raise InputError(f"{self.classifier} is one gate for all bins. Use BinnedRegressor, or another classifier.")
         problem = Problem.of(dataset, [], self._seed(), relevance=relevance)
         with running(problem, Resources(self._jobs())) as runner:
             root, cuts = runner.drive(_largest_layer(runner, design, Cutter(lenient_refit=False)))

@@ -7,7 +7,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 _PACKAGES = ("components", "metrics", "parts", "resampling", "runtime", "utils")
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "catboost", "lightgbm", "xgboost", "xgboost-cpu")
 
 
 @cache

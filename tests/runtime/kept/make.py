@@ -14,9 +14,11 @@ from tailwise.runtime import storage
 from tailwise.runtime.graph import walk
 from tailwise.runtime.layers import Blend, Exposure, Fitted, Product, Weights
 from tailwise.runtime.learners.members import Constant, Curve, Widened
+from tailwise.runtime.shared import SharedMixture
 
 SMALL = {
     "lightgbm": {"rounds": 3, "num_leaves": 4},
+    "catboost": {"rounds": 3, "depth": 2},
     "xgboost": {"rounds": 3, "max_depth": 2},
     "random_forest": {"trees": 2, "leaf": 30},
     "mlp": {"hidden": (4,)},
@@ -88,6 +90,17 @@ def trend():
     )
 
 
+def shared():
+    """Shared gates of each kind, and CatBoost's trees."""
+    X, y = generated(60, 0)
+    trees, settings = small(REGRESSORS, "catboost"), {"balancing": "none", "max_bins": 2, "cv": 2}
+    gates = ("grid_forest", "grid_boosted_stacked")
+    estimators = [BinnedRegressor(trees, gate, **settings).fit(X, y) for gate in gates]
+    layers = [node for at in estimators for node in walk(at.model_.root) if isinstance(node, SharedMixture)]
+    assert len(layers) == len(gates)
+    return replace(estimators[0].model_, root=evenly(layers))
+
+
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
@@ -95,6 +108,7 @@ if __name__ == "__main__":
         (regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9], "novelty": True}),
         (classification, {}),
         (trend, {}),
+        (shared, {}),
     ):
         if make.__name__ not in sys.argv[2:]:
             continue

@@ -31,7 +31,7 @@ _QUICK = Learner(
     {"rate": 0.18, "rounds": 100, "leaf": 50, "num_leaves": 127, "bagging_fraction": 1.0, "most_rows": _QUICK_ROWS},
 )
 _XGBOOST = Learner("xgboost", boosting.xgboost, "boosted", Cost(0.03, 0.02, 0.8, 0.58, 0.3, 1.0))
-_CATBOOST = Learner("catboost", catboost, "boosted", Cost(0.15, 0.04, 0.6, 0.6))
+_CATBOOST = Learner("catboost", catboost, "boosted", Cost(0.12, 0.045, 0.7, 0.65))
 _KERNEL = Learner("kernel", kernel.kernel_ridge, "smooth", Cost(0.01, 0.15, 0.65, 0.23))
 _MLP = Learner("mlp", network.network, "smooth", Cost(0.05, 0.07, 0.6, 0.5))
 _TREE = Learner("tree", forests.tree, "forest", Cost(0.002, 5e-4, 1.0, 0.8))
@@ -62,6 +62,7 @@ _TWEEDIE = replace(
 _RIDGE_RAMPS = _ramped(_RIDGE, "ridge_ramps", pieces=8, height=2.0)
 _KERNEL_RAMPS = _ramped(_KERNEL, "kernel_ramps", pieces=8, own=0.6, rotate=False)
 _MLP_RAMPS = _ramped(_MLP, "mlp_ramps", pieces=16, height=0.5, own=0.7)
+_MLP_DEEP = _MLP_RAMPS.variant("mlp_ramps_deep", hidden=(96, 96, 64), pieces=6, height=0.8, rate=0.004, decay=0.4)
 
 
 def _table(*learners: Learner) -> dict[str, Learner]:
@@ -77,8 +78,6 @@ REGRESSORS = _table(
     _QUICK,
     _XGBOOST,
     _CATBOOST,
-    _CATBOOST.variant("catboost_deep", depth=8, rate=0.06),
-    _CATBOOST.variant("catboost_shallow", depth=4, rate=0.1, rounds=1500),
     _LIGHTGBM.variant("lightgbm_extra", extra_trees=True, rate=0.07, num_leaves=40, min_data_in_leaf=5),
     _LIGHTGBM.variant("lightgbm_shallow", rate=0.07, num_leaves=6),
     _TWEEDIE,
@@ -93,6 +92,8 @@ REGRESSORS = _table(
     _KERNEL_RAMPS.variant("kernel_ramps_rotated", pieces=4, own=0.3, rotate=True),
     _MLP_RAMPS,
     replace(_MLP_RAMPS.variant("mlp_ramps_wide", **_WIDE_NETWORK), cost=Cost(0.1, 0.14, 0.6, 0.5)),
+    _MLP_DEEP,
+    _logged(_MLP_DEEP),
     *map(_screened, (_KERNEL, _LIGHTGBM)),
     *map(_logged, (_RIDGE, _KERNEL, _MLP, _LIGHTGBM, _CATBOOST, _RIDGE_RAMPS, _KERNEL_RAMPS, _MLP_RAMPS)),
     _RIDGE.variant("paper_ridge", folds=10),

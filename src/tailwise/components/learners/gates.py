@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.optimize import lsq_linear
 from scipy.special import ndtr
 
 from tailwise.components.grid import normal_scores
@@ -79,14 +80,20 @@ def network_gate(training: Training, **settings: Any) -> Trained:
     return network.network(training, network.Logits(basis.astype(np.float32), prior.astype(np.float32)), **settings)
 
 
+def _rising_curve(x: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+    """Knots and values. Each fold's first stage is another model, so only a rise carries over."""
+    levels = _LOCATION_LEVELS if len(x) >= _ROWS_OF_A_KNOT * len(_LOCATION_LEVELS) else (0, 1)
+    knots, root = np.unique(np.quantile(x, levels)).astype(np.float64), np.sqrt(weight)
+    ramps = np.column_stack([np.ones(len(x)), ((x[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1)])
+    least = np.r_[-np.inf, np.zeros(len(knots) - 1)]
+    return knots, np.cumsum(lsq_linear(ramps * root[:, None], y * root, (least, np.inf), "bvls").x)
+
+
 def on_residuals(training: Training, *, inner: Callable[..., Trained], **settings: Any) -> Trained:
     """Any gate as a second stage: it learns how far a row's score lies from where the last feature puts it."""
-    (scored, edges), first, root = _scored(training), training.Z[:, -1], np.sqrt(training.weights)
-    levels = _LOCATION_LEVELS if len(first) >= _ROWS_OF_A_KNOT * len(_LOCATION_LEVELS) else (0, 1)
-    knots = np.unique(np.quantile(first, levels)).astype(np.float64)
-    ramps = np.column_stack([np.interp(first, knots, row) for row in np.eye(len(knots))])
-    values = np.linalg.lstsq(ramps * root[:, None], scored.y * root)[0]
-    residuals = scored.y - ramps @ values
+    (scored, edges), first = _scored(training), training.Z[:, -1]
+    knots, values = _rising_curve(first, scored.y, training.weights)
+    residuals = scored.y - np.interp(first, knots, values)
     noise = _knots(residuals, training.weights)
     trained = inner(replace(training, y=np.searchsorted(noise[1:-1], residuals), classes=len(noise) - 1), **settings)
     location = Stretched(Curve(knots, values), np.array([-1]), np.ones(1))

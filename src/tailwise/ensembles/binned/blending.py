@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -98,17 +99,27 @@ class LayerBlender:
         return Ensemble(columns, weights, scores, RegressionOutput(blended), facts=facts)
 
     def _sparse(self, columns: dict[str, Column], loss: Loss) -> Ensemble:
-        values, plain = stack(columns)[:, :, 0], np.array([not is_binned(column) for column in columns.values()])
+        values, families = stack(columns)[:, :, 0], _families(columns)
         blended = None
         if (pasts := self.rows.pasts) is not None:  # the shortlist, too, must come from the past
-            blended = cross_fit(partial(greedy_among_rivals, plain=plain), values, loss, self.rows.blocks, pasts)
-        admitted = dict(compress(columns.items(), rivals(values, loss, plain)))
+            blended = cross_fit(partial(greedy_among_rivals, families=families), values, loss, self.rows.blocks, pasts)
+        admitted = dict(compress(columns.items(), rivals(values, loss, families)))
         ensemble = self._weighed(admitted, greedy, loss, blended)
         counts = [at.recipe.count for at in ensemble.used.values() if isinstance(at.recipe, Layer)]
         return replace(ensemble, facts=ensemble.facts | {"effective_bins": max(counts)})
 
     def _loss_of(self, metric: str) -> Loss:
         return replace(self._loss, objective=regression_objective(metric, self.relevance))
+
+
+def _families(columns: dict[str, Column]) -> Array:
+    """The layers of one shared gate are so alike that they make a family. Any other layer is one by itself."""
+    numbers: dict[str, int] = {}
+
+    def family(name: str, layer: Any) -> int:
+        return numbers.setdefault(layer.design.classifier.name if layer.design.is_shared else name, len(numbers))
+
+    return np.array([family(name, at.recipe) if is_binned(at) else -1 for name, at in columns.items()])
 
 
 def _is_focused(column: Column) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from tailwise.components.balancers import BALANCERS
 from tailwise.components.discretizers import Discretizer, as_discretizer
 from tailwise.components.learners import SHARED_GATES, as_learner
+from tailwise.components.learners.tuned import TUNED, tuned
 from tailwise.components.training import Learner
 from tailwise.ensembles.binned.weighting import WEIGHTINGS
 from tailwise.metrics.relevance import Relevance
@@ -48,8 +49,9 @@ class BinnedDesign:
 
 def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDesign:
     shared = SHARED_GATES.get(choices["classifier"]) if isinstance(choices["classifier"], str) else None
+    is_tuned = isinstance(choices["regressor"], str) and choices["regressor"] in TUNED
     design = BinnedDesign(
-        regressor=as_learner(choices["regressor"], classifies=False),
+        regressor=tuned(choices) if is_tuned else as_learner(choices["regressor"], classifies=False),
         classifier=shared or as_learner(choices["classifier"], classifies=True),
         discretizer=as_discretizer(choices["discretizer"]),
         max_bins=whole_number(choices["max_bins"], "max_bins", 1),

@@ -92,6 +92,8 @@ class LayerBuilder:
                 layer = SharedLayer(design, count, self._cutter, self._fine)
             built = yield from build_columns(runner, [layer])
             self._columns.setdefault(key, None if built is None else built[0])
+        elif (known := self._columns[key]) is not None and not design.is_shared:
+            yield known.parts  # what a design asks for must not depend on which others came first
         return self._columns[key]
 
     def _blend(self, columns: dict[str, Column]) -> tuple[float, float]:

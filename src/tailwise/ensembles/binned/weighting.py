@@ -180,15 +180,21 @@ def greedy(columns: Array, loss: Loss) -> Weights:
     return Weights(_guarded(columns, loss.y, loss.row_weights(), order[:_LEADERS]))
 
 
-def rivals(columns: Array, loss: Loss, plain: Array) -> Array:
-    """A layer must rival the leading `plain` learners by itself. Weak layers are many, and some fit by chance."""
-    losses = loss(columns)
-    bar = np.sort(losses[plain])[_RIVALS - 1] if plain.sum() > 2 * _RIVALS else np.inf
-    return plain | (losses <= bar)
+def rivals(columns: Array, loss: Loss, families: Array) -> Array:
+    """Which columns a blend may use: the plain ones, of family -1, and the best layer of each other family.
+
+    That layer must rival the leading plain learners by itself. Weak layers are many, and some fit by chance.
+    """
+    losses, admitted = loss(columns), families < 0
+    bar = np.sort(losses[admitted])[_RIVALS - 1] if admitted.sum() > 2 * _RIVALS else np.inf
+    order = np.argsort(losses, kind="stable")
+    best = order[np.unique(families[order], return_index=True)[1]]
+    admitted[best[losses[best] <= bar]] = True
+    return admitted
 
 
-def greedy_among_rivals(columns: Array, loss: Loss, plain: Array) -> Weights:
-    admitted, weights = rivals(columns, loss, plain), np.zeros(len(columns))
+def greedy_among_rivals(columns: Array, loss: Loss, families: Array) -> Weights:
+    admitted, weights = rivals(columns, loss, families), np.zeros(len(columns))
     weights[admitted] = greedy(columns[admitted], loss).values
     return Weights(weights)
 
