@@ -74,7 +74,7 @@ def test_no_stage_leaks_a_shuffled_target(gate):
 def test_every_discretizer_bin_count_and_balancing_shares_the_same_fits():
     dataset = dataset_from_arrays(*product(400), task="regression")
     problem = Problem.of(dataset, make_folds(dataset, 3, 0), 0)
-    builder, keys = regression_task(dataset, problem, None).columns, set()
+    builder, keys, fits = regression_task(dataset, problem, None).columns, set(), set()
     with running(problem, Resources(1)) as runner:
         for discretizer in [*DISCRETIZERS, [1, 2, 3, 4]]:
             for balancing in ("none", "class_weight"):
@@ -82,7 +82,8 @@ def test_every_discretizer_bin_count_and_balancing_shares_the_same_fits():
                 grown = runner.drive(builder.grow(runner, builder.design(choices)))
                 assert len(grown.columns) == 5
                 keys |= {column.key for column in grown.columns.values()}
-    assert runner.fits == 2 * 3 and len(keys) > 40
+                fits.add(runner.fits)
+    assert len(fits) == 1 and len(keys) > 40
 
 
 def test_balancing_and_focus_lift_the_answers_and_weights_count():
