@@ -9,13 +9,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.search.axes import Choices
+from tailwise.components.learners import SHARED_GATES
+from tailwise.components.learners.tuned import TUNED
+from tailwise.ensembles.binned.design import SHARED_BALANCERS
+from tailwise.search.axes import Choices, Range
 from tailwise.search.traits import QUICK, TableTraits
 
 Params = dict[str, Any]
 GLM = "tweedie_glm"
 BINS = "max_bins"
-SHARED: tuple[str, ...] = ()  # the classifiers that are fitted once, for all discretizers, bins and balancing
+SHARED = tuple(SHARED_GATES)
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,30 @@ _BINNED: dict[str, Choices] = {
         *("kernel_screened", "lightgbm_screened", "tweedie_glm", "tweedie_glm_ramps", "lightgbm_tweedie_shallow"),
         *("ridge_ramps", "kernel_ramps", "kernel_ramps_rotated", "mlp_ramps", "mlp_ramps_wide"),
         *("ridge_log", "lightgbm_log", "kernel_log", "mlp_log", "ridge_ramps_log", "kernel_ramps_log", "mlp_ramps_log"),
-        QUICK,
+        *("catboost", "catboost_log", "mlp_ramps_deep", "mlp_ramps_deep_log", QUICK, *TUNED),
     ],
+    "log_target": [False, True],
+    "learning_rate": Range(0.025, 0.15, 0.06, log=True),
+    "depth": Range(3, 9, 6),
+    "l2_leaf_reg": Range(0.5, 30.0, 3.0, log=True),
+    "num_leaves": Range(4, 128, 31, log=True),
+    "feature_fraction": Range(0.2, 1.0, 0.6),
+    "ramps": Range(4, 48, 16, log=True),
+    "weight_decay": Range(0.02, 1.5, 0.15, log=True),
+    "width": Range(48, 256, 128, log=True),
     "max_bins": list(range(1, 11)),
     "discretizer": ["frequency", "kmeans", "width", "relevance", "supervised"],
-    "classifier": ["random_forest", "lightgbm", "logistic", "knn", "xgboost", "tree", "naive_bayes", "mlp_ramps"],
+    "classifier": [
+        "random_forest",
+        "lightgbm",
+        "logistic",
+        "knn",
+        "xgboost",
+        "tree",
+        "naive_bayes",
+        "mlp_ramps",
+        *SHARED,
+    ],
     "balancing": ["none", "upsample", "downsample", "class_weight", "smote"],
     "correction": [True, False],
     "gate": ["multiclass", "federated"],
@@ -86,8 +108,12 @@ def _has_own_gates(at: Params) -> bool:
     return _is_binned(at) and not _is_shared(at)
 
 
-def _balancings(at: Params, listed: list[Any]) -> list[Any]:
-    return [name for name in listed if not _is_shared(at) or name in (None, "none", "class_weight")]
+def _unless_shared(*always: Any) -> Callable[[Params, list[Any]], list[Any]]:
+    return lambda at, listed: [name for name in listed if name in always or not _is_shared(at)]
+
+
+def _tunes(axis: str) -> Callable[[Params], bool]:
+    return lambda at: at["regressor"] in TUNED and axis in TUNED[at["regressor"]][1]
 
 
 def _focuses(at: Params, listed: list[Any]) -> list[Any]:
@@ -96,10 +122,11 @@ def _focuses(at: Params, listed: list[Any]) -> list[Any]:
 
 
 _BINNED_WHEN: dict[str, Callable[[Params], bool]] = {
-    **dict.fromkeys(("discretizer", "classifier", "balancing", "weighting", "min_bin_rows"), _is_binned),
-    **dict.fromkeys(("gate", "patience"), _has_own_gates),
+    **dict.fromkeys(("discretizer", "classifier", "balancing", "gate", "weighting", "min_bin_rows"), _is_binned),
+    **{axis: _tunes(axis) for _, axes in TUNED.values() for axis in axes},
+    "log_target": lambda at: at["regressor"] in TUNED,
+    "patience": _has_own_gates,
     "correction": lambda at: _has_own_gates(at) and at["balancing"] not in ("none", None),
-    "resampler": lambda at: not _is_shared(at),
 }
 
 
@@ -107,52 +134,56 @@ def _plain(regressor: str, **more: Any) -> Params:
     return {"regressor": regressor, "max_bins": 1, **more}
 
 
-def _layers(regressor: str, classifier: str, discretizer: str, max_bins: int) -> Params:
-    return {"regressor": regressor, "classifier": classifier, "discretizer": discretizer, "max_bins": max_bins}
+def _layers(regressor: str, classifier: str, max_bins: int = 6, **more: Any) -> Params:
+    return {"regressor": regressor, "classifier": classifier, "discretizer": "kmeans", "max_bins": max_bins, **more}
+
+
+def _as_in_the_paper(regressor: str) -> list[Params]:
+    """Classifiers that are cheap enough to refit on resampled rows."""
+    return [
+        _layers(regressor, "logistic", 3, discretizer="frequency", balancing="downsample"),
+        _layers(regressor, "naive_bayes", 2, balancing="upsample"),
+    ]
 
 
 def _for_curves(traits: TableTraits) -> list[Params]:
     first, second = ("_log", "") if traits.skewed else ("", "_log")
+    network, trees, kernel = f"mlp_ramps{first}", f"catboost{first}", f"kernel_ramps{first}"
     return [
-        *map(_plain, ("ridge", "lightgbm", "kernel_ramps")),
-        _layers("ridge", "logistic", "frequency", 3),
-        *map(_plain, (f"mlp_ramps{first}", f"ridge_ramps{first}", "ridge_log")),
-        *map(_plain, ["tweedie_glm"] * traits.amounts),
+        *map(_plain, ("lightgbm", "ridge", network, trees, f"ridge_ramps{first}", kernel)),
+        _layers(network, "grid_boosted_stacked"),
+        _layers(trees, "grid_network"),
+        *_as_in_the_paper("ridge"),
+        _plain(f"mlp_ramps_deep{second}"),
+        _layers(kernel, "grid_forest"),
+        *([_plain(GLM)] if traits.amounts else []),
+        _plain("mlp_ramps_wide"),
         _plain("lightgbm", focus=1.0),
-        *map(_plain, ("kernel_ramps_log", f"mlp_ramps{second}", "kernel_axes", "lightgbm_tweedie")),
-        _plain("kernel_ramps", focus=1.0),
-        *map(_plain, ("mlp_ramps_wide", f"mlp{first}", "xgboost", "kernel", "extra_trees")),
-        _layers("ridge_ramps", "lightgbm", "kmeans", 3),
-        _plain("mlp_ramps", focus=1.0),
-        *map(_plain, ("kernel_ramps_rotated", "lightgbm_log", "lightgbm_extra", f"mlp{second}", "lightgbm_shallow")),
-        _layers("kernel_ramps", "mlp_ramps", "kmeans", 3),
-        _layers("lightgbm", "lightgbm", "kmeans", 4),
-        _layers("ridge", "random_forest", "frequency", 4),
-        _layers("ridge", "logistic", "frequency", 8),
+        *map(_plain, (f"kernel_ramps{second}", "extra_trees", "catboost" if first else "kernel_axes")),
+        _plain(f"mlp_ramps_deep{first}"),
     ]
 
 
 def _for_flags(traits: TableTraits) -> list[Params]:
     """For fingerprints, genotypes, categories alone and very wide tables, where ramps add nothing."""
+    screened = "_screened" if traits.wide else ""
+    kernel, trees = f"kernel{screened}", f"lightgbm{screened}"
     return [
-        *map(_plain, ("kernel_screened", "lightgbm_screened", "kernel", "lightgbm_shallow") if traits.wide else ()),
-        *map(_plain, ("ridge", "lightgbm", "kernel")),
-        _layers("ridge", "logistic", "frequency", 3),
-        *map(_plain, ("lightgbm_tweedie" if traits.skewed else "lightgbm_extra", "extra_trees", "lightgbm_shallow")),
+        *map(_plain, (trees, kernel, "ridge")),
+        _layers(kernel, "grid_forest"),
+        *map(_plain, ("kernel", "lightgbm_shallow") if traits.wide else ("mlp", "catboost")),
+        *_as_in_the_paper("ridge"),
+        _layers(kernel, "grid_boosted"),
+        *map(_plain, ("lightgbm_tweedie" if traits.skewed else "lightgbm_extra", "extra_trees")),
         _plain("kernel", focus=1.0),
-        *map(_plain, ("mlp", "kernel_log", "ridge_log", "lasso")),
-        _plain("lightgbm", focus=1.0),
-        _layers("kernel", "lightgbm", "kmeans", 3),
-        *map(_plain, ("xgboost", "random_forest")),
-        _layers("lightgbm", "lightgbm", "kmeans", 4),
-        _layers("ridge", "random_forest", "frequency", 4),
+        *map(_plain, ("kernel_log", "lasso")),
     ]
 
 
 def _for_prices() -> list[Params]:
     return [
         *map(_plain, ("tweedie_glm", "lightgbm_tweedie_shallow", "tweedie_glm_ramps")),
-        _layers("tweedie_glm", "logistic", "frequency", 2),
+        _layers("tweedie_glm", "logistic", 2, discretizer="frequency"),
         _plain("lightgbm_tweedie"),
     ]
 
@@ -167,9 +198,14 @@ REGRESSION = Presets(
     {"default": _BINNED, "paper": _BINNED_PAPER},
     _for_numbers,
     _BINNED_WHEN,
-    {"focus": _focuses, "balancing": _balancings},
+    {
+        "focus": _focuses,
+        "balancing": _unless_shared(None, *SHARED_BALANCERS),
+        "gate": _unless_shared("multiclass"),
+        "resampler": _unless_shared(None, "none"),
+    },
     "regressor",
-    "A shared gate takes only the balancing none or class_weight, and no gate, correction, patience or resampler.",
+    "A shared gate takes only the balancing none or class_weight, the gate multiclass, and no resampler.",
     SHARED,
 )
 
