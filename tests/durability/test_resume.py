@@ -244,3 +244,9 @@ def test_a_study_of_an_earlier_release_is_rebuilt_and_continued(client, dump):
     assert rebuilt.validation[rebuilt.metric] == pytest.approx(before[0].value)
     assert tailwise.fit(kept["rows"](task), trials=2, **kept["job"](task)).trials == 6
     assert assert_in_step(client, "kept")[:4] == before
+
+
+def test_a_study_that_began_in_haste_keeps_its_three_folds(client):
+    first = fit(labelled(1000), trials=1, time=10, cv=None)
+    second = fit(labelled(1000), trials=2, cv=None)
+    assert second.trials == 3 and remembered(storage.open_storage(first.study_storage), "s")[1]["options"]["cv"] == 3

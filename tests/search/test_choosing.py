@@ -130,5 +130,5 @@ def test_a_limit_that_nothing_meets_gives_the_quickest_model_and_says_so():
     with pytest.warns(TailwiseWarning, match="over the limit of 1e-05 ms"):
         model = AutoClassifier(trials=3, space={"pool": ["linear"]}, max_latency=1e-5, n_jobs=1).fit(*rare_class())
     assert len(model.model_.root.inputs) == 1
-    with pytest.raises(InputError, match="milliseconds, must be a number above 0"):
+    with pytest.raises(InputError, match="max_latency must be a number above 0"):
         AutoRegressor(max_latency=0).fit(*mixed())

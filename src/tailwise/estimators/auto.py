@@ -104,7 +104,7 @@ class AutoRegressor(_Auto, TableRegressor):
     enqueue : dict or list of dict, optional
         Designs to try first, such as `{"regressor": "ridge", "max_bins": 4}`.
     cv : int, splitter or iterable of (train, validation) indices
-        The validation folds. By default 5, or 3 from 8,000 rows.
+        The validation folds. By default 5, or 3 if `time` is short for the rows.
     literal : bool
         Whether to take the table as it is. If not, codes for missing, integer codes, running numbers and outliers are
         found, and rows that repeat, share a subject or follow in time are split accordingly, as `tailwise.fit` does.

@@ -12,6 +12,7 @@ from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.preparing import earlier_model, review, warm_dataset, warnings_as_notes, with_names
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
+from tailwise.jobs.resuming import as_begun
 from tailwise.jobs.stopping import Stop
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import listed
@@ -122,4 +123,4 @@ def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> tu
     unlimited = replace(
         fit_options(given), time=None, trials=1, max_latency=None, max_fit_time=None, sampler="tpe", enqueue=None
     )
-    return synthetic_claims() if source is None else source, unlimited
+    return synthetic_claims() if source is None else source, as_begun(unlimited, record)

@@ -26,12 +26,14 @@ def stored_job(options: FitOptions) -> dict[str, Any] | None:
 
 
 def as_begun(options: FitOptions, job: dict[str, Any] | None) -> FitOptions:
-    """A study goes on reading its table, and following its exposure, as it began."""
+    """A study goes on reading and splitting its table, and following its exposure, as it began."""
     if job is None:
         return options
     begun, given = job["options"], options.exposure_power
     power = begun["exposure_power"] if given is None and options.exposure is not None else given
-    return replace(options, literal=options.literal or begun["literal"], exposure_power=power)
+    folds = job["search"]["settings"]["cv"]
+    cv = folds if options.cv is None and isinstance(folds, int) else options.cv
+    return replace(options, literal=options.literal or begun["literal"], exposure_power=power, cv=cv)
 
 
 def stored_result(job: dict[str, Any] | None, task: Task, options: FitOptions) -> FitResult | None:

@@ -32,7 +32,10 @@ class SearchOptions(Options):
         None, "the longest that the model may take over one row, in milliseconds", kind=float, above=True, metavar="MS"
     )
     cv: Any = option(
-        None, "the number of validation folds (default: 5, or 3 from 8,000 rows)", kind=object, metavar="N"
+        None,
+        "the number of validation folds (default: 5, or 3 if time is short for the rows)",
+        kind=object,
+        metavar="N",
     )
     seed: int = option(0, "the seed of all that is random", kind=int, metavar="N")
     jobs: int | None = option(None, "how many cores to use (default: all)", kind=int, check=core_count, metavar="N")
@@ -77,8 +80,11 @@ class SearchOptions(Options):
         return None if self.memory is None else max(1, size_in_bytes(self.memory, "memory"))
 
     def folds(self, rows: int) -> Any:
-        """Every row is predicted however many folds there are, so a large table gains more from further learners."""
-        return self.cv if self.cv is not None else 5 if rows < _ROWS_FOR_THREE_FOLDS else 3
+        """Every row is predicted however many folds there are, so where time is short, more learners gain more."""
+        if self.cv is not None:
+            return self.cv
+        haste = min(1.0, (self.seconds or DEFAULT_SECONDS) / DEFAULT_SECONDS) ** 1.5
+        return 5 if rows < _ROWS_FOR_THREE_FOLDS * haste else 3
 
     def unfitted_relevance(self) -> Any:
         from tailwise.metrics.relevance import Relevance

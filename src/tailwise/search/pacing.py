@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from tailwise.search.budget import Budget
 
-_SHARE = 0.12  # of the budget's CPU time, for the trials, their sampler and the threads that record them
+_SHARE = 0.09  # of the budget's CPU time, for the trials, their sampler and the threads that record them
+_AMPLE_SECONDS = 40  # a shorter search gives them less, since its first learners gain more
 _MOST_CORES = 4  # the coordinator has only one, and other work too
 _MOST_DESIGNS = 400
+_DESIGNS_A_SECOND = 2.5  # of the budget, while the workers could use the time
 
 
 class Pace:
@@ -16,7 +18,9 @@ class Pace:
 
     def __init__(self, budget: Budget, jobs: int) -> None:
         self.designs = 0
-        self._budget, self._allowance = budget, _SHARE * (budget.seconds or 0) * min(jobs, _MOST_CORES)
+        self._budget, seconds = budget, budget.seconds or 0
+        self._allowance = _SHARE * min(1, seconds / _AMPLE_SECONDS) * seconds * min(jobs, _MOST_CORES)
+        self._most = min(_MOST_DESIGNS, _DESIGNS_A_SECOND * seconds)
         self._began: float | None = None
         self._spent = 0.0
 
@@ -28,7 +32,7 @@ class Pace:
         share = gone / (gone + max(self._budget.left_to_search(), 1e-9))
         if is_idle:
             return self.designs < _MOST_DESIGNS
-        return self.designs <= share * _MOST_DESIGNS and self._spent + _of_other_threads() <= share * self._allowance
+        return self.designs <= share * self._most and self._spent + _of_other_threads() <= share * self._allowance
 
     @contextlib.contextmanager
     def charged(self, is_cheap: bool) -> Iterator[None]:
