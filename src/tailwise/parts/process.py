@@ -20,7 +20,7 @@ import psutil
 from tailwise.parts import worker
 from tailwise.parts.part import OutOfTime, Part, PartError
 
-_GRACE = 1.0  # seconds that a part may run once it is no longer wanted; a new worker takes about as long to start
+_GRACE = 2.0  # seconds that a part may run once it is no longer wanted; a new worker takes about as long to start
 _WATCH_EVERY = 0.05
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 

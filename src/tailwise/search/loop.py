@@ -29,6 +29,8 @@ _WINDOW = 4  # designs asked ahead under a trial count; it is fixed so that the 
 _CHEAP_IN_A_ROW = 3  # under a trial count
 _MOST_GROWING = 8
 _QUEUED_SECONDS = 1.5  # of work for each worker, to cover the time that the coordinator spends on weights
+_QUEUED_SHARE = 0.1  # or this much of the time left, since the last designs must be chosen on fresh estimates
+_UNDONE_SHARE = 0.8  # of the work that is on its way
 _STEP_SHARE = 0.3  # one layer or learner may take this share of the time left
 _OPENING_SHARE = 0.8  # or this, if it begins an opening design, since a good model needs those most
 _HURRIED_OPENING_SHARE = 0.5  # there, one that outruns its estimate would waste most of the search
@@ -184,7 +186,8 @@ class Search:
                 return False
             is_cheap = proposer.has_cheap and not proposer.queue and self._order % (_CHEAP_IN_A_ROW + 1) > 0
         else:
-            starved = len(runner.pending) < 2 * jobs or runner.estimate(runner.pending) < _QUEUED_SECONDS * jobs
+            queued = min(_QUEUED_SECONDS, _QUEUED_SHARE * self._left()) * jobs
+            starved = len(runner.pending) < 2 * jobs or runner.estimate(runner.pending) < queued
             is_cheap = not (starved and len(self._growing) - cheap < max(_MOST_GROWING, jobs) and self._has_more())
             if is_cheap and not (proposer.has_cheap and cheap < _WINDOW and self._pace.allows(not self._growing)):
                 return False
@@ -261,7 +264,7 @@ class Search:
         if cost == 0 or (candidate is self._growing[0] and not self.ranked):
             return True
         runner, held = self._runner, [part for other in self._growing for part in other.held]
-        left = self._left() * runner.executor.jobs - runner.estimate([*runner.pending, *held]) / 2
+        left = self._left() * runner.executor.jobs - runner.estimate([*runner.pending, *held]) * _UNDONE_SHARE
         opening = _HURRIED_OPENING_SHARE if self._space.traits.hurried else _OPENING_SHARE
         is_opening = candidate.proposal.origin != "sampler" and not candidate.steps_taken
         return cost <= (opening if is_opening else _STEP_SHARE) * left
