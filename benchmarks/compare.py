@@ -41,6 +41,7 @@ TIERS = {
         *("qsar_dopamine_d3", "yeast_indoleacetic_acid"),
     ],
 }
+COUNTS = ("binned trials", "fewest values", "weight of layers")
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,13 @@ class Entrant:
     tool: str
     weighted: bool = False
     time_share: float = 1.0
-    without: str | None = None
+    layers: bool = True
 
 
 ENTRANTS = {
     "tailwise": Entrant("tailwise"),
-    "tailwise-third": Entrant("tailwise", time_share=1 / 3),
-    **{f"tailwise-third-no-{part}": Entrant("tailwise", False, 1 / 3, part) for part in ("layers", "blend")},
+    "tailwise-sixth": Entrant("tailwise", time_share=1 / 6),
+    "tailwise-no-layers": Entrant("tailwise", layers=False),
     **{tool: Entrant(tool) for tool in ("autogluon", "flaml", "lightgbm")},
     **{f"{tool}-weighted": Entrant(tool, weighted=True) for tool in ("autogluon", "flaml", "lightgbm")},
 }
@@ -83,7 +84,7 @@ class Split:
                 train = pd.concat([train, weight], axis=1)
             train.to_csv(Path(folder, "train.csv"), index=False)
             self.test.drop(columns=self.data.target).to_csv(Path(folder, "test.csv"), index=False)
-            job = {"tool": entrant.tool, "time": seconds, "without": entrant.without, "seed": self.seed}
+            job = {"tool": entrant.tool, "time": seconds, "layers": entrant.layers, "seed": self.seed}
             job |= {"folder": folder, "target": self.data.target, "classes": self.classes, "positive": self.positive}
             job["keep"] = keep and str(keep.resolve())
             script = Path(__file__).resolve().with_name("contestant.py")
@@ -108,7 +109,7 @@ class Split:
         if "quantile_0.05" in answers:
             covered = (answers["quantile_0.05"] <= y) & (y <= answers["quantile_0.95"])
             scores |= {"coverage": covered.mean(), "rare coverage": covered[self.relevance.is_rare(y)].mean()}
-        return scores | ({"cache gain": answers["cache_gain"][0]} if "cache_gain" in answers else {})
+        return scores | {name: answers[name][0] for name in COUNTS if name in answers}
 
     def best_constant(self) -> pd.DataFrame:
         y = self.train[self.data.target]
@@ -124,7 +125,7 @@ def results(options: object) -> Iterator[dict]:
                 yield {"set": data.name, "split": seed, "entrant": "constant", **split.scores(split.best_constant())}
             for name in options.entrants:
                 entrant = ENTRANTS[name]
-                if (split.classes and entrant.without) or (entrant.weighted and not split.has_rare):
+                if (split.classes and not entrant.layers) or (entrant.weighted and not split.has_rare):
                     continue
                 ours = entrant.tool == "tailwise"
                 folder = options.results / (f"{name}-{source_digest()}" if ours else name)
@@ -158,15 +159,15 @@ def report(scores: pd.DataFrame) -> None:
 
     for value in ("MSE", "SERA", "pinball"):
         table = scores.pivot_table(value, ["set", "split"], "entrant", sort=False) if value in scores else {}
-        for ours in [name for name in ("tailwise", "tailwise-third") if name in table]:
+        for ours in [name for name in ("tailwise", "tailwise-sixth") if name in table]:
             paired = table.drop(columns=ours).rdiv(table[ours], axis=0)
             ratios = paired.groupby("set", sort=False).agg(geometric_mean)
-            ratios.loc["geometric mean"] = ratios.apply(geometric_mean)
+            ratios.loc["geometric mean"], ratios.loc["median"] = ratios.apply(geometric_mean), ratios.median()
             print_table(f"{value}: {ours} over each other entrant", ratios)
-    for value in ("F1", "R² beside that SERA", "coverage", "rare coverage", "cache gain", "seconds"):
+    for value in ("F1", "R² beside that SERA", "coverage", "rare coverage", *COUNTS, "seconds"):
         if value in scores:
             table = by_set(value)
-            table.loc["mean"] = table.mean()
+            table.loc["mean"], table.loc["median"] = table.mean(), table.median()
             print_table(value, table)
     if "F1" in scores:
         print_table("F1: standard deviation over the splits", by_set("F1", "std"))

@@ -12,23 +12,29 @@ import pandas as pd
 from common import with_categories
 
 WEIGHT = "relevance_weight"
+CHOICES = ("discretizer", "max_bins", "classifier", "regressor", "balancing")
 
 Predict = Callable[[pd.DataFrame], dict]
 
 
+def search_counts(trials: list) -> dict[str, float]:
+    """The binned trials that the sampler chose, the fewest values that a choice had, and the layers' weight."""
+    scored = [trial for trial in trials if trial.value is not None]
+    binned = [trial for trial in scored if trial.params.get("max_bins", 1) > 1]
+    blend = next((trial.user_attrs["weights"] for trial in scored if "blend" in trial.user_attrs), {})
+    return {
+        "binned trials": sum(trial.user_attrs["origin"] == "sampler" for trial in binned),
+        "fewest values": min(len({trial.params[axis] for trial in binned}) for axis in CHOICES),
+        "weight of layers": sum(weight for name, weight in blend.items() if not name.endswith(".layer_1")),
+    }
+
+
 def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
     from tailwise import AutoClassifier, AutoRegressor
-    from tailwise.parts.runner import Runner
-    from tailwise.search import running
-
-    if job.without == "blend":
-        running.choose = lambda ranked, *_: (next(trial for trial in ranked if not trial.sources), [])
-    spent, admit = {}, Runner._admit
-    Runner._admit = lambda self, part, result: spent.update({part: result.seconds}) or admit(self, part, result)
 
     def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
         settings = {"time": job.time, "random_state": job.seed}
-        settings |= {"space": {"max_bins": [1]}} if job.without == "layers" else {}
+        settings |= {} if job.layers else {"space": {"max_bins": [1]}}
         if job.classes:
             classifier = AutoClassifier(positive=job.positive, **settings).fit(X, y)
             return lambda rows: {"prediction": classifier.predict(rows)}
@@ -39,12 +45,10 @@ def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
                 from tailwise.mlflow import save_model
 
                 save_model(regressor, job.keep)
-            designs = [trial.user_attrs for trial in regressor.study_.trials if "blend" not in trial.user_attrs]
-            uncached = sum(design.get("fit_seconds", 0) for design in designs)
             return {
                 **regressor.model_.predict(rows, quantiles=[0.05, 0.9, 0.95]),
                 "focused": regressor.predict(rows, focus=1),
-                "cache_gain": uncached / sum(seconds for part, seconds in spent.items() if part.fold >= 0),
+                **search_counts(regressor.study_.trials),
             }
 
         return predict
