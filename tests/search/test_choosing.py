@@ -29,8 +29,8 @@ def test_the_opening_designs_follow_the_tables_shape():
     X, y = skewed()
     tables = {"skewed": (X, y), "even": (X, np.log(y)), "flags": (X > 0, y)}
     first = {name: [at["regressor"] for at in portfolio(regression(*table)[1])] for name, table in tables.items()}
-    assert first["skewed"].index("mlp_ramps_log") < first["skewed"].index("mlp_ramps")
-    assert first["even"].index("mlp_ramps") < first["even"].index("mlp_ramps_log")
+    assert first["skewed"].index("kernel_ramps_log") < first["skewed"].index("kernel_ramps")
+    assert first["even"].index("kernel_ramps") < first["even"].index("kernel_ramps_log")
     assert not any("ramps" in name for name in first["flags"])
 
 
@@ -41,11 +41,11 @@ def test_the_opening_designs_follow_the_tables_shape():
         (300_000, 2, {"time": 60}, "lightgbm_quick"),
         (20_000, 20, {"time": 60}, "lightgbm_quick"),
         (300_000, 0, {"time": 30, "jobs": 3}, "lightgbm_quick"),
-        (300_000, 0, {"time": 3600}, "ridge"),
-        (300_000, 0, {"trials": 9}, "ridge"),
-        (300_000, 0, {"time": 2}, "ridge"),
+        (300_000, 0, {"time": 3600}, "lightgbm"),
+        (300_000, 0, {"trials": 9}, "lightgbm"),
+        (300_000, 0, {"time": 2}, "lightgbm"),
         (20_000, 300, {"time": 60}, "linear"),
-        (5000, 0, {"time": 60}, "ridge"),
+        (5000, 0, {"time": 60}, "lightgbm"),
     ],
 )
 def test_the_quick_booster_opens_where_a_full_one_might_not_end_and_it_would(rows, classes, limits, first):

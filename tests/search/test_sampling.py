@@ -57,7 +57,8 @@ def test_an_axis_is_asked_only_where_it_plays_a_part(space):
     designs = drawn(space(regressor=["ridge", "lasso"], classifier=["tree", "logistic"], max_bins=[2, 3]), 60)
     for at in designs:
         assert ("rate" in at) == ("leaves" in at) == (at["regressor"] == "lasso")
-        assert ("gate" in at) == ("resampler" in at) == (at["classifier"] == "logistic")
+        logged = presets.in_play(at)
+        assert ("gate" in logged) == ("resampler" in logged) == (at["classifier"] == "logistic")
     assert {at["balancing"] for at in designs if at["classifier"] == "tree"} == {"none", "class_weight"}
     assert "smote" in {at["balancing"] for at in designs}
     assert len({at.get("rate") for at in designs}) > 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tailwise.search.budget import Budget
 
-_SHARE = 0.09  # of the budget's CPU time, for the trials, their sampler and the threads that record them
+_SHARE = 0.13  # of the budget's CPU time, for the trials, their sampler and the threads that record them
 _AMPLE_SECONDS = 40  # a shorter search gives them less, since its first learners gain more
 _MOST_CORES = 4  # the coordinator has only one, and other work too
 _MOST_DESIGNS = 400

@@ -104,6 +104,11 @@ def _is_shared(at: Params) -> bool:
     return at.get("classifier") in SHARED
 
 
+def in_play(params: Params) -> Params:
+    """What is logged of a design. A shared gate is ruled out by some choices of these axes, and reads none."""
+    return {axis: at for axis, at in params.items() if not (axis in ("gate", "resampler") and _is_shared(params))}
+
+
 def _has_own_gates(at: Params) -> bool:
     return _is_binned(at) and not _is_shared(at)
 

@@ -39,6 +39,7 @@ def restore_all(
 ) -> list[Trial]:
     """The leading ones, best first, while the budget allows. Those numbered `in_full` get their ensembles too."""
     spare = (1 - _MOST_OF_THE_TIME) * budget.left_to_search()
+    trials = [replace(at, params=space.recalled(at.params)) if at.is_scored_design else at for at in trials]
     found, weighed = {}, 0
 
     def left() -> float:

@@ -14,6 +14,7 @@ from tailwise.parts.runner import Runner
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import RowWeights
 from tailwise.search.finishing import Outcome
+from tailwise.search.presets import in_play
 from tailwise.search.space import Space
 from tailwise.search.trial import Trial
 from tailwise.tracking import links
@@ -68,20 +69,21 @@ class SearchLog:
         return self.run.open_child(name, trial.started, self._tags | tags)
 
     def fill_trial(self, trial: Trial, run_id: str) -> None:
+        params = _params(trial)
         if trial.error is not None:
-            self.run.log(run_id, params=trial.params, tags={"tailwise.error": trial.error})
+            self.run.log(run_id, params=params, tags={"tailwise.error": trial.error})
             self.run.client.log_text(run_id, f"{trial.error}\n\n{trial.trace}", "error.txt")
         elif trial.pruned is not None:
-            self.run.log(run_id, params=trial.params, tags={"tailwise.pruned": trial.pruned})
+            self.run.log(run_id, params=params, tags={"tailwise.pruned": trial.pruned})
         elif trial.ensemble is None:  # of an earlier search, and not restored
-            self.run.log(run_id, params=trial.params, metrics={f"validation_{self._task.objective.name}": trial.value})
+            self.run.log(run_id, params=params, metrics={f"validation_{self._task.objective.name}": trial.value})
         else:
             facts = trial.ensemble.facts | trial.facts
             series = {"by_layer": trial.curve, "layer_score": facts.pop("layer_scores", [])}
             numbers = {name: fact for name, fact in facts.items() if isinstance(fact, Real)}
             words = {f"tailwise.{name}": fact for name, fact in facts.items() if name not in numbers}
             metrics = prefixed("validation_", trial.ensemble.scores) | numbers
-            self.run.log(run_id, params=_params(trial), metrics=metrics, tags=words, series=series)
+            self.run.log(run_id, params=params, metrics=metrics, tags=words, series=series)
             with self.run.folder(run_id) as folder:
                 is_brief = self._written > _ROOM and not trial.sources
                 self._write_weights(trial, folder, is_brief)
@@ -155,7 +157,7 @@ def _narrowed(values: Array) -> Array:
 def _params(trial: Trial) -> dict[str, Any]:
     """A design's params or, for the blend, what its weighted columns have on each axis."""
     if not trial.sources or trial.ensemble is None:
-        return trial.params
-    designs = [trial.sources[name] for name in trial.ensemble.needs]
+        return in_play(trial.params)
+    designs = [in_play(trial.sources[name]) for name in trial.ensemble.needs]
     axes = dict.fromkeys(axis for design in designs for axis in design)
     return {axis: "+".join(dict.fromkeys(str(at[axis]) for at in designs if axis in at)) for axis in axes}

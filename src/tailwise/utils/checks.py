@@ -14,13 +14,16 @@ from tailwise.runtime.errors import InputError
 
 _T = TypeVar("_T")
 
+_SHORT_LIST = 30
+
 
 def one_of(choices: Collection[str], name: Any, what: str) -> str:
     if isinstance(name, str) and name in choices:
         return name
     near = difflib.get_close_matches(str(name), list(choices), n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
-    raise InputError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(choices)}.")
+    every = "" if near and len(choices) > _SHORT_LIST else f" Choose from: {', '.join(choices)}."
+    raise InputError(f"Unknown {what} {name!r}.{hint}{every}")
 
 
 def look_up(table: Mapping[str, _T], name: Any, what: str) -> _T:

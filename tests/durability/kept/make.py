@@ -15,6 +15,7 @@ SPACES = {
     "classification": {"pool": ["naive_bayes", "logistic"], "weighting": ["stacked"], "bootstraps": [0]},
 }
 SPACES["pricing"] = SPACES["regression"]
+SPACES["shared"] = {"regressor": ["ridge", "lightgbm_tuned"], "classifier": ["grid_forest"], "max_bins": [1, 3]}
 
 
 def job(task):
@@ -29,7 +30,7 @@ def rows(task):
     y = a * a * a / 64 + at % 3 * 4 + at * 13 % 7
     if task == "pricing":  # with a code for missing, and a target that ignores its exposure
         return pd.DataFrame({"a": a.mask(at % 17 == 0, -999), "years": (at * 29 % 11 + 1) / 11, "y": y})
-    y = y if task == "regression" else (y > 25).map({True: "large", False: "small"})
+    y = y if task != "classification" else (y > 25).map({True: "large", False: "small"})
     return pd.DataFrame({"a": a.mask(at % 17 == 0), "kind": kind, "y": y})
 
 

@@ -18,7 +18,7 @@ from tailwise.ensembles.task import Task
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import suggest
 from tailwise.search.axes import Range, distribution
-from tailwise.search.presets import BINS, Params
+from tailwise.search.presets import BINS, Params, in_play
 from tailwise.search.space import Space
 from tailwise.search.trial import Trial
 from tailwise.tracking.study.artifacts import store_artifact, trial_note, write_trial_note
@@ -144,7 +144,7 @@ class StoredStudy:
         return distribution(list(dict.fromkeys([*([] if held is None else _members(held)), *labels])))
 
     def _frozen(self, trial: Trial, run_id: str | None) -> FrozenTrial:
-        params, pointers = trial.params, {}
+        params, pointers = in_play(trial.params), {}
         attributes: dict[str, Any] = {"origin": trial.origin} | ({} if run_id is None else {"mlflow_run_id": run_id})
         if trial.ensemble is not None:
             used = {name: weight for name, weight in trial.ensemble.named_weights.items() if weight}
