@@ -1,7 +1,7 @@
 """Set up .venv with nothing but Python, and run the main job or the tests in it.
 
 python bootstrap.py run [-P data=FILE -P target=COL ...]    the main job, through `mlflow run`
-python bootstrap.py test [--quick] [PYTEST OPTIONS]         the tests, or those in tests/quick.txt
+python bootstrap.py test [--quick|--slow] [PYTEST OPTIONS]  the tests, those in tests/quick.txt, or those marked slow
 python bootstrap.py install                                 the set-up alone
 """
 
@@ -16,6 +16,7 @@ HOME = ROOT / ".venv"
 BIN = HOME / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
 OLDEST_PYTHON = (3, 11)
+TIERS = {"--quick": "@tests/quick.txt", "--slow": "-mslow"}
 
 
 def install() -> None:
@@ -50,7 +51,7 @@ def main(action: str = "", *options: str) -> int:
             "--dist=loadfile",
             "--no-loadscope-reorder",
             "-rfEs",
-            *("@tests/quick.txt" if option == "--quick" else option for option in options),
+            *(TIERS.get(option, option) for option in options),
         ]
         return subprocess.call(command, cwd=ROOT, env=environment)
     return 0
