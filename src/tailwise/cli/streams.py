@@ -42,7 +42,8 @@ def kept_stdout() -> Iterator[None]:
             yield
     finally:
         try:
-            print(result.getvalue(), end="", flush=True)
+            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+            print(result.getvalue().encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
         except OSError as error:
             _abandon(sys.stdout)
             if not isinstance(error, BrokenPipeError):
@@ -54,7 +55,9 @@ def kept_stdout() -> Iterator[None]:
 
 @contextlib.contextmanager
 def streamed_stdout() -> Iterator[None]:
-    """For a long result, whose reader may leave early."""
+    """For a long result, whose reader may leave early. A file or a pipe gets UTF-8, which loses no letter."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         with contextlib.suppress(BrokenPipeError):
             yield

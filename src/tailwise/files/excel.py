@@ -1,10 +1,12 @@
 """Workbooks: xlsx, xls, xlsb and ods."""
 
 import io
+import zipfile
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from tailwise.files import limits
 from tailwise.files.footers import trim
 from tailwise.files.header import HEAD_ROWS, find_layout
 from tailwise.files.spelling import decimal_of_rows
@@ -18,6 +20,8 @@ from tailwise.utils.notes import Notes
 def read_excel(data: bytes, hints: ReadHints) -> Table:
     """The table on the chosen sheet, or else on the first that has the expected columns."""
     notes = Notes()
+    if data.startswith(b"PK"):
+        limits.check_bytes(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = _named_sheet(book.sheet_names, hints.options.sheet) or _likely_sheet(book, hints, notes)

@@ -7,22 +7,34 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_CELL_LENGTH = 1_000_000
 MAX_BYTES = 4 * 2**30
+MAX_DEPTH = 100
 
 
 def check_shape(rows: int, columns: int) -> None:
     for size, limit, unit, cure in (
         (rows, MAX_ROWS, "rows", "Use a sample of the rows."),
         (columns, MAX_COLUMNS, "columns", "Select fewer columns."),
-        (rows * columns, MAX_CELLS, "cells", "Use fewer rows or columns."),
     ):
         if size > limit:
             raise InputError(f"The table has at least {size:,} {unit}, and the limit is {limit:,}. {cure}")
+    check_cells(rows * columns)
+
+
+def check_cells(size: int) -> None:
+    if size > MAX_CELLS:
+        raise InputError(
+            f"The table has at least {size:,} cells, and the limit is {MAX_CELLS:,}. Use fewer rows or columns."
+        )
 
 
 def check_bytes(size: int) -> None:
     """Refuse a file that is too large once unpacked."""
     if size > MAX_BYTES:
         raise InputError(f"The file holds over {MAX_BYTES:,} bytes, the limit. Use a sample of the rows.")
+
+
+def too_deep() -> InputError:
+    return InputError(f"The JSON is nested over {MAX_DEPTH} levels deep, the limit. Write flatter records.")
 
 
 def cell_too_long(place: str) -> InputError:

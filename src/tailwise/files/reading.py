@@ -1,6 +1,5 @@
 """The one door through which every table comes in."""
 
-import io
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -14,19 +13,24 @@ import numpy as np
 
 from tailwise.files import limits
 from tailwise.files.arff import read_arff
+from tailwise.files.columnar import read_columnar
 from tailwise.files.delimited import read_delimited
 from tailwise.files.excel import read_excel
-from tailwise.files.records import read_json, read_parquet
+from tailwise.files.records import read_json
 from tailwise.files.table import ReadHints, Table, from_memory
 from tailwise.files.text import find_encoding, utf8_blocks
-from tailwise.files.unpacking import read_all, unpacked
+from tailwise.files.unpacking import check_size, measured, unpacked
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, fold, spell
 from tailwise.runtime.inputs.columns import Number
 from tailwise.utils.notes import Notes, count
 
 BLOCK_BYTES = 4 * 2**20
-_BINARY = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_BINARY = {
+    "parquet": (b"PAR1",),
+    "arrow": (b"ARROW1\0", b"\xff\xff\xff\xff"),
+    "excel": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+}
 _ARFF = re.compile(rb"(?>\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 
@@ -58,11 +62,11 @@ def _checked(table: Table, hints: ReadHints) -> Table:
 
 
 def read_file(source: Any, hints: ReadHints, *, whole: bool) -> Iterator[Table]:
-    """Unless the `whole` is wanted as one table, delimited text, JSON Lines and Parquet come in blocks."""
+    """Unless the `whole` is wanted as one table, delimited text, JSON Lines, Parquet and Arrow come in blocks."""
     path, notes = Path(source).expanduser(), Notes()
     with unpacked(path, hints.options.sheet, notes) as (stream, name, sheet):
         hints = replace(hints, options=replace(hints.options, sheet=sheet))
-        read_as, tables = _open(io.BytesIO(read_all(stream)) if whole else stream, name, hints, whole, notes)
+        read_as, tables = _open(measured(stream) if whole else stream, name, hints, whole, notes)
         said = notes.sentences()
         for table in tables:
             while said:
@@ -76,13 +80,13 @@ def _open(
     stream: IO[bytes], name: str, hints: ReadHints, whole: bool, notes: Notes
 ) -> tuple[dict[str, str], Iterable[Table]]:
     """The format and any encoding, and the tables."""
-    start = stream.read(4)
+    start = stream.read(8)
     stream.seek(0)
-    kind = hints.options.file_format or _BINARY.get(start)
-    if kind == "parquet":
-        return {"format": kind}, read_parquet(stream, BLOCK_BYTES // 4, whole)
+    kind = hints.options.file_format or next((kind for kind, marks in _BINARY.items() if start.startswith(marks)), None)
+    if kind in ("parquet", "arrow"):
+        return {"format": kind}, read_columnar(stream, kind, BLOCK_BYTES // 4, whole)
     if kind == "excel":
-        return {"format": kind}, [read_excel(read_all(stream), hints)]
+        return {"format": kind}, [read_excel((stream if whole else measured(stream)).read(), hints)]
     encoding = hints.options.encoding or find_encoding(stream)
     if not hints.options.encoding and not encoding.startswith("utf"):
         notes.add(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, give its --encoding.")
@@ -91,9 +95,17 @@ def _open(
         raise InputError(f"{name!r} is empty.")
     kind, text = kind or _text_format(first, name), chain([first], text)
     read_as = {"encoding": encoding, "format": kind}
+
+    def check() -> None:
+        if not whole:
+            check_size(stream)
+
     if kind == "arff":
+        check()
         return read_as, [read_arff(b"".join(text))]
-    return read_as, read_json(text, whole) if kind == "json" else read_delimited(text, hints, BLOCK_BYTES, whole)
+    if kind == "json":
+        return read_as, read_json(text, whole, check)
+    return read_as, read_delimited(text, hints, BLOCK_BYTES, whole)
 
 
 def _text_format(data: bytes, name: str) -> str:

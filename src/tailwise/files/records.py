@@ -1,15 +1,11 @@
-"""Files that carry their own types: Parquet and JSON."""
+"""JSON Lines, and arrays of records."""
 
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import IO, Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
+from typing import Any
 
 from tailwise.files import limits
 from tailwise.files.table import Table, from_memory
@@ -18,38 +14,33 @@ from tailwise.runtime.inputs.cells import fold
 from tailwise.utils.notes import count
 
 _NOT_SPACE = re.compile(r"\S")
+_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_parquet(stream: IO[bytes], cells: int, whole: bool) -> Iterator[Table]:
-    """A table for each block of about so many `cells`, or one for the `whole`. A named pandas index is a column."""
-    try:
-        file = pq.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
-        names = [at for at, name in enumerate(file.schema_arrow.names) if not name.startswith("__index_level_")]
-        if whole:
-            limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        for batch in [file.read()] if whole else file.iter_batches(max(64, cells // max(8, len(names)))):
-            batch = batch.select(names)
-            table = from_memory(batch.to_pandas(ignore_metadata=True, integer_object_nulls=True))
-            yield table if whole else replace(table, batch=batch)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"The Parquet file cannot be read: {error}") from error
-
-
-def read_json(text: Iterator[bytes], whole: bool) -> Iterator[Table]:
+def read_json(text: Iterator[bytes], whole: bool, check_size: Callable[[], None]) -> Iterator[Table]:
     """JSON Lines come block by block unless the `whole` is wanted, and any other JSON as one table."""
     first = next(text)
-    blocks = [b"".join([first, *text])] if whole or not _is_json_lines(first) else chain([first], text)
+    if not whole and (whole := not _is_json_lines(first)):
+        check_size()
+    blocks = [b"".join([first, *text])] if whole else chain([first], text)
     lines = 0
     keys: list[str] = []
     for block in blocks:
-        table = _table(_records(block, lines), keys)
+        records, halves = _records(block, lines), 0
+        if _ESCAPED_SURROGATE.search(block):
+            mended, halves = _SURROGATE.subn("\ufffd", json.dumps(records, ensure_ascii=False))
+            records = json.loads(mended)
+        table = _table(records, keys)
+        if halves:
+            table.notes.add(f"Read half a character, as of a cut emoji, as U+FFFD in {count(halves, 'place')}.")
         lines, keys = lines + block.count(b"\n"), list(table.names)
         yield table
 
 
 def _is_json_lines(start: bytes) -> bool:
-    with contextlib.suppress(ValueError):
-        return all(isinstance(json.loads(line), dict) for line in start.split(b"\n", 2)[:2])
+    with contextlib.suppress(ValueError, RecursionError):
+        return all(isinstance(json.loads(line), dict) for line in start.split(b"\n", 2)[:2] if line.strip())
     return False
 
 
@@ -88,12 +79,25 @@ def _records(data: bytes, lines_above: int) -> list[dict[str, Any]]:
             records.extend(value if isinstance(value, list) else [value])
     except json.JSONDecodeError as error:
         raise InputError(f"Line {lines_above + error.lineno} is not valid JSON: {error.msg}.") from error
+    except RecursionError:
+        raise limits.too_deep() from None
+    except ValueError as error:
+        raise InputError("The JSON holds a number of thousands of digits. Put it in quotes.") from error
+    _check_depth(records)
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f'Record {number} is not a JSON object. Write each row like {{"name": 1}}.')
     if len(records) == 1 and not lines_above and any(isinstance(value, list) for value in records[0].values()):
         raise InputError("The JSON is one object that holds lists. Write one object for each row instead.")
     return records
+
+
+def _check_depth(level: list[Any]) -> None:
+    for _ in range(limits.MAX_DEPTH + 1):
+        if not (level := [value for value in level if type(value) in (dict, list)]):
+            return
+        level = list(chain.from_iterable(value.values() if isinstance(value, dict) else value for value in level))
+    raise limits.too_deep()
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:

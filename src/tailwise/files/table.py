@@ -37,7 +37,7 @@ class Table:
 
     `typed` says that the source has types of its own, so that its text is meant as text. `nominal`
     names the columns that it declares as categories. `decimal` is the decimal mark if the cells show it.
-    A block of a Parquet file keeps its `batch`, whose types are the file's own.
+    A block of a Parquet or Arrow file keeps its `batch`, whose types are the file's own.
     """
 
     names: list[str]

@@ -6,6 +6,7 @@ from typing import IO
 
 from charset_normalizer import from_bytes
 
+from tailwise.files.unpacking import HELD_UNMEASURED, check_size
 from tailwise.runtime.errors import InputError
 
 _SAMPLE_BYTES = 4096
@@ -36,9 +37,16 @@ def utf8_blocks(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
     """The text in blocks of whole lines, with no byte-order mark or end-of-file mark."""
     try:
         with io.TextIOWrapper(stream, encoding, newline="") as text:
-            while block := text.read(size) + text.readline():
+
+            def line() -> str:
+                if len(start := text.readline(HELD_UNMEASURED)) < HELD_UNMEASURED or start[-1] == "\n":
+                    return start
+                check_size(stream)
+                return start + text.readline()
+
+            while block := text.read(size) + line():
                 if block.endswith("\r"):  # perhaps of \r\r\n, which is one line's end converted twice
-                    block += text.readline()
+                    block += line()
                 data = block.lstrip("\ufeff").removesuffix("\x1a").encode()
                 if data.count(0, 0, _SAMPLE_BYTES) > 8:
                     raise InputError("The file is not text, Parquet or Excel. Save it as one, or give its --encoding.")

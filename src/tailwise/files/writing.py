@@ -20,7 +20,7 @@ from tailwise.utils.escaping import inert
 from tailwise.utils.notes import print_notes
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".arff", ".zip", ".feather", ".tsv")
+_OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".arff", ".zip", ".zst", ".feather", ".arrow", ".tsv")
 
 
 def check_output(output: Path, data: Path, option: str = "--output") -> None:
