@@ -23,6 +23,7 @@ from tailwise.metrics.class_objectives import CLASS_METRICS
 from tailwise.metrics.objectives import REGRESSION_METRICS
 from tailwise.resampling.table import RESAMPLERS
 from tailwise.runtime import storage
+from tailwise.runtime.params import PARAMS
 from tailwise.search.presets import PRESETS
 from tailwise.tracking.study import stored
 
@@ -109,7 +110,7 @@ def test_an_option_has_one_name_everywhere_and_is_in_the_manual():
         "folder"
     }
     for estimator in (tailwise.AutoRegressor(), tailwise.AutoClassifier()):
-        assert set(estimator.get_params()) - of_fit == {"n_jobs", "random_state"}  # scikit-learn's own names
+        assert set(estimator.get_params()) - of_fit - set(PARAMS) == {"n_jobs", "random_state"}  # scikit-learn's own
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     spelled = {flag for actions in flags().values() for action in actions for flag in action.option_strings}
     assert [flag for flag in sorted(spelled) if flag not in manual] == []

@@ -48,7 +48,7 @@ PACKERS.append(lambda data: pa.compress(data, "zstd", asbytes=True))
 @pytest.mark.parametrize("write", WRITERS)
 @pytest.mark.parametrize("whole", [True, False])
 def test_cells_keep_their_types_and_structs_become_columns(write, whole, tmp_path):
-    cells = {"amount": [Decimal("1.50"), None], "took": [dt.timedelta(seconds=90), None], "town": ["Oslo", None]}
+    cells = {"amount": [Decimal("1.50"), Decimal(2)], "took": [dt.timedelta(seconds=90), None], "town": ["Oslo", None]}
     write(pa.table(cells | {"box": [{"size": {"width": 2}}, {"size": {"width": 3}}]}), tmp_path / "table")
     assert columns(tmp_path / "table", whole) == cells | {"box.size.width": [2, 3]}
 

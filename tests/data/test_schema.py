@@ -77,7 +77,9 @@ def test_levels_are_frozen_and_unseen_ones_share_the_next_code():
 def test_a_number_finds_its_code_only_where_that_is_unambiguous():
     codes = pd.DataFrame({"c": ["007", "01", "001"]})
     schema = dataset_from_arrays(codes, [1, 2, 3], task="regression").schema
-    np.testing.assert_array_equal(schema.matrix({"c": [7, 7.0, 1, "01"]})[:, 0], [1, 1, 3, 2])
+    np.testing.assert_array_equal(schema.matrix({"c": [7, 7.0, "1", "01"]})[:, 0], [1, 1, 3, 2])
+    with pytest.raises(InputError, match=r"'c' holds '1' in row 2.*'001' and '01'.*as text"):
+        schema.matrix({"c": [7, 1]})
 
 
 @pytest.mark.parametrize("levels", [["NA", "US", "DE"], ["None", "Mild", "Severe"]])
@@ -91,7 +93,7 @@ def test_a_level_that_pandas_takes_for_missing_still_encodes_the_same(levels, ho
 def test_dates_arrive_as_trained_as_iso_as_datetimes_or_as_milliseconds(houses, load):
     schema = load(houses.assign(sold=pd.to_datetime(houses["sold"]).dt.strftime("%d/%m/%Y"))).schema
     stamp = pd.Timestamp("2021-02-01")
-    spellings = ["01/02/2021", "2021-02-01", "2021-02-01T01:00:00+01:00", stamp, stamp.date(), 1612137600000]
+    spellings = ["01/02/2021", "2021-02-01", "2021-02-01T00:00:00Z", stamp, stamp.date(), 1612137600000]
     matrix = schema.matrix(houses[:6].assign(sold=pd.Series(spellings, dtype=object)))
     assert matrix[:, 1:6].tolist() == [[18659, 2, 1, 0, 32]] * 6
 

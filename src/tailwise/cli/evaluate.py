@@ -114,6 +114,7 @@ def _answers(
     for name, model in ours.items():
         model.predict(model.schema.example(), **params)
         read.append(load_for(model, arguments.data, options, arguments.target, weighted=arguments.weight is None))
+        model.range_check(params.get("extrapolate")).passed(read[-1].X)
         answers = Answers.of(model.answer(read[-1].X, **(params | {"focus": focus})), model)
         exposure = model.exposures(read[-1].X) if isinstance(model, RegressionModel) else None
         found[name] = replace(answers, exposure=exposure)

@@ -39,7 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     def answers() -> Iterator[pa.Table]:
         options = ReadOptions(**given(arguments, ReadOptions))
-        for block in read_blocks(arguments.data, model.schema, options, ids, model.about.get("exposure")):
+        ranges = model.range_check(params.get("extrapolate"))
+        for block in read_blocks(arguments.data, model.schema, options, ids, model.about.get("exposure"), ranges):
             print_notes(block.notes)
             yield pa.table(block.carried | model.answer(block.X, **params))
 

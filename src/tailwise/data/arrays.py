@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import pandas as pd
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.inference.features import build_matrix
-from tailwise.data.inference.kinds import parse_column
+from tailwise.data.inference.kinds import are_long_codes, parse_column
+from tailwise.data.inference.nested import unnested
 from tailwise.data.inference.schema import TypedTable
+from tailwise.data.inference.spans import with_spans
 from tailwise.data.inference.values import ValueReader
 from tailwise.data.loading import make_dataset
 from tailwise.data.options import DataOptions
@@ -20,11 +23,12 @@ from tailwise.data.vetting.missing_codes import coded_targets, codes_of
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files import limits
 from tailwise.files.options import ReadOptions
-from tailwise.files.table import from_memory
+from tailwise.files.table import EXACT_INTEGERS, from_memory
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import QUOTED, InputError
-from tailwise.runtime.inputs.cells import distinct
+from tailwise.runtime.inputs.cells import distinct, plain_number
 from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.inputs.durations import duration_form, parse_duration
 from tailwise.runtime.inputs.frames import Frame, unique_names
 from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.notes import Notes
@@ -41,7 +45,7 @@ def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None,
     y = _vector(y, "y", len(rows))
     if pd.isna(y).any():
         raise InputError(f"Input y contains NaN, first at position {pd.isna(y).argmax()}. Remove those rows.")
-    classes = None
+    classes, y = None, _as_numbers(y, task)
     if task == "regression" or y.dtype.kind == "f":
         numbers = _floats(y, "y")
         if np.isinf(numbers).any():
@@ -72,7 +76,7 @@ def vetted(dataset: Dataset, options: DataOptions) -> Dataset:
     try:
         vetting = Vetting(options, notes := Notes())
         schema, X = vetting.columns(dataset.schema, dataset.X)
-        dataset = replace(dataset, schema=schema, X=X)
+        dataset = replace(dataset, schema=with_spans(schema, X), X=X)
         if dataset.classes is None and not options.literal:
             coded = coded_targets(dataset.target, dataset.y, codes_of(schema), (), notes)
             dataset = dataset.take(np.flatnonzero(~coded)) if coded.any() else dataset
@@ -98,21 +102,40 @@ def _features(X: Any) -> tuple[Schema, Array, Notes]:
             raise InputError(
                 f"X has 0 {noun}(s) (shape=({frame.rows}, {frame.width})) while a minimum of 1 is required."
             )
-    names = unique_names(frame.names or [f"x{at}" for at in range(frame.width)])
+    names = unique_names(frame.names or [f"{'' if frame.numbered else 'x'}{at}" for at in range(frame.width)])
     named = frame.names is not None
     if frame.numbers(np.arange(frame.width))[0].all():
         schema = Schema([Number(name) for name in names], named=named)
-        return schema, schema.matrix(X), Notes()
+        matrix = schema.matrix(X)
+        long = np.flatnonzero(np.fmax.reduce(matrix) >= EXACT_INTEGERS).tolist()
+        if not any(are_long_codes(np.asarray(frame.column(at))) for at in long):
+            return schema, matrix, Notes()
     table = from_memory(X)
     table.names = names
+    table = unnested(table, None, DataOptions())
     reader = ValueReader(table, ReadOptions())
     features = []
-    for name, values in zip(names, table.columns, strict=True):
-        plain = values.dtype.kind in "iuf" and name not in table.nominal
+    for name, values in zip(table.names, table.columns, strict=True):
+        plain = values.dtype.kind in "iuf" and name not in table.nominal and not are_long_codes(values)
         feature = parse_column(name, values, reader, "number" if plain else None)
         features.append(parse_column(name, values, reader, "category") if feature.is_id else feature)
     matrix = build_matrix(features, table)
     return Schema([feature.column for feature in features], named=named), matrix, table.notes
+
+
+def _as_numbers(y: Array, task: str) -> Array:
+    """Decimals as plain numbers, and durations to predict in seconds."""
+    if y.dtype.kind == "m" and task == "regression":
+        return y / np.timedelta64(1, "s")
+    if y.dtype == object and len(y) and isinstance(y[0], Decimal):
+        return np.array(list(map(plain_number, y)))
+    if y.dtype.kind in "OU" and task == "regression":
+        cells = distinct(y)
+        form = duration_form(cells.values)
+        seconds = [parse_duration(cell, form) for cell in cells.values]
+        if all(at is not None and at == at for at in seconds):
+            return cells.spread(seconds)
+    return y
 
 
 def _vector(values: Any, name: str, rows: int) -> Array:

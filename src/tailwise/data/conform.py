@@ -1,5 +1,6 @@
 """Read a table under a model's schema, which gives each column's kind. The file may spell it its own way."""
 
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,8 @@ import numpy as np
 from tailwise.data.inference.features import Choices
 from tailwise.data.inference.levels import find_levels
 from tailwise.data.inference.schema import TypedTable, note_unlabelled, other_columns, read_target
-from tailwise.data.inference.values import ValueReader
+from tailwise.data.inference.spans import with_spans
+from tailwise.data.inference.values import ValueReader, in_percent
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles, read_roles
 from tailwise.data.target import match_target
@@ -18,12 +20,16 @@ from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.data.vetting.running_numbers import running_numbers
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files.options import ReadOptions
-from tailwise.files.table import ReadHints, Table, Values, as_array
+from tailwise.files.spelling import Reading
+from tailwise.files.table import ReadHints, Table, Values, as_array, as_values
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, distinct, fold, spell
 from tailwise.runtime.inputs.columns import Category, Date, Feature, Number, Text
 from tailwise.runtime.inputs.frames import listed, locate
+from tailwise.runtime.inputs.nested import needed_parts
+from tailwise.runtime.inputs.numerals import BARE
+from tailwise.runtime.inputs.ranges import RangeCheck
 from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.notes import Notes, count
 
@@ -40,7 +46,8 @@ def hints_for(options: ReadOptions, targets: Sequence[str] = (), schema: Schema 
         for column in schema.columns:
             if isinstance(column, Category | Text) or (isinstance(column, Number) and column.decimal == ","):
                 verbatim.append(column.name)
-    return ReadHints(options, expected, verbatim)
+    named = options.named_columns if isinstance(options, DataOptions) else []
+    return ReadHints(options, expected, verbatim, [*expected, *named])
 
 
 def adopt_schema(table: Table, target: str, options: DataOptions, earlier: Schema, task: str) -> TypedTable:
@@ -48,7 +55,7 @@ def adopt_schema(table: Table, target: str, options: DataOptions, earlier: Schem
     table = table.copy()
     _adopt_names(table, earlier)
     try:
-        places = earlier.positions(table.names, len(table.names)).tolist()
+        places = earlier.positions(table.names).tolist()
     except InputError as error:
         raise InputError(f"{error} {_CURE}") from error
     choices, target_at = Choices(table, options), table.find(target, "the target")
@@ -69,6 +76,7 @@ def adopt_schema(table: Table, target: str, options: DataOptions, earlier: Schem
     reader, X = ValueReader(table, options), conform(table, schema, options, {})
     vetting = Vetting(options, table.notes, schema.names, other_columns(reader, unused))
     schema, X = vetting.columns(schema, X)
+    schema = with_spans(schema, X)
     kept = {table.names[at] for at in (*choices.keep, *roles.values())}
     if not options.literal and len(schema.names) > 1 and (counting := set(running_numbers(schema, X)) - kept):
         raise InputError(
@@ -87,6 +95,9 @@ def apply_schema(
     table = table.copy()
     reader, X = ValueReader(table, options), conform(table, schema, options, {})
     check_exposed(X, schema, options.exposure)
+    (ranges := RangeCheck(schema, [options.exposure])).add(X)
+    if finding := ranges.finding():
+        table.notes.add(finding)
     values = table.columns[table.find(target, "the target")]
     labelled = match_target(target, values, reader, classes, None if options.literal else codes_of(schema))
     if np.isnan(labelled.values).all():
@@ -107,21 +118,29 @@ def apply_schema(
 
 
 def conform(table: Table, schema: Schema, options: ReadOptions, spellings: dict[str, str]) -> Array:
-    """The schema's matrix. The table gets the schema's names, and plain numbers and dates in its features.
+    """The schema's matrix. Only a column's spelling is judged here; the schema reads its cells, as by any route.
 
-    `spellings` holds the decimal marks and date orders of the file's earlier rows, and gains those found here.
+    The table gets the schema's names, and plain numbers and dates in the features that the options name. `spellings`
+    holds the decimal marks and date orders of the file's earlier rows, and gains those found here.
     """
     _adopt_names(table, schema)
-    reader = ValueReader(table, options)
-    spelled = {}
-    for column, at in zip(schema.columns, schema.positions(table.names, len(table.names)).tolist(), strict=True):
-        own = reader
+    reader, named = ValueReader(table, options), options.named_columns if isinstance(options, DataOptions) else []
+    columns, cells, settled = [], {}, locate(named, table.names)
+    for column, at in zip(schema.columns, schema.positions(table.names).tolist(), strict=True):
+        own, values = reader, table.columns[at]
         if known := spellings.get(column.name):
             forced: dict[str, Any] = {"date_order" if isinstance(column, Date) else "decimal": known}
             own = ValueReader(table, replace(options, **forced))
-        table.columns[at] = _respell(column, table.columns[at], own, spellings)
-        spelled[column.name] = as_array(table.columns[at])
-    return schema.matrix(spelled)
+        if isinstance(column, Number) and column.unit == "%" and table.read_as.get("format") == "excel":
+            column, values = replace(column, span=()), _percentages(column, distinct(values), reader)
+        columns.append(column := _as_spelled(column, values, own, spellings))
+        cells[column.name] = as_array(values)
+        if at in settled and isinstance(values, Cells) and isinstance(column, Number):
+            table.columns[at] = column.parse(values)
+        elif at in settled and isinstance(values, Cells) and isinstance(column, Date) and column.order != "time":
+            table.columns[at] = np.round(column.parse(values) * 1e6).astype("datetime64[us]")
+    same = all(map(operator.is_, columns, schema.columns))
+    return (schema if same else Schema(columns, legacy=schema.legacy)).matrix(cells)
 
 
 def check_exposed(X: Array, schema: Schema, exposure: str | None) -> None:
@@ -140,44 +159,61 @@ def _with_new_levels(column: Feature, values: Values, options: DataOptions, keep
 
 
 def _adopt_names(table: Table, schema: Schema) -> None:
-    """Where either side has no names of its own, columns go by position."""
-    if table.named and (schema.named or None not in locate(schema.names, table.names)):
-        return
-    table.names = list(schema.names_for(len(table.names)))
-    table.notes.add("Columns were matched to the model's by position, for want of names.")
+    """Give the table the names that the model finds its features by, and those features that its cells hold."""
+    names = schema.name_columns(table.names if table.named else None, len(table.names), table.numbered)
+    if names != table.names or not (table.named or table.numbered):
+        table.names = list(names)
+        table.notes.add("Columns were matched to the model's by position, for want of names.")
+    table.named = True
+    if not set(schema.names).issubset(names):
+        for name, cells in needed_parts(
+            dict(zip(names, table.columns, strict=True)), schema.names, schema.layout
+        ).items():
+            table.names.append(name)
+            table.columns.append(as_values(cells))
 
 
-def _respell(column: Feature, values: Values, reader: ValueReader, spellings: dict[str, str]) -> Values:
+def _percentages(column: Number, cells: Cells, reader: ValueReader) -> Cells:
+    factors = reader.percent_factors(column.name, cells, max(map(abs, column.span[:2]), default=50.0))
+    scaled = zip(cells.values, factors, strict=True)
+    return Cells(cells.codes, [cell if by == 1 else float(in_percent(cell, by)) for cell, by in scaled])
+
+
+def _as_spelled(column: Feature, values: Values, reader: ValueReader, spellings: dict[str, str]) -> Feature:
+    """The column with the decimal mark or the order of dates that this table has."""
     name = column.name
     if isinstance(column, Category):
         _note_unseen(column, distinct(values), reader)
     if not isinstance(values, Cells):
-        return values
-    if isinstance(column, Number) and (found := reader.numbers(name, values, column.unit, column.decimal)):
-        reading = found[0]
-    elif isinstance(column, Date) and column.order != "time" and (dates := reader.dates(name, values, column.order)):
-        reading = dates
-    else:
-        return values
-    marked = np.array([fold(spell(cell)) in column.missing for cell in values.values] if column.missing else False)
-    option = "--decimal" if isinstance(column, Number) else "--date-order"
-    if (bad := reading.bad & ~marked).any():
-        raise InputError(
-            f"Column {name!r} holds {values.cite(int(bad.argmax()))}, which is not a {column.kind} like the "
-            f"others. Correct the cell, name it with --missing, or give {option}."
-        )
-    numbers = values.spread(np.where(marked, np.nan, reading.numbers))
-    if isinstance(column, Number):
-        reader.note_numbers(name, values, reading, column.unit)
+        return column
+    if isinstance(column, Number) and not column.duration:
+        if (found := reader.numbers(name, values, column.unit, column.decimal)) is None:
+            return column
+        _check_alike(column, values, found[0], "--decimal")
+        reader.note_numbers(name, values, found[0], column.unit)
         if any(isinstance(cell, str) and re.search(r"\d[.,]\d", cell) for cell in values.values):
-            spellings[name] = reading.spelling
-        return numbers
-    if reading.spelling == "time":
-        return values
+            spellings[name] = found[0].spelling
+        return replace(column, mark=found[0].spelling)
+    if not isinstance(column, Date) or column.order == "time":
+        return column
+    if (reading := reader.dates(name, values, column.order)) is None or reading.spelling in ("iso", "time"):
+        return column
+    _check_alike(column, values, reading, "--date-order")
     reader.note_dates(name, reading)
-    if reading.spelling != "iso":
-        spellings[name] = reading.spelling
-    return np.round(numbers * 1e6).astype("datetime64[us]")
+    spellings[name] = reading.spelling
+    return replace(column, order=reading.spelling)
+
+
+def _check_alike(column: Feature, cells: Cells, reading: Reading, option: str) -> None:
+    """Refuse a cell that has digits, and is not spelled like the others. The column itself judges words and counts."""
+    for at in np.flatnonzero(reading.bad).tolist():
+        text = fold(spell(cells.values[at]))
+        counted = isinstance(column, Date) and BARE.fullmatch(text)
+        if text not in column.missing and re.search(r"\d", text) and not counted:
+            raise InputError(
+                f"Column {column.name!r} holds {cells.cite(at)}, which is not a {column.kind} like the others. "
+                f"Correct the cell, name it with --missing, or give {option}."
+            )
 
 
 def _note_unseen(column: Category, cells: Cells, reader: ValueReader) -> None:

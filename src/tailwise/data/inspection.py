@@ -8,6 +8,7 @@ from sklearn.base import clone
 from tailwise.data.conform import hints_for
 from tailwise.data.inference.features import ROW_NUMBER
 from tailwise.data.inference.kinds import Parsed, parse_column
+from tailwise.data.inference.nested import unnested
 from tailwise.data.inference.schema import infer_schema
 from tailwise.data.inference.values import ValueReader
 from tailwise.data.loading import make_dataset, obstacle
@@ -31,6 +32,7 @@ def inspect_table(source: Any, target: str | None, options: DataOptions, relevan
     A table that is read but cannot be fitted is described all the same, and the last note says why.
     """
     table = read_table(source, hints_for(options, [] if target is None else [str(target)]))
+    table = unnested(table, target, options)
     typed = infer_schema(table, target, options)
     problem = obstacle(typed)
     schema = typed.schema if problem else make_dataset(typed).schema

@@ -33,6 +33,13 @@ class DataOptions(ReadOptions):
     literal: bool = option(False, "take the cells as they are: infer no codes, outliers, groups or times", kind=bool)
 
     @property
+    def named_columns(self) -> list[str]:
+        """All that the options give as a column's name."""
+        lists = (self.drop, self.id, self.keep, self.categorical, self.numeric, self.date, self.text, self.keep_case)
+        roles = (self.group, self.time_column, self.weight, self.exposure, self.fold_column)
+        return [*(name for names in lists for name in names), *filter(None, roles)]
+
+    @property
     def infers_split(self) -> bool:
         return self.split == "auto"
 

@@ -14,6 +14,7 @@ from tailwise.files.table import Values, cell_at
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, spell
+from tailwise.runtime.inputs.ranges import RangeCheck
 from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.notes import count
 
@@ -30,7 +31,12 @@ class Block:
 
 
 def read_blocks(
-    source: str, schema: Schema, options: ReadOptions, carry: Sequence[str] = (), exposure: str | None = None
+    source: str,
+    schema: Schema,
+    options: ReadOptions,
+    carry: Sequence[str] = (),
+    exposure: str | None = None,
+    ranges: RangeCheck | None = None,
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
     hints = hints_for(options, schema=schema)
@@ -52,6 +58,10 @@ def read_blocks(
             check_exposed(X, schema, exposure)
         except InputError as error:
             raise InputError(_renumbered(str(error), rows)) from error
+        if ranges is not None:
+            ranges.add(X)
+            if following is None or not len(following):
+                ranges.finish()
         notes = []
         for note in table.notes.sentences():
             kind = re.sub(r"\d[\d,]*( \w+)?|such as .*", "", note)

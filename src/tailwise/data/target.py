@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.inference.kinds import are_codes
+from tailwise.data.inference.kinds import are_bands, are_codes, as_durations
 from tailwise.data.inference.levels import find_levels
 from tailwise.data.inference.values import ValueReader
 from tailwise.data.vetting.missing_codes import coded_targets, is_usual_code
@@ -16,7 +16,7 @@ from tailwise.files.table import EXACT_INTEGERS, Values
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import MISSING, Cells, distinct, fold, spell
-from tailwise.runtime.inputs.columns import Category, Number
+from tailwise.runtime.inputs.columns import Category
 from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.inputs.numerals import parse_number
 from tailwise.runtime.inputs.schema import Schema
@@ -144,17 +144,19 @@ def parse_numbers(name: str, values: Values, reader: ValueReader, purpose: str) 
         )
     reading, unit = found
     reader.note_numbers(name, cells, reading, unit)
-    codes = Number(name, reader.missing, reading.spelling).missing_codes
+    codes = reader.dress(name, cells, reading, unit).missing_codes
     return cells.spread(np.where(np.isin(reading.numbers, codes), np.nan, reading.numbers))
 
 
 def _numbers(name: str, values: Values, reader: ValueReader, *, required: bool) -> Array | None:
     """The target as finite numbers and gaps, or None if it holds labels."""
+    if isinstance(values, Cells) and (seconds := _durations(name, values, reader, required=required)) is not None:
+        return seconds
     if values.dtype.kind == "M" or (isinstance(values, Cells) and _are_dates(values)):
         raise InputError(f"The target {name!r} holds dates. Predict a number instead, such as the days until then.")
     if isinstance(values, Cells) and not required:
         found = None if are_codes(name, values, reader) else reader.numbers(name, values)
-        if found is None:
+        if found is None or are_bands(values, found[0]):
             return None
         # Grades like 1, 2 and "3+" are labels. Many numbers and a stray word are a fault.
         reading = found[0]
@@ -167,6 +169,14 @@ def _numbers(name: str, values: Values, reader: ValueReader, *, required: bool) 
         reader.notes.add(f"The target is infinite in {count(infinite, 'row')}, which counts as missing.")
         numbers[np.isinf(numbers)] = np.nan
     return numbers
+
+
+def _durations(name: str, cells: Cells, reader: ValueReader, *, required: bool) -> Array | None:
+    """Seconds. A few times that are written as text are labels, unless numbers are `required`."""
+    if not required and len(cells.values) <= _FEW_NUMBERS and all(isinstance(cell, str) for cell in cells.values):
+        return None
+    parsed = as_durations(name, cells, reader, forced=True)
+    return None if parsed is None else np.asarray(parsed.values)
 
 
 def _are_dates(cells: Cells) -> bool:
@@ -193,7 +203,7 @@ def _labels(name: str, cells: Cells, reader: ValueReader, keep_case: bool) -> Ta
     labels: list[Any] = [cells.values[at] if reader.table.typed else level for level, at in levels.items()]
     if not reader.table.typed and set(map(fold, levels)) <= {"true", "false"}:
         labels = [fold(level) == "true" for level in levels]
-    if len({type(label) for label in labels}) > 1:
+    if len({type(label) for label in labels}) > 1 or not all(map(_can_be_saved, labels)):
         labels = list(levels)
     order = sorted(range(len(labels)), key=labels.__getitem__)
     spellings = list(levels)
@@ -201,3 +211,7 @@ def _labels(name: str, cells: Cells, reader: ValueReader, keep_case: bool) -> Ta
     plain = bool(labels) and isinstance(labels[0], bool | int | float)
     classes = np.array([labels[at] for at in order], dtype=None if plain else object)
     return Target(name, column.encode(cells)[:, 0], classes)
+
+
+def _can_be_saved(label: Any) -> bool:
+    return isinstance(label, bool | int | float) or (isinstance(label, str) and label == spell(label))

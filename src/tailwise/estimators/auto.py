@@ -34,6 +34,7 @@ class _Auto(TableEstimator):
     enqueue: Any = None
     cv: Any = None
     literal: bool = False
+    extrapolate: bool = False
     max_fit_time: float | None = None
     memory: str | None = None
     cluster: str | None = None
@@ -45,7 +46,7 @@ class _Auto(TableEstimator):
         start = clock.monotonic()
         dataset = self._dataset(X, y, sample_weight, groups, self.cv)
         settings = self.get_params(deep=False) | {"seed": self._seed(), "jobs": self._jobs()}
-        del settings["random_state"], settings["n_jobs"], settings["literal"]
+        del settings["random_state"], settings["n_jobs"], settings["literal"], settings["extrapolate"]
         given = {name: value for name, value in settings.items() if value is not None}
         options = SearchOptions(**given)
         task, space, budget = set_up(dataset, options, start)
@@ -108,6 +109,8 @@ class AutoRegressor(_Auto, TableRegressor):
     literal : bool
         Whether to take the table as it is. If not, codes for missing, integer codes, running numbers and outliers are
         found, and rows that repeat, share a subject or follow in time are split accordingly, as `tailwise.fit` does.
+    extrapolate : bool
+        Whether to predict a batch in which a whole column lies far outside its training range, as if in another unit.
     max_fit_time : float, optional
         A learner that takes more seconds over one fit fails. By default a quarter of `time`.
     memory : str, optional
@@ -163,7 +166,7 @@ class AutoClassifier(_Auto, TableClassifier):
         The class that matters. By default, the rarest.
     time, trials, max_latency, preset, space, extend, sampler, enqueue
         As in `AutoRegressor`.
-    cv, literal, max_fit_time, memory, cluster, n_jobs, random_state
+    cv, literal, extrapolate, max_fit_time, memory, cluster, n_jobs, random_state
         As in `AutoRegressor`.
 
     Attributes

@@ -45,6 +45,7 @@ class TableEstimator(BaseEstimator):
     random_state: Any
     n_jobs: int | None
     literal: bool
+    extrapolate: bool
     model_: Model
 
     def _dataset(
@@ -106,7 +107,7 @@ class TableEstimator(BaseEstimator):
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return self.model_.schema.matrix(X)
+        return self.model_.range_check(self.extrapolate).passed(self.model_.schema.matrix(X))
 
     def explain(self, row: Any) -> dict[str, Any]:
         """Why one row gets its answer: each member's weight and answer and, for a number, the likely bins.

@@ -63,6 +63,8 @@ class BinnedRegressor(TableRegressor):
         The folds for the meta-features. An int makes folds stratified on the target.
     literal : bool
         As in `AutoRegressor`. True gives the paper's method, which vets nothing.
+    extrapolate : bool
+        Whether to predict a batch in which a whole column lies far outside its training range, as if in another unit.
     n_jobs : int, optional
         Worker processes; -1 is all cores. The result does not depend on it.
     random_state : int, Generator, RandomState or None
@@ -100,6 +102,7 @@ class BinnedRegressor(TableRegressor):
     patience: int | None = None
     cv: Any = 5
     literal: bool = False
+    extrapolate: bool = False
     n_jobs: int | None = None
     random_state: Any = 0
 
@@ -135,7 +138,7 @@ class FederatedRegressor(TableRegressor):
         The number of bins. It is lowered to what the target allows.
     regressor, classifier, discretizer, balancing, correction, relevance, resampler, clip, min_bin_rows
         As in `BinnedRegressor`.
-    literal, n_jobs, random_state
+    literal, extrapolate, n_jobs, random_state
         As in `BinnedRegressor`.
 
     Attributes
@@ -158,6 +161,7 @@ class FederatedRegressor(TableRegressor):
     clip: bool = True
     min_bin_rows: int | None = None
     literal: bool = False
+    extrapolate: bool = False
     n_jobs: int | None = None
     random_state: Any = 0
 

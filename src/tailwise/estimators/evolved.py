@@ -50,7 +50,7 @@ class EvolvedClassifier(TableClassifier):
         The size of the genetic search. The paper has 250 and 1000.
     positive : label, optional
         The class that matters. By default, the rarest.
-    cv, literal, n_jobs, random_state
+    cv, literal, extrapolate, n_jobs, random_state
         As in `BinnedRegressor`.
 
     Attributes
@@ -81,6 +81,7 @@ class EvolvedClassifier(TableClassifier):
     positive: Any = None
     cv: Any = 5
     literal: bool = False
+    extrapolate: bool = False
     n_jobs: int | None = None
     random_state: Any = 0
 

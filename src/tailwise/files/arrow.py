@@ -10,6 +10,7 @@ from pyarrow import csv
 
 from tailwise.files.table import EXACT_INTEGERS, Values
 from tailwise.runtime.inputs.cells import Cells
+from tailwise.runtime.inputs.dates import with_zone
 
 _NULLS = ["", "NA", "N/A", "n/a", "?", "-", "NaN", "nan", "null", "NULL", "#N/A"]
 _NULL = "|".join(map(re.escape, _NULLS))
@@ -65,7 +66,8 @@ def plain_values(column: pa.ChunkedArray, points: bool, judged: int) -> Values:
         elif _STAMPS.fullmatch(sample):
             return _cast(column, pa.timestamp("us"))
         elif _ZONED_STAMPS.fullmatch(sample):
-            return _cast(column, pa.timestamp("us", "UTC"))
+            local = pc.any(pc.match_substring_regex(column, r"[-+](?:\d[1-9]:\d\d|[1-9]0:\d\d|00:[1-9]\d) *$")).as_py()
+            return with_zone(_cast(column, pa.timestamp("us", "UTC")), "local" if local else "utc")
     return as_cells(column)
 
 

@@ -17,12 +17,13 @@ from tailwise.files.columnar import read_columnar
 from tailwise.files.delimited import read_delimited
 from tailwise.files.excel import read_excel
 from tailwise.files.records import read_json
-from tailwise.files.table import ReadHints, Table, from_memory
+from tailwise.files.table import ReadHints, Table, as_values, from_memory
 from tailwise.files.text import find_encoding, utf8_blocks
 from tailwise.files.unpacking import check_size, measured, unpacked
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, fold, spell
 from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.inputs.frames import index_columns
 from tailwise.utils.notes import Notes, count
 
 BLOCK_BYTES = 4 * 2**20
@@ -43,9 +44,18 @@ def read_table(source: Any, hints: ReadHints) -> Table:
     if isinstance(source, Table):
         return source.copy()
     is_path = isinstance(source, str | os.PathLike)
-    (table,) = read_file(source, hints, whole=True) if is_path else [_checked(from_memory(source), hints)]
+    (table,) = read_file(source, hints, whole=True) if is_path else [_checked(_with_index(source, hints), hints)]
     if not len(table):
         raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
+    return table
+
+
+def _with_index(data: Any, hints: ReadHints) -> Table:
+    table = from_memory(data)
+    for name, cells in index_columns(data).items():
+        if name in hints.wanted and name not in table.names:
+            table.names.append(name)
+            table.columns.append(as_values(cells))
     return table
 
 

@@ -87,7 +87,7 @@ def _records(data: bytes, lines_above: int) -> list[dict[str, Any]]:
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f'Record {number} is not a JSON object. Write each row like {{"name": 1}}.')
-    if len(records) == 1 and not lines_above and any(isinstance(value, list) for value in records[0].values()):
+    if len(records) == 1 and not lines_above and _holds_a_table(records[0]):
         raise InputError("The JSON is one object that holds lists. Write one object for each row instead.")
     return records
 
@@ -98,6 +98,12 @@ def _check_depth(level: list[Any]) -> None:
             return
         level = list(chain.from_iterable(value.values() if isinstance(value, dict) else value for value in level))
     raise limits.too_deep()
+
+
+def _holds_a_table(record: dict[str, Any]) -> bool:
+    """Whether its lists are columns or rows, and not the cells of one row."""
+    lists = [value for value in record.values() if isinstance(value, list)]
+    return 0 < len(lists) == len(record) or any(isinstance(item, dict | list) for value in lists for item in value[:1])
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,10 @@ from tailwise.runtime.inputs.dates import parse_date, parse_iso
 from tailwise.runtime.inputs.numerals import parse_number
 
 _PROBE = 200
-_WITH_UNIT = re.compile(r"[-+\u2212]?[\d.,' ]*\d( ?[^\W\d_][^\W\d]{1,9}[23]?(?:/\w+)?| [^\W\d_]| ?\u00b0[CF]?)")
+_WITH_UNIT = re.compile(
+    r"[<>\u2264\u2265]?=? ?[-+\u2212]?[\d.,' ]*\d"
+    r"( ?[^\W\d_][^\W\d]{1,9}[23]?(?:/\w+)?| [^\W\d_](?:/\w+)?| ?\u00b0[CF]?)"
+)
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 

@@ -13,6 +13,7 @@ from tailwise.files.options import ReadOptions
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, distinct
+from tailwise.runtime.inputs.dates import in_utc
 from tailwise.runtime.inputs.frames import Frame, locate, suggest, unique_names
 from tailwise.utils.notes import Notes
 
@@ -24,11 +25,15 @@ _PLACES = {"first": 0, "first column": 0, "last": -1, "last column": -1, "-1": -
 
 @dataclass(frozen=True)
 class ReadHints:
-    """What a reader is told: the options, names that the header should have, and columns to keep as text."""
+    """What a reader is told: the options, names that the header should have, and columns to keep as text.
+
+    A level of a frame's index is read as a column if it is `wanted`.
+    """
 
     options: ReadOptions
     expected: Sequence[str] = ()
     verbatim: Sequence[str] = ()
+    wanted: Sequence[str] = ()
 
 
 @dataclass
@@ -50,6 +55,7 @@ class Table:
     notes: Notes = field(default_factory=Notes)
     source: str | None = None
     batch: Any = None
+    numbered: bool = False  # a frame whose columns are 0, 1, 2 and so on
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -96,6 +102,7 @@ def from_memory(data: Any) -> Table:
     frame = Frame(data)
     limits.check_shape(frame.rows, frame.width)
     table = Table([], [], named=frame.names is not None, typed=True, read_as={"format": "table"})
+    table.numbered = frame.numbered
     table.names = name_columns(frame.names or [str(at) for at in range(frame.width)], table.notes)
     for at, name in enumerate(table.names):
         column = frame.column(at)
@@ -114,7 +121,7 @@ def as_values(column: Any) -> Values:
     if isinstance(column, np.ndarray) and column.dtype.kind in "iufM":
         return column
     if column.dtype.kind == "M":
-        return pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None).to_numpy()
+        return in_utc(column)
     cells = distinct(column)
     if all(type(cell) is float or (type(cell) is int and abs(cell) < EXACT_INTEGERS) for cell in cells.values):
         whole = len(cells) and cells.codes.min() >= 0 and all(type(cell) is int for cell in cells.values)

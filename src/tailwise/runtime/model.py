@@ -15,11 +15,12 @@ from .distribution import Distribution
 from .domain import Domain
 from .errors import InputError
 from .graph import Node, evaluate
+from .inputs.ranges import RangeCheck
 from .inputs.schema import Schema
 from .layers import Exposure
 from .learners import boosters, foreign, kernels, ordered, trees  # noqa: F401  (a saved file may name their types)
 from .learners.members import in_chunks
-from .params import DECOMPOSE, EXCEED, FOCUS, NOVELTY, PARAMS, QUANTILES, THRESHOLD, Param
+from .params import DECOMPOSE, EXCEED, EXTRAPOLATE, FOCUS, NOVELTY, PARAMS, QUANTILES, THRESHOLD, Param
 from .spread import Spread
 from .storage import stored
 
@@ -58,11 +59,17 @@ class Model:
         if stray := set(params) - set(self.defaults()):
             raise InputError(f"This {self.about['task']} model takes no {', '.join(sorted(stray))}; leave it out.")
         index = data.index if isinstance(data, pd.DataFrame) else None
-        return pd.DataFrame(self.answer(self.schema.matrix(data), **params), index=index)
+        X = self.range_check(params.get("extrapolate")).passed(self.schema.matrix(data))
+        return pd.DataFrame(self.answer(X, **params), index=index)
+
+    def range_check(self, extrapolate: Any = None) -> RangeCheck:
+        """For one batch of new rows. Any exposure can be priced, so that column is not watched."""
+        insists = extrapolate is not None and EXTRAPOLATE.read(extrapolate)
+        return RangeCheck(self.schema, self.schema.names if insists else [self.about.get("exposure")])
 
     def defaults(self) -> dict[str, Any]:
         """The params that this model takes, each with its value when a request leaves it out."""
-        return {} if self.domain is None else _defaults(NOVELTY)
+        return _defaults(EXTRAPOLATE) if self.domain is None else _defaults(NOVELTY, EXTRAPOLATE)
 
     def answer(self, X: Array, **given: Any) -> dict[str, Array]:
         """The columns of `predict`, from the schema's matrix. A param that is None counts as left out."""

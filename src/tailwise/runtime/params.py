@@ -96,5 +96,6 @@ DECOMPOSE = Param(
     "decompose", bool, "add the chance of a target above 0, and its size then", outputs=("chance", "size")
 )
 NOVELTY = Param("novelty", bool, "add how unlike the training rows each row is", outputs=("novelty", "unfamiliar"))
+EXTRAPOLATE = Param("extrapolate", bool, "answer though a whole column lies far outside its training range")
 
-PARAMS = {param.name: param for param in (FOCUS, THRESHOLD, QUANTILES, EXCEED, DECOMPOSE, NOVELTY)}
+PARAMS = {param.name: param for param in (FOCUS, THRESHOLD, QUANTILES, EXCEED, DECOMPOSE, NOVELTY, EXTRAPOLATE)}

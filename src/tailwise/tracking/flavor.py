@@ -24,6 +24,7 @@ from mlflow.utils.model_utils import _is_model_code_loading_allowed
 from tailwise import __version__, runtime
 from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError, StoreError
+from tailwise.runtime.inputs.columns import Number
 from tailwise.runtime.learners.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
 from tailwise.runtime.params import PARAMS
@@ -236,5 +237,6 @@ def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) 
     params: Any = ParamSchema(specs) if specs else None
     if isinstance(wanted, ModelSignature):  # without ours, MLflow would drop the params of every request
         return ModelSignature(wanted.inputs, wanted.outputs or Schema(list(outputs)), wanted.params or params)
-    inputs = [ColSpec("double" if at.kind == "number" else "string", at.name) for at in model.schema.columns]
+    numbers = {at.name for at in model.schema.columns if isinstance(at, Number) and not at.duration}
+    inputs = [ColSpec("double" if name in numbers else "string", name) for name in model.schema.names]
     return ModelSignature(Schema(list(inputs)) if wanted == "columns" else None, Schema(list(outputs)), params)

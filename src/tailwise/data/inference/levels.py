@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from tailwise.runtime.inputs.cells import MISSING, Cells, fold, quote, spell, tidy
+from tailwise.runtime.inputs.cells import MISSING, Cells, fold, quote, spell, tidy, truth
 from tailwise.utils.notes import Notes
 
-# pandas.read_csv, and so a model server that is sent CSV, turns these into nulls.
+# pandas.read_csv turns these into nulls.
 NULL_TO_PANDAS = frozenset({"NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "<NA>", "#N/A", "#NA"})
 _WORDS = {"Na", "Nan", "Nat", "nat", "NAT"}  # Sodium, and names.
 _ANSWERS = {"no", "yes", "ok"}
@@ -29,6 +29,9 @@ def find_levels(
         for marker in sorted(missing - {""}):
             notes.about(name, f"Read {marker!r} as missing in {{}}; --not-missing makes it a level.")
 
+    meanings = {key: truth(key) for text, key in zip(texts, keys, strict=True) if text.strip() not in missing}
+    if len(meanings) > 2 and None not in meanings.values() and {"yes", "no", "true", "false"} & meanings.keys():
+        keys = [str(meanings.get(key)) for key in keys]
     usual: dict[str, int] = {}
     merged = None
     for at in (-cells.counts()).argsort(kind="stable").tolist():

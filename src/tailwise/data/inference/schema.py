@@ -9,6 +9,8 @@ import numpy as np
 
 from tailwise.data.inference.features import Choices, build_matrix, choose_features
 from tailwise.data.inference.kinds import Parsed, parse_column
+from tailwise.data.inference.nested import unnested
+from tailwise.data.inference.spans import with_spans
 from tailwise.data.inference.values import ValueReader
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles, read_roles
@@ -47,7 +49,7 @@ class TypedTable:
 
 def infer_schema(table: Table, target: Any, options: DataOptions) -> TypedTable:
     """Judge each column by its cells, where the options leave it open."""
-    table = table.copy()
+    table = unnested(table, target, options)
     reader, choices = ValueReader(table, options), Choices(table, options)
     target_at = None if target is None else table.find(target, "the target")
     roles = find_roles(table, options, target_at)
@@ -64,6 +66,7 @@ def infer_schema(table: Table, target: Any, options: DataOptions) -> TypedTable:
     settled = {table.names[at] for at in (*choices.keep, *roles.values())}
     vetting = Vetting(options, table.notes, settled, other_columns(reader, [*choices.drop, *aside]))
     schema, X = vetting.columns(schema, X)
+    schema = with_spans(schema, X)
     labelled = None if target_at is None else read_target(reader, choices, target_at, options.task, schema, X)
     fields = read_roles(reader, roles, labelled, options.exposure) if labelled and features else {}
     by_name, reasons = {own.column.name: own for own in parsed.values()}, {table.names[at]: aside[at] for at in aside}

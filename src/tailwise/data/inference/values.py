@@ -1,6 +1,7 @@
 """Read a column of text as numbers or dates, using what the rest of the table shows."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from tailwise.files.options import ReadOptions
 from tailwise.files.spelling import Reading, date_readings, find_unit, number_readings, thousands_mark
 from tailwise.files.table import Table
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, fold, spell
-from tailwise.runtime.inputs.numerals import CURRENCY
+from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.inputs.numerals import currencies, is_bound
 
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -37,7 +40,39 @@ class ValueReader:
         if len(readings) > 1:
             decimal = self._decimal(name, cells, readings, trained)
             readings = [reading for reading in readings if reading.spelling == decimal]
+        if readings and unit == "%" and trained is None:
+            factors = self.percent_factors(name, cells, 100.0)
+            return replace(readings[0], numbers=in_percent(readings[0].numbers, factors)), unit
         return (readings[0], unit) if readings else None
+
+    def percent_factors(self, name: str, cells: Cells, most: float) -> Array:
+        """What makes a percentage of each cell, in a column that reaches `most`. A workbook keeps 45% as 0.45."""
+        factors = np.ones(len(cells.values))
+        if self.table.read_as.get("format") != "excel":
+            return factors
+        sizes = np.array([abs(cell) if isinstance(cell, int | float) else 0.0 for cell in cells.values])
+        fit = 100 * sizes[sizes > 0] <= 2 * most
+        if len(fit) and fit.all():
+            self.notes.about(name, "Read the numbers in {} as a workbook keeps percentages: 0.45 is 45%.")
+            return np.where(sizes > 0, 100.0, factors)
+        if 2 * fit.sum() > len(fit):
+            raise InputError(
+                f"Column {name!r} holds {cells.cite(int(sizes.argmax()))} among numbers that look like fractions, so "
+                "0.45 may mean 45% or 0.45%. Format the column as percentages, and save the sheet as CSV."
+            )
+        return factors
+
+    def dress(self, name: str, cells: Cells, reading: Reading, unit: str, *, forced: bool = False) -> Number:
+        """A column that knows how these numbers are written. Several currencies stop the work, unless `forced`."""
+        joined = "\n".join(_texts(cells, reading))
+        found = sorted(currencies(joined, unit))
+        if len(found) > 1 and not forced:
+            raise InputError(
+                f"Column {name!r} mixes the currencies {' and '.join(found[:3])}. Convert it to one, or move the "
+                "currency to a column of its own."
+            )
+        grouped = re.search(r"\d\.\d", joined) is not None if reading.spelling == "," else None
+        return Number(name, self.missing, reading.spelling, unit, grouped, currency=found[0] if len(found) == 1 else "")
 
     def dates(self, name: str, cells: Cells, trained: str | None = None) -> Reading | None:
         """The column as seconds; None if most cells are something else."""
@@ -55,9 +90,7 @@ class ValueReader:
         )
 
     def note_numbers(self, name: str, cells: Cells, reading: Reading, unit: str) -> None:
-        texts = [
-            cell for cell, n in zip(cells.values, reading.numbers, strict=True) if isinstance(cell, str) and n == n
-        ]
+        texts = _texts(cells, reading)
         joined = "\n".join(texts)
         group = "," if reading.spelling == "." else "."
         if reading.spelling == "," and "," in joined:
@@ -68,11 +101,12 @@ class ValueReader:
             self.notes.about(name, f"Read {{}} as numbers without their {unit!r}: 45 {unit} is 45.")
         if unit == "%" and not all("%" in text for text in texts):
             self.notes.about(name, "Only some cells of {} have a percent sign. Check that all share a scale.")
-        currencies = sorted(set(re.findall(CURRENCY, joined)))
-        if len(currencies) > 1:
-            self.notes.about(name, f"Currencies are mixed in {{}} ({', '.join(currencies)}), and not converted.")
-        elif currencies:
-            self.notes.about(name, f"Read {{}} as amounts in {currencies[0]}.")
+        if re.search(r"[<>+\u2264\u2265]", joined) and any(map(is_bound, texts)):
+            self.notes.about(name, "Read cells like <0.2 and >5 in {} as values just beyond their limits.")
+        if len(found := sorted(currencies(joined, unit))) > 1:
+            self.notes.about(name, f"Currencies are mixed in {{}} ({', '.join(found)}), and not converted.")
+        elif found:
+            self.notes.about(name, f"Read {{}} as amounts in {found[0].replace('USD', '$')}.")
 
     def note_dates(self, name: str, reading: Reading) -> None:
         if reading.spelling in _ORDERS:
@@ -105,6 +139,16 @@ class ValueReader:
             if len(readings) == 1 and readings[0].spelling in _ORDERS:
                 orders.add(readings[0].spelling)
         return orders.pop() if len(orders) == 1 else None
+
+
+def in_percent(numbers: Array, factors: Array) -> Array:
+    """Rounded, since 100 * 0.07 is not quite 7."""
+    return np.where(factors == 1, numbers, (factors * numbers).round(10))
+
+
+def _texts(cells: Cells, reading: Reading) -> list[str]:
+    """The numbers that are written as text."""
+    return [cell for cell, n in zip(cells.values, reading.numbers, strict=True) if isinstance(cell, str) and n == n]
 
 
 def _first_difference(readings: list[Reading]) -> int:

@@ -4,7 +4,9 @@ import calendar
 import datetime as dt
 import math
 import re
+import zoneinfo
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,10 +23,30 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, len(name))}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
-    r"(?:^|,? (?:at )?|(?<=\d)t)(?P<hour>\d{1,2})(?P<mark>[:.])(?P<minute>\d\d)"
-    r"(?:(?P=mark)(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]\.?m\.?)?"
-    r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?$"
+    r"(?:^|,? (?:at )?|(?<=\d)[t_]|(?<=[a-z]\d\d):|(?<=\d{4}):|(?<=\d{4}-\d\d-\d\d)-(?=\d\d\.))"
+    r"(?P<hour>\d{1,2})(?P<mark>[:.])(?P<minute>\d\d)"
+    r"(?:(?P=mark)(?P<second>\d\d(?:[.,]\d+|:\d{3})?))? ?(?P<half>[ap]\.?m\.?(?![a-z]))?"
+    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d|(?<=[ct][-+])\d):?(?P<minutes>\d\d)?)?"
+    r" ?(?P<zone>[a-z]{3,4}|[a-z]+/[a-z_/-]+)?(?: ?[\[(][^\[(]*[\])])?$"
 )
+# Only abbreviations that stand for one offset. CST, BST and IST do not.
+_HOURS_AHEAD = {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "wet": 0, "west": 1}
+_HOURS_AHEAD |= {"cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+# Spellings with the year after the clock, with no marks in the clock, or with signs for year, month and day.
+_REORDERED = [
+    (re.compile(r"(.+?) (\d\d?:\d\d.*) (\d{4})"), r"\1 \3 \2"),
+    (re.compile(r"(\d{8})[t _]?(\d\d)(\d\d)(\d\d(?:\D.*)?)"), r"\1 \2:\3:\4"),
+    (re.compile(r"(\d{4}) ?[\u5e74\ub144] ?(\d\d?) ?[\u6708\uc6d4] ?(\d\d?) ?[\u65e5\uc77c] ?(.*)"), r"\1-\2-\3 \4"),
+]
+_PERIODS = [
+    re.compile(pattern.replace("YEAR", r"(?P<year>(?:1[6-9]|2[01])\d\d)"))
+    for pattern in (
+        r"YEAR[- ]?(?P<kind>[hqmw])(?P<number>\d\d?)(?:-(?P<weekday>[1-7]))?",
+        r"(?P<kind>[hq])(?P<number>\d)[-/ ]YEAR",
+        r"(?P<number>\d) (?P<kind>q) YEAR",
+    )
+]
+_MONTHS_IN = {"h": 6, "q": 3, "m": 1}
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})\.?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _YEAR_MONTH = re.compile(r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)")
@@ -35,7 +57,7 @@ _NAMED = [
         r"(?P<month>[a-z]+) (?P<year>\d{4})",
         r"DAY (?P<month>[a-z]+) (?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]+) DAY\b (?P<year>\d{4}|\d\d)",
-        r"(?P<year>\d{4}) (?P<month>[a-z]+) DAY",
+        r"(?P<year>\d{4}) (?P<month>[a-z]+)(?: DAY)?",
     )
 ]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
@@ -45,22 +67,40 @@ def parse_date(cell: Any, order: str = "iso") -> float | None:
     """Seconds since 1970 in UTC, NaN if the cell is missing, or None if it is no date.
 
     `order` is "dmy", "mdy" or "ymd", and matters only for a date like 01/02/03; "iso" refuses such a
-    date. The order "time" reads a time of day, as seconds since midnight.
+    date, and alone reads a period like 2020Q1. The order "time" reads a time of day, as seconds since midnight.
     """
+    found = read_date(cell, order)
+    return None if found is None else found[0]
+
+
+def read_date(cell: Any, order: str = "iso") -> tuple[float, str] | None:
+    """`parse_date`, and the cell's zone: "none", "utc", or "local" for any other."""
     if isinstance(cell, dt.datetime):
-        return (cell - (_EPOCH.replace(tzinfo=dt.UTC) if cell.tzinfo else _EPOCH)).total_seconds()
+        return (cell - (_EPOCH.replace(tzinfo=dt.UTC) if cell.tzinfo else _EPOCH)).total_seconds(), _zone(cell.tzinfo)
     text = fold(spell(cell)).removeprefix("'")
     if text in NOT_A_VALUE:
-        return math.nan
-    clock = _CLOCK.search(text)
-    if order == "time":
-        alone = clock and not clock.start() and (clock["mark"] == ":" or clock["second"])
-        return _seconds(clock) if clock and alone else None
-    seconds: float | None = 0.0
-    if clock and clock.start():
-        text, seconds = text[: clock.start()], _seconds(clock)
-    day = _day(_WEEKDAY.sub("", text), order)
-    return None if day is None or seconds is None else day + seconds
+        return math.nan, "none"
+    if len(text) > 100:
+        return None
+    if found := _read(text, order):
+        return found
+    matches = ((pattern.fullmatch(text), usual) for pattern, usual in _REORDERED)
+    return next((_read(match.expand(usual).rstrip(), order) for match, usual in matches if match), None)
+
+
+def in_utc(stamps: Any) -> Array:
+    """pandas' datetimes as NumPy's, which have no zone. `zone_of` still tells what they had."""
+    index = pd.DatetimeIndex(stamps)
+    return index.to_numpy() if index.tz is None else with_zone(index.tz_convert(None).to_numpy(), _zone(index.tz))
+
+
+def with_zone(stamps: Array, zone: str) -> Array:
+    """Datetimes in UTC, with a record of their zone that lasts through any choice of rows."""
+    return stamps.astype(np.dtype(stamps.dtype.str, metadata={"zone": zone}))
+
+
+def zone_of(stamps: Array) -> str:
+    return "none" if stamps.dtype.metadata is None else str(stamps.dtype.metadata.get("zone", "none"))
 
 
 def from_count(count: Any, clock: str) -> Any:
@@ -81,8 +121,7 @@ def parse_iso(cells: Sequence[Any]) -> Array | None:
 
 def to_seconds(stamps: Any) -> Array:
     """Seconds since 1970 in UTC for an array of datetimes."""
-    if not isinstance(stamps, np.ndarray):
-        stamps = pd.DatetimeIndex(pd.to_datetime(stamps, utc=True)).tz_localize(None).to_numpy()
+    stamps = stamps if isinstance(stamps, np.ndarray) else in_utc(stamps)
     return (stamps.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
@@ -110,15 +149,52 @@ def date_parts(seconds: Array, parts: Sequence[str]) -> Array:
     return out.T
 
 
+def _zone(zone: dt.tzinfo | None) -> str:
+    return "none" if zone is None else "utc" if zone.utcoffset(None) == dt.timedelta(0) else "local"
+
+
+def _read(text: str, order: str) -> tuple[float, str] | None:
+    clock = _CLOCK.search(text)
+    if order == "time":
+        day = 0.0 if clock and not clock.start() and (clock["mark"] == ":" or clock["second"]) else None
+    else:
+        clock = clock if clock and clock.start() else None
+        day = _day(_WEEKDAY.sub("", text[: clock.start()] if clock else text), order)
+    if day is None or clock is None:
+        return None if day is None else (day, "none")
+    if (seconds := _seconds(clock)) is None:
+        return None
+    if not (clock["utc"] or clock["sign"] or clock["zone"]):
+        return day + seconds, "none"
+    ahead = _ahead(clock, day + seconds)
+    return None if ahead is None else (day + seconds - ahead, "local" if ahead else "utc")
+
+
+def _ahead(clock: re.Match[str], shown: float) -> float | None:
+    """The seconds by which the clock's zone is ahead of UTC."""
+    if clock["sign"] or clock["utc"]:
+        ahead = 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"] or 0)
+        return -ahead if clock["sign"] == "-" else ahead
+    if "/" not in clock["zone"]:
+        return 3600 * _HOURS_AHEAD[clock["zone"]] if clock["zone"] in _HOURS_AHEAD else None
+    region = _regions().get(clock["zone"])
+    offset = region and zoneinfo.ZoneInfo(region).utcoffset(_EPOCH + dt.timedelta(seconds=shown))
+    return offset.total_seconds() if isinstance(offset, dt.timedelta) else None
+
+
+@cache
+def _regions() -> dict[str, str]:
+    return {name.lower(): name for name in zoneinfo.available_timezones()}
+
+
 def _seconds(clock: re.Match[str]) -> float | None:
     hour, minute = int(clock["hour"]), int(clock["minute"])
-    second = float((clock["second"] or "0").replace(",", "."))
+    second = float((clock["second"] or "0").replace(",", ".").replace(":", "."))
     if hour > (12 if clock["half"] else 24) or minute > 59 or second >= 61:
         return None
     if clock["half"]:
         hour = hour % 12 + (12 if clock["half"][0] == "p" else 0)
-    offset = 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"] or 0)
-    return 3600 * hour + 60 * minute + second + (offset if clock["sign"] == "-" else -offset)
+    return 3600 * hour + 60 * minute + second
 
 
 def _day(text: str, order: str) -> float | None:
@@ -135,8 +211,21 @@ def _day(text: str, order: str) -> float | None:
         return _midnight(match["year"], int(match["month"]), "1")
     for pattern in _NAMED:
         if (match := pattern.fullmatch(text)) and match["month"] in _MONTHS:
-            return _midnight(match["year"], _MONTHS[match["month"]], match.groupdict().get("day", "1"))
-    return None
+            return _midnight(match["year"], _MONTHS[match["month"]], match.groupdict().get("day") or "1")
+    periods = (pattern.fullmatch(text) for pattern in _PERIODS if order == "iso")
+    return next((_period(match.groupdict()) for match in periods if match), None)
+
+
+def _period(fields: dict[str, str]) -> float | None:
+    """The first day of a half year, a quarter, a month or an ISO week."""
+    number = int(fields["number"])
+    if fields["kind"] in _MONTHS_IN:
+        return _midnight(fields["year"], _MONTHS_IN[fields["kind"]] * (number - 1) + 1, "1")
+    try:
+        day = dt.date.fromisocalendar(int(fields["year"]), number, int(fields["weekday"] or 1))
+    except ValueError:
+        return None
+    return float(calendar.timegm(day.timetuple()))
 
 
 def _midnight(year: str, month: int, day: str) -> float | None:

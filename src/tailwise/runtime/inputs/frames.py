@@ -18,13 +18,14 @@ _PLAIN_TYPES = {float, int, bool, type(None)}
 
 
 class Frame:
-    """Read-only columns by position. `names` is None where the data has none.
+    """Read-only columns by position. `names` is None where the data has none, or is just `numbered` from 0.
 
     With `boxed`, a short pandas frame gives its columns as objects, which spares pandas' cost per column.
     """
 
     def __init__(self, data: Any, *, boxed: bool = False) -> None:
         self.names: list[str] | None = None
+        self.numbered = False
         self._plain: Array | None = None
         self._data: Any = _standard(data)
         if isinstance(self._data, np.ndarray):
@@ -32,8 +33,9 @@ class Frame:
             return
         labels = list(self._data) if isinstance(self._data, dict) else self._data.columns.tolist()
         self.width = len(labels)
-        if labels != list(range(self.width)):
-            self.names = [label if type(label) is str else spell(label) for label in labels]
+        self.numbered = labels == list(range(self.width))
+        if not self.numbered:
+            self.names = [label if type(label) is str and label.isascii() else spell(label) for label in labels]
         if isinstance(self._data, dict):
             self._data = list(self._data.values())
             self.rows = len(self._data[0]) if labels else 0
@@ -74,6 +76,14 @@ class Frame:
             return plain, np.empty((self.rows, 0))
         whole = np.array_equal(positions[plain], np.arange(self.width))
         return plain, data if whole else data.take(positions[plain], axis=1)
+
+
+def index_columns(data: Any) -> dict[str, Any]:
+    """The named levels of a pandas frame's index."""
+    if not isinstance(data, pd.DataFrame):
+        return {}
+    names = enumerate(data.index.names)
+    return {spell(name): _cells(data.index.get_level_values(at)) for at, name in names if name is not None}
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
@@ -153,7 +163,7 @@ def _standard(data: Any) -> Any:
     if hasattr(data, "toarray"):
         return _standard(data.toarray())
     if hasattr(data, "get_columns"):  # Polars
-        return {at.name: at.to_numpy() if at.dtype.is_numeric() else at.to_list() for at in data.get_columns()}
+        return {at.name: _from_polars(at) for at in data.get_columns()}
     if hasattr(data, "to_pandas"):
         return _standard(data.to_pandas())
     if isinstance(data, Mapping):
@@ -161,7 +171,7 @@ def _standard(data: Any) -> Any:
     array = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
     if array.ndim == 1 and len(array) and all(isinstance(row, Mapping) for row in array):
         keys = dict.fromkeys(key for row in array for key in row)
-        return {key: [row.get(key) for row in array] for key in keys}
+        return {key: [_item(row.get(key)) for row in array] for key in keys}
     if array.dtype.names:
         return {name: array[name] for name in array.dtype.names}
     if array.ndim != 2:
@@ -174,11 +184,24 @@ def _standard(data: Any) -> Any:
     return np.where(np.ma.getmaskarray(data), np.nan, array) if np.ma.is_masked(data) else array
 
 
+def _from_polars(column: Any) -> Any:
+    """NumPy would make floats of integers with gaps, and so round long codes."""
+    exact = column.dtype.is_float() or (column.dtype.is_integer() and not column.null_count())
+    return column.to_numpy() if exact else column.to_list()
+
+
+def _item(cell: Any) -> Any:
+    """MLflow wraps each cell of a record in an array."""
+    return cell.item() if isinstance(cell, np.ndarray) and not cell.ndim else cell
+
+
 def _from_mapping(data: Mapping[Any, Any]) -> dict[Any, Any]:
     columns = {}
     for name, column in data.items():
         if isinstance(column, np.ndarray) and column.ndim != 1:
             column = column.tolist()
+        elif isinstance(column, np.ndarray) and column.dtype == object and np.ndarray in set(map(type, column)):
+            column = list(map(_item, column))
         if isinstance(column, str | bytes) or not isinstance(column, Iterable):
             column = [column]
         elif isinstance(column, Mapping):

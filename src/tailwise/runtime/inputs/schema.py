@@ -1,7 +1,7 @@
 """The columns that a model needs, and the float matrix that its learners get from them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import InputError
 from .columns import KINDS, Category, Date, Feature, LegacyDate, Number
-from .frames import Frame, listed, locate, suggest
+from .frames import Frame, index_columns, listed, locate, suggest, unique_names
+from .nested import needed_parts
 
 
 class Schema:
@@ -43,7 +44,7 @@ class Schema:
         self.sources = [column.name for column in self.columns for _ in range(column.width)]
         self.starts = np.cumsum([0] + [column.width for column in self.columns])
         self.cardinalities = np.zeros(len(self.sources), dtype=np.int64)
-        self._numbers = np.flatnonzero([isinstance(column, Number) for column in self.columns])
+        self._numbers = np.flatnonzero([isinstance(column, Number) and column.is_plain for column in self.columns])
         self._missing_codes: dict[tuple[float, ...], list[int]] = {}
         for start, column in zip(self.starts, self.columns, strict=False):
             if isinstance(column, Category):
@@ -66,7 +67,13 @@ class Schema:
     def matrix(self, data: Any) -> Array:
         """A new float64 matrix, rows x features, from a frame, an array, a dictionary or records."""
         frame = Frame(data, boxed=True)
-        positions = self.positions(frame.names, frame.width)
+        names = self.name_columns(frame.names, frame.width, frame.numbered)
+        if names != self.names and not set(self.names).issubset(names):
+            columns = {name: frame.column(at) for at, name in enumerate(unique_names(names))}
+            indexes = {name: cells for name, cells in index_columns(data).items() if name not in columns}
+            if more := indexes | needed_parts(columns, self.names, self.layout):
+                frame, names = Frame(columns | more), list(columns | more)
+        positions = self.positions(names)
         plain, block = frame.numbers(positions[self._numbers])
         done = self._numbers[plain]
         if len(done) == len(self.sources):
@@ -82,15 +89,28 @@ class Schema:
             out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])
         return out
 
-    def positions(self, names: list[str] | None, width: int) -> Array:
-        """Where each feature is in a table of `width` columns with these names, or with none."""
+    def name_columns(self, names: list[str] | None, width: int, numbered: bool = False) -> list[str]:
+        """The names to find features by. Where either side has none of its own, columns go by position.
+
+        Integers are names like any other. A frame that is `numbered` from 0 has them only if the model has.
+        """
+        if names is None:
+            by_number = numbered and self.named and all(map(str.isdecimal, self.names))
+            return list(map(str, range(width))) if by_number else self.names_for(width)
+        if self.named or None not in locate(self.names, names):
+            return names
+        if set(names) == set(map(str, range(width))):
+            in_order = self.names_for(width)
+            return [in_order[int(name)] for name in names]
+        return names if all(map(str.isdecimal, [*names, *self.names])) else self.names_for(width)
+
+    def positions(self, names: list[str]) -> Array:
+        """Where each feature is among columns of these names."""
         if names == self.names:
-            return np.arange(width)
-        found = locate(self.names, names or [])
+            return np.arange(len(names))
+        found = locate(self.names, names)
         if None not in found:
             return np.array(found, dtype=np.intp)
-        if names is None or not self.named:
-            return np.array(locate(self.names, self.names_for(width)), dtype=np.intp)
         absent = [name for name, at in zip(self.names, found, strict=True) if at is None]
         taken = set(found)
         spare = [name for at, name in enumerate(names) if at not in taken and name != self.target]
@@ -116,13 +136,14 @@ class Schema:
         rows = [[column.example(row) for column in self.columns] for row in range(3)]
         return pd.DataFrame(rows, columns=self.names)
 
-    def to_dict(self) -> dict[str, Any]:
-        columns = [_to_dict(column) for column in self.columns]
+    def to_dict(self, *, whole: bool = False) -> dict[str, Any]:
+        """What the training rows' digest holds. The `whole` adds what only new rows are checked against."""
+        columns = [_to_dict(column, whole) for column in self.columns]
         return {"columns": columns, "named": self.named, "layout": self.layout, "target": self.target}
 
     def to_saved(self, serialization_format: str) -> dict[str, Any]:
         """`legacy`, whose stored key is "literal", is no part of the training rows' digest: it cannot change them."""
-        return self.to_dict() | {"literal": self.legacy}
+        return self.to_dict(whole=True) | {"literal": self.legacy}
 
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> "Schema":
@@ -138,8 +159,11 @@ def _legacy(column: Feature) -> Feature:
     return LegacyDate(column.name, column.missing, column.order, column.parts) if isinstance(column, Date) else column
 
 
-def _to_dict(column: Feature) -> dict[str, Any]:
-    return {"kind": column.kind} | {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(column).items()}
+def _to_dict(column: Feature, whole: bool) -> dict[str, Any]:
+    own = {at.name: getattr(column, at.name) for at in fields(column) if at.compare}
+    if whole:
+        own |= {at.name: value for at in fields(column) if (value := getattr(column, at.name)) != at.default}
+    return {"kind": column.kind} | {key: list(v) if isinstance(v, tuple) else v for key, v in own.items()}
 
 
 def _from_dict(state: dict[str, Any]) -> Feature:
