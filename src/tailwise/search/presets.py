@@ -163,8 +163,8 @@ def _for_curves(traits: TableTraits) -> list[Params]:
         _layers(kernel, "grid_forest"),
         *([_plain(GLM)] if traits.amounts else []),
         _plain("mlp_ramps_wide"),
-        _plain("lightgbm", focus=1.0),
         *map(_plain, (f"kernel_ramps{second}", "extra_trees", "catboost" if first else "kernel_axes")),
+        _plain("lightgbm", focus=1.0),
         _plain(f"mlp_ramps_deep{first}"),
     ]
 
