@@ -22,7 +22,7 @@ SPACE = {
 
 
 def least_error(X: pd.DataFrame, y: pd.Series, sampler: str, trials: int) -> float:
-    model = AutoRegressor(trials=trials + 1, sampler=sampler, space=SPACE, cv=3, random_state=0).fit(X, y)
+    model = AutoRegressor(trials=trials + 1, sampler=sampler, space=SPACE, cv=3, n_jobs=1, random_state=0).fit(X, y)
     return min(1 - at.value for at in model.study_.trials if at.value is not None and "blend" not in at.user_attrs)
 
 
