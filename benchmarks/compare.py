@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import DataSet, data_sets, geometric_mean, parser, print_table
-from contestant import WEIGHT
+from contestant import LEVELS, TAIL_LEVELS, WEIGHT
 from sklearn.metrics import f1_score, mean_pinball_loss
 
 import tailwise
@@ -41,7 +41,7 @@ TIERS = {
         *("qsar_dopamine_d3", "yeast_indoleacetic_acid"),
     ],
 }
-COUNTS = ("binned trials", "fewest values", "weight of layers")
+COUNTS = ("binned trials", "fewest values", "weight of layers", "zero chances")
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Entrant:
     weighted: bool = False
     time_share: float = 1.0
     layers: bool = True
+    quantiles: bool = False
 
 
 ENTRANTS = {
@@ -57,6 +58,7 @@ ENTRANTS = {
     "tailwise-sixth": Entrant("tailwise", time_share=1 / 6),
     "tailwise-no-layers": Entrant("tailwise", layers=False),
     **{tool: Entrant(tool) for tool in ("autogluon", "flaml", "lightgbm")},
+    "autogluon-quantile": Entrant("autogluon", quantiles=True),
     **{f"{tool}-weighted": Entrant(tool, weighted=True) for tool in ("autogluon", "flaml", "lightgbm")},
 }
 
@@ -84,9 +86,10 @@ class Split:
                 train = pd.concat([train, weight], axis=1)
             train.to_csv(Path(folder, "train.csv"), index=False)
             self.test.drop(columns=self.data.target).to_csv(Path(folder, "test.csv"), index=False)
+            self.y.to_csv(Path(folder, "truth.csv"), index=False)
             job = {"tool": entrant.tool, "time": seconds, "layers": entrant.layers, "seed": self.seed}
             job |= {"folder": folder, "target": self.data.target, "classes": self.classes, "positive": self.positive}
-            job["keep"] = keep and str(keep.resolve())
+            job |= {"quantiles": entrant.quantiles, "keep": keep and str(keep.resolve())}
             script = Path(__file__).resolve().with_name("contestant.py")
             done = subprocess.run([python, script, json.dumps(job)], cwd=folder, capture_output=True, text=True)
             if done.returncode:
@@ -94,7 +97,10 @@ class Split:
             return pd.read_csv(Path(folder, "predictions.csv"))
 
     def scores(self, answers: pd.DataFrame) -> dict[str, float]:
-        y, predicted, scores = self.y.to_numpy(), answers["prediction"], {"seconds": answers["seconds"][0]}
+        y, scores = self.y.to_numpy(), {"seconds": answers["seconds"][0]} | self.quantile_scores(answers)
+        if "prediction" not in answers:
+            return scores
+        predicted = answers["prediction"]
         if self.classes:
             return scores | {
                 "F1": f1_score(self.y.astype(str) == self.positive, predicted.astype(str) == self.positive)
@@ -104,12 +110,17 @@ class Split:
         if self.has_rare:  # without a rare region, SERA is 0 for every model
             scores["SERA"] = sera(y, focused, self.relevance)
             scores["R² beside that SERA"] = 1 - np.mean((y - focused) ** 2) / y.var()
-        if "quantile_0.9" in answers:
-            scores["pinball"] = mean_pinball_loss(y, answers["quantile_0.9"], alpha=0.9)
-        if "quantile_0.05" in answers:
-            covered = (answers["quantile_0.05"] <= y) & (y <= answers["quantile_0.95"])
-            scores |= {"coverage": covered.mean(), "rare coverage": covered[self.relevance.is_rare(y)].mean()}
         return scores | {name: answers[name][0] for name in COUNTS if name in answers}
+
+    def quantile_scores(self, answers: pd.DataFrame) -> dict[str, float]:
+        """CRPS is twice the pinball loss integrated over the levels, and every tool gives the same levels."""
+        y, given = self.y.to_numpy(), [level for level in LEVELS if f"quantile_{level}" in answers]
+        losses = {level: mean_pinball_loss(y, answers[f"quantile_{level}"], alpha=level) for level in given}
+        scores = {"tail pinball": np.mean([losses[level] for level in TAIL_LEVELS])} if given else {}
+        if given == LEVELS:
+            scores["CRPS"] = 2 * np.trapezoid(list(losses.values()), LEVELS)
+            scores["coverage"] = ((answers["quantile_0.05"] <= y) & (y <= answers["quantile_0.95"])).mean()
+        return scores
 
     def best_constant(self) -> pd.DataFrame:
         y = self.train[self.data.target]
@@ -125,7 +136,9 @@ def results(options: object) -> Iterator[dict]:
                 yield {"set": data.name, "split": seed, "entrant": "constant", **split.scores(split.best_constant())}
             for name in options.entrants:
                 entrant = ENTRANTS[name]
-                if (split.classes and not entrant.layers) or (entrant.weighted and not split.has_rare):
+                if (split.classes and (entrant.quantiles or not entrant.layers)) or (
+                    entrant.weighted and not split.has_rare
+                ):
                     continue
                 ours = entrant.tool == "tailwise"
                 folder = options.results / (f"{name}-{source_digest()}" if ours else name)
@@ -157,14 +170,14 @@ def report(scores: pd.DataFrame) -> None:
     def by_set(value: str, how: str = "mean") -> pd.DataFrame:
         return scores.dropna(subset=value).pivot_table(value, "set", "entrant", how, sort=False)
 
-    for value in ("MSE", "SERA", "pinball"):
+    for value in ("MSE", "SERA", "CRPS", "tail pinball"):
         table = scores.pivot_table(value, ["set", "split"], "entrant", sort=False) if value in scores else {}
         for ours in [name for name in ("tailwise", "tailwise-sixth") if name in table]:
             paired = table.drop(columns=ours).rdiv(table[ours], axis=0)
             ratios = paired.groupby("set", sort=False).agg(geometric_mean)
             ratios.loc["geometric mean"], ratios.loc["median"] = ratios.apply(geometric_mean), ratios.median()
             print_table(f"{value}: {ours} over each other entrant", ratios)
-    for value in ("F1", "R² beside that SERA", "coverage", "rare coverage", *COUNTS, "seconds"):
+    for value in ("F1", "R² beside that SERA", "coverage", *COUNTS, "seconds"):
         if value in scores:
             table = by_set(value)
             table.loc["mean"], table.loc["median"] = table.mean(), table.median()

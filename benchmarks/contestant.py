@@ -8,10 +8,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from common import with_categories
 
 WEIGHT = "relevance_weight"
+LEVELS = [0.01, 0.025, *(step / 20 for step in range(1, 20)), 0.975, 0.99]
+TAIL_LEVELS = [0.95, 0.975, 0.99]
 CHOICES = ("discretizer", "max_bins", "classifier", "regressor", "balancing")
 
 Predict = Callable[[pd.DataFrame], dict]
@@ -27,6 +30,15 @@ def search_counts(trials: list) -> dict[str, float]:
         "fewest values": min(len({trial.params[axis] for trial in binned}) for axis in CHOICES),
         "weight of layers": sum(weight for name, weight in blend.items() if not name.endswith(".layer_1")),
     }
+
+
+def zero_chances(model: object, rows: pd.DataFrame, truth: pd.DataFrame) -> int:
+    """How many rows passed a threshold that they had no chance to pass, of twenty up to the largest target."""
+    y = truth.iloc[:, 0].to_numpy()
+    thresholds = np.unique(np.nextafter(np.quantile(y, 1 - np.geomspace(0.5, 0.1 / len(y), 20)), -np.inf))
+    answers = model.predict(rows, exceedance=thresholds.tolist())
+    chances = np.column_stack([column for name, column in answers.items() if name.startswith("exceed")])
+    return int(((chances == 0) & (y[:, None] > thresholds)).any(axis=1).sum())
 
 
 def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
@@ -46,7 +58,8 @@ def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
 
                 save_model(regressor, job.keep)
             return {
-                **regressor.model_.predict(rows, quantiles=[0.05, 0.9, 0.95]),
+                **regressor.model_.predict(rows, quantiles=LEVELS),
+                "zero chances": zero_chances(regressor.model_, rows, pd.read_csv(Path(job.folder, "truth.csv"))),
                 "focused": regressor.predict(rows, focus=1),
                 **search_counts(regressor.study_.trials),
             }
@@ -63,6 +76,8 @@ def autogluon(job: argparse.Namespace) -> Callable[..., Predict]:
         kind, metric = {0: ("regression", "mse"), 2: ("binary", "f1")}.get(job.classes, ("multiclass", "f1_macro"))
         more = {} if weight is None else {"sample_weight": WEIGHT, "weight_evaluation": True}
         more |= {"positive_class": next(at for at in y if str(at) == job.positive)} if job.classes == 2 else {}
+        if job.quantiles:
+            kind, metric, more = "quantile", "pinball_loss", {"quantile_levels": LEVELS}
         predictor = TabularPredictor(y.name, kind, metric, path=job.scratch, verbosity=0, **more)
         predictor.fit(
             pd.concat([X, y, weight], axis=1),
@@ -76,6 +91,8 @@ def autogluon(job: argparse.Namespace) -> Callable[..., Predict]:
         def predict(rows: pd.DataFrame) -> dict:
             if job.keep:
                 predictor.clone_for_deployment(job.keep)
+            if job.quantiles:
+                return dict(predictor.predict(rows).add_prefix("quantile_"))
             return {"prediction": predictor.predict(rows)}
 
         return predict
@@ -104,8 +121,8 @@ def lightgbm(job: argparse.Namespace) -> Callable[..., Predict]:
     def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
         X = with_categories(X)
         models = {"prediction": (LGBMClassifier if job.classes else LGBMRegressor)(verbose=-1)}
-        if not job.classes:
-            models["quantile_0.9"] = LGBMRegressor(objective="quantile", alpha=0.9, verbose=-1)
+        for level in [] if job.classes else TAIL_LEVELS:
+            models[f"quantile_{level}"] = LGBMRegressor(objective="quantile", alpha=level, verbose=-1)
         for model in models.values():
             model.fit(X, y, sample_weight=weight)
         kinds = dict.fromkeys(X.select_dtypes("category"), "category")
