@@ -242,6 +242,13 @@ def test_half_an_emoji_in_a_request_is_a_new_level(fitted, post):
     np.testing.assert_allclose(predictions(post(*REQUESTS["records"](cut)))["prediction"], expected)
 
 
+def test_outsize_json_gets_an_answer_or_a_plain_400(post):
+    row = records(generated(1, 1))[0]
+    assert post(json.dumps({"inputs": [row | {"plain": 10**400, "code": 10**400}]}), "application/json").ok
+    response = post('{"inputs": ' + "[" * 10**5 + "]" * 10**5 + "}", "application/json")
+    assert (response.status_code, "nests" in response.text, "Traceback" in response.text) == (400, True, False)
+
+
 def test_a_model_that_wraps_this_one_gets_mlflows_own_frame_and_may_change_it(fitted):
     inner, frame = mlflow.pyfunc.load_model(fitted[1]), generated(5, 1).assign(code="12", version="v2", account=None)
 

@@ -49,6 +49,14 @@ def test_limits_are_the_lowest_and_the_highest_values(pattern):
         np.testing.assert_allclose(values, [1, *range(1, 31), 30], rtol=1e-3)
 
 
+def test_a_limit_that_is_not_stated_lies_beyond_the_other_values(load, read_rows):
+    frame = table(["<LOD", *map(str, range(2, 40)), None])
+    data = load(frame, "y")
+    assert 1.99 < data.X[0, 0] < 2
+    np.testing.assert_array_equal(read_rows(frame, data.schema).X, data.X)
+    assert 39 < read(data.schema, "> ULOQ")[0] < 39.01
+
+
 def test_a_few_numbers_beside_limits_are_labels():
     assert trained(["<1", "1", "2", ">2"]).columns[0].kind == "category"
     assert load_dataset(table(["<5", ">=5"], "y"), "y", DataOptions()).classes.tolist() == ["<5", ">=5"]
@@ -214,6 +222,8 @@ def test_a_frames_named_index_is_a_column_where_it_is_asked_for(houses):
         (-5, 35, [270, 290, 300] * 2, False),
         (20_000, 90_000, [9e6] * 4, True),
         (20_000, 90_000, [9e6] * 20 + [50_000], True),
+        (500, 900_000, [9e6] * 95 + [50_000] * 5, False),
+        (500, 900_000, [9e6] * 80 + [50_000] * 20, True),
         (0, 10, [20, 30, 40] * 2, True),
         (0, 10, [-20, -1, -0.001] * 2, True),
         (1, 10, [0] * 6, True),

@@ -7,7 +7,7 @@ from mlflow.exceptions import MlflowException
 
 from .errors import InputError
 from .inputs.cells import fold, spell, truth
-from .inputs.requests import Listener, read_csv
+from .inputs.requests import TOO_DEEP, Listener, read_csv
 from .model import Model
 from .params import EXTRAPOLATE
 from .storage import load
@@ -30,6 +30,8 @@ class Served:
         except InputError as error:
             # The one kind of error that the scoring server answers with a 400 and no traceback.
             raise MlflowException.invalid_parameter_value(str(error)) from None
+        except RecursionError:
+            raise MlflowException.invalid_parameter_value(TOO_DEEP) from None
 
     def _insists(self, data: Any) -> bool:
         """CSV and Parquet carry no params, so this one may also come as a column."""

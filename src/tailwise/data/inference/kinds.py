@@ -18,7 +18,7 @@ from tailwise.runtime.inputs.columns import WORD, Category, Date, Feature, Numbe
 from tailwise.runtime.inputs.dates import DAY, from_count, parse_date, read_date, to_seconds, zone_of
 from tailwise.runtime.inputs.durations import duration_form, parse_duration
 from tailwise.runtime.inputs.frames import listed
-from tailwise.runtime.inputs.numerals import is_bound
+from tailwise.runtime.inputs.numerals import beyond, is_bound, side_of
 from tailwise.utils.notes import count
 
 VOCABULARY = 50
@@ -158,14 +158,27 @@ def _as_number(name: str, cells: Cells, reader: ValueReader, *, forced: bool) ->
             cited = cells.cite(int(reading.bad.argmax()))
             reader.notes.about(name, f"Read {{}} as categories because of {cited}; see --numeric.")
         return None
+    reading, ends = _with_ends(name, cells, reading, reader)
     strays = _strays(name, cells, reading, reader, "number", forced=forced)
     if strays is None:
         return None
     reader.note_numbers(name, cells, reading, unit)
     dress = reader.dress(name, cells, reading, unit, forced=forced)
-    column = replace(dress, missing=reader.missing + strays)
+    column = replace(dress, missing=reader.missing + strays, ends=ends)
     numbers = np.where(np.isin(reading.numbers, column.missing_codes), np.nan, reading.numbers)
     return Parsed(column, cells.spread(numbers))
+
+
+def _with_ends(name: str, cells: Cells, reading: Reading, reader: ValueReader) -> tuple[Reading, tuple[float, ...]]:
+    """Cells like "<LOD" as values just beyond all the others, and those two values."""
+    sides = {at: side for at in np.flatnonzero(reading.bad) if (side := side_of(cells.values[at])) is not None}
+    if not sides or not len(known := reading.numbers[np.isfinite(reading.numbers)]):
+        return reading, ()
+    ends = beyond(float(known.min()), -1), beyond(float(known.max()), 1)
+    numbers, bad = reading.numbers.copy(), reading.bad.copy()
+    numbers[list(sides)], bad[list(sides)] = [ends[side] for side in sides.values()], False
+    reader.notes.about(name, f"Read cells like {cells.cite(int(min(sides)))} as lying beyond the other values of {{}}.")
+    return Reading(reading.spelling, numbers, bad), ends
 
 
 def _as_date(name: str, cells: Cells, reader: ValueReader, *, forced: bool) -> Parsed | None:

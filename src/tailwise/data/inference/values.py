@@ -13,7 +13,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, fold, spell
 from tailwise.runtime.inputs.columns import Number
-from tailwise.runtime.inputs.numerals import currencies, is_bound
+from tailwise.runtime.inputs.numerals import currencies, is_bound, side_of
 
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -148,7 +148,8 @@ def in_percent(numbers: Array, factors: Array) -> Array:
 
 def _texts(cells: Cells, reading: Reading) -> list[str]:
     """The numbers that are written as text."""
-    return [cell for cell, n in zip(cells.values, reading.numbers, strict=True) if isinstance(cell, str) and n == n]
+    texts = (cell for cell, n in zip(cells.values, reading.numbers, strict=True) if isinstance(cell, str) and n == n)
+    return [text for text in texts if text[0] not in "<>" or side_of(text) is None]
 
 
 def _first_difference(readings: list[Reading]) -> int:

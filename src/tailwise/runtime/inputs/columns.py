@@ -15,7 +15,7 @@ from ..errors import InputError
 from .cells import MISSING, TRUTHS, Cells, distinct, fold, spell, truth
 from .dates import CLOCKS, DAY, date_parts, from_count, in_utc, parse_date, parse_iso, read_date, to_seconds, zone_of
 from .durations import parse_duration
-from .numerals import BARE, currencies, is_bound, parse_number
+from .numerals import BARE, currencies, is_bound, parse_number, side_of
 
 WORD = re.compile(r"\w+")
 _EXACT_INTEGERS = 2**53
@@ -82,7 +82,8 @@ class Number(Feature):
 
     `grouped` says whether cells with a decimal comma parted their thousands, and `mark` is the decimal mark of the
     file in hand. `duration` is the form of a column of durations, which are in seconds. `span` holds the lowest and the
-    highest training value, and the least and the median size of those that are not 0.
+    highest training value, and the least and the median size of those that are not 0. `ends` are the values of cells
+    like "<LOD" and ">ULOQ", if training had any.
     """
 
     decimal: str = "."
@@ -92,6 +93,7 @@ class Number(Feature):
     currency: str = _check("")
     duration: str = _check("")
     span: tuple[float, ...] = _check(())
+    ends: tuple[float, ...] = _check(())
     kind = "number"
 
     @property
@@ -153,6 +155,8 @@ class Number(Feature):
         if self._is_marker(cell):
             return np.nan
         number = parse_number(cell, self.mark, self.unit) if self.mark else self._either(cell)
+        if number is None and self.ends and (side := side_of(cell)) is not None:
+            return self.ends[side]
         if number is None and self.span[:2] == (0, 1):
             number = truth(fold(spell(cell)))
         if number is None and not self.unit and parse_number(cell, self.mark or self.decimal, "%") is not None:

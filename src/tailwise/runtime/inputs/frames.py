@@ -62,7 +62,10 @@ class Frame:
             plain = np.ones(len(columns), dtype=bool)
             if self.rows > _SHORT or not set(map(type, chain.from_iterable(columns))) <= _PLAIN_TYPES:
                 plain = np.array([_plain(column) for column in columns], dtype=bool)
-            block = np.array([columns[at] for at in np.flatnonzero(plain).tolist()], dtype=np.float64)
+            try:
+                block = np.array([columns[at] for at in np.flatnonzero(plain).tolist()], dtype=np.float64)
+            except OverflowError:  # an integer of hundreds of digits, which is read like its text
+                plain[:], block = False, np.empty(0)
             return plain, block.reshape(int(plain.sum()), self.rows).T
         if self._plain is None:
             plain = np.full(len(positions), data.dtype.kind in "biuf")

@@ -49,7 +49,7 @@ def parse_number(cell: Any, decimal: str = ".", unit: str = "") -> float | None:
         return float(cell)
     if isinstance(cell, timedelta):
         return None if unit else cell.total_seconds()
-    if isinstance(cell, int | float):
+    if isinstance(cell, float) or (isinstance(cell, int) and cell.bit_length() < 1024):
         return float(cell)
     if not isinstance(cell, str):  # Decimal and NumPy types print with a point.
         decimal = "."
@@ -62,12 +62,22 @@ def parse_number(cell: Any, decimal: str = ".", unit: str = "") -> float | None:
     if not (bound := _BOUND.fullmatch(text)):
         return _undressed(text, decimal, unit)
     limit = _undressed(bound["limit"] or bound["least"], decimal, unit)
-    return None if limit is None else limit + {"<": -1, ">": 1}.get(bound["sign"], 0) * _BEYOND * (abs(limit) or 1)
+    return None if limit is None else beyond(limit, {"<": -1, ">": 1}.get(bound["sign"], 0))
 
 
 def is_bound(cell: Any) -> bool:
     """Whether a cell gives only a limit, as "<0.2" and "90+" do."""
     return isinstance(cell, str) and _BOUND.fullmatch(cell.strip()) is not None
+
+
+def side_of(cell: Any) -> int | None:
+    """0 for a cell that is under a limit which it does not state, as "<LOD" is, and 1 for one that is over."""
+    found = re.fullmatch(r"([<>]) ?[a-z][a-z. ]*", cell.strip().lower()) if isinstance(cell, str) else None
+    return None if found is None else "<>".index(found[1])
+
+
+def beyond(limit: float, sign: int) -> float:
+    return limit + sign * _BEYOND * (abs(limit) or 1)
 
 
 def currencies(text: str, unit: str = "") -> set[str]:

@@ -1,6 +1,7 @@
 """Refuse a batch in which a whole column seems to be in another unit, as cents are for dollars."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 
@@ -10,20 +11,21 @@ from .columns import FEWEST_TO_JUDGE, Number
 from .schema import Schema
 
 _TIMES = 5  # as large as any training value, or as small
-_GLANCE = 8  # rows, which clear nearly every column
+_MANY, _OVERLAP = 50, 0.1  # Of many values with a long tail, this share may fall in the range even in another unit.
+_CHUNK_CELLS = 2**16
 _IN_PYTHON = "set extrapolate to true: as a parameter of the estimator, or as a param or a column of the request"
 
 
 class RangeCheck:
-    """A column is refused if none of its values lies in the training range, and half of them lie far from it.
+    """A column is refused if its values lie outside the training range, and half of them far from it.
 
     Zero is the same in every unit, so it does not count. The batch may come in blocks. It is answered whole or not at
     all, so the check changes no row's answer.
     """
 
     def __init__(self, schema: Schema, exempt: Collection[str | None] = ()) -> None:
-        self._schema, self._exempt = schema, set(exempt)
-        self._tallies: dict[int, list[float]] | None = None  # of the columns not yet cleared: values, far ones, any one
+        self._schema, self._exempt = schema, exempt
+        self._known, self._inside, self._far, self._sample = np.zeros((4, len(schema.sources)))
 
     def passed(self, X: Array) -> Array:
         """`X`, if it passes as a batch of its own."""
@@ -34,24 +36,18 @@ class RangeCheck:
 
     def add(self, X: Array) -> None:
         """Take in a block of the schema's matrix."""
-        columns, starts = self._schema.columns, self._schema.starts
-        if self._tallies is None:
-            self._tallies = {
-                at: [0, 0, 0]
-                for at, column in enumerate(columns)
-                if isinstance(column, Number) and column.span and column.name not in self._exempt
-            }
-        places = np.array(list(self._tallies), dtype=np.intp)
-        spans = np.array([getattr(columns[at], "span", ()) for at in self._tallies]).reshape(-1, 4)
-        first = X[:_GLANCE, starts[places]]
-        cleared = (spans[:, 0] == spans[:, 1]) | ((spans[:, 0] <= first) & (first <= spans[:, 1]) & (first != 0)).any(0)
-        tallies = {}
-        for at, span in zip(places[~cleared].tolist(), spans[~cleared].tolist(), strict=True):
-            values = X[abs(X[:, starts[at]]) > 0, starts[at]]
-            if not ((span[0] <= values) & (values <= span[1])).any():
-                far, (known, were_far, sample) = values[_are_far(abs(values), *span)], self._tallies[at]
-                tallies[at] = [known + len(values), were_far + len(far), far[0] if len(far) else sample]
-        self._tallies = tallies
+        low, high, small, large = self._bounds
+        step = max(1, _CHUNK_CELLS // max(1, X.shape[1]))
+        for start in range(0, len(X), step):
+            sizes = abs(rows := X[start : start + step])
+            known = sizes > 0
+            far = known & ((sizes > large) | (sizes < small))
+            self._known += known.sum(axis=0)
+            self._inside += (known & (low <= rows) & (rows <= high)).sum(axis=0)
+            if far.any():
+                first = rows[far.argmax(axis=0), np.arange(X.shape[1])]
+                self._sample = np.where(self._far, self._sample, first)
+                self._far += far.sum(axis=0)
 
     def finish(self) -> None:
         if finding := self.finding():
@@ -61,19 +57,28 @@ class RangeCheck:
 
     def finding(self) -> str | None:
         """What is amiss with the rows so far."""
-        for at, (known, far, sample) in (self._tallies or {}).items():
-            column = self._schema.columns[at]
-            if isinstance(column, Number) and known >= FEWEST_TO_JUDGE and 2 * far >= known:
-                return (
-                    f"Column {column.name!r} lies far outside its training range, {column.span[0]:.6g} to "
-                    f"{column.span[1]:.6g}, with values such as {sample:.6g}. Check that it has the unit of the "
-                    "training rows."
-                )
-        return None
+        outside = self._inside <= _OVERLAP * self._known * (self._known >= _MANY)
+        if not (amiss := outside & (self._known >= FEWEST_TO_JUDGE) & (2 * self._far >= self._known)).any():
+            return None
+        at = int(amiss.argmax())
+        return (
+            f"Column {self._schema.sources[at]!r} lies far outside its training range, {self._bounds[0][at]:.6g} to "
+            f"{self._bounds[1][at]:.6g}, with values such as {self._sample[at]:.6g}. Check that it has the unit of the "
+            "training rows."
+        )
 
+    @cached_property
+    def _bounds(self) -> tuple[Array, Array, Array, Array]:
+        """Each column's range, and the sizes below and above which a value is far. NaN where there is no check.
 
-def _are_far(sizes: Array, low: float, high: float, least: float, usual: float) -> Array:
-    """Small values are far only from a range that keeps clear of zero."""
-    most = max(-low, high)
-    clear = low * high > 0 and 200 * least > most
-    return (sizes > _TIMES * most) | (clear & (sizes < max(least / _TIMES, min(least / 2, usual / 20))))
+        Small values are far only from a range that keeps clear of zero.
+        """
+        spans, exempt = np.full((len(self._schema.sources), 4), np.nan), set(self._exempt)
+        for start, column in zip(self._schema.starts, self._schema.columns, strict=False):
+            if isinstance(column, Number) and len(set(column.span[:2])) > 1 and column.name not in exempt:
+                spans[start] = column.span
+        low, high, least, usual = spans.T
+        most = np.maximum(-low, high)
+        clear = ((low > 0) | (high < 0)) & (least > most / 200)
+        small = np.where(clear, np.maximum(least / _TIMES, np.minimum(least / 2, usual / 20)), np.nan)
+        return low, high, small, _TIMES * np.minimum(most, np.finfo(float).max / 2 / _TIMES)

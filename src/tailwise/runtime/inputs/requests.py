@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
 
 from ..errors import InputError
@@ -25,6 +26,7 @@ from .frames import locate, unique_names
 from .numerals import BARE
 from .schema import Schema
 
+TOO_DEEP = "The request nests lists or objects hundreds deep. Send rows of cells."
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -84,10 +86,14 @@ class Listener:
         def parse_json_data(data: Any, metadata: Any, input_schema: Any) -> Any:
             loader = getattr(metadata, "flavors", {}).get("python_function", {}).get("loader_module")
             if loader in self.loaders and input_schema is None:
-                with contextlib.suppress(ValueError, RecursionError):  # MLflow says what is wrong with the request
-                    body = data if isinstance(data, dict) else json.loads(data)
-                    if (rows := _rows(body)) is not None:
-                        return scoring_server.ParsedJsonInput(rows, body.get("params"), False)
+                try:
+                    rows = _rows(body := data if isinstance(data, dict) else json.loads(data))
+                except RecursionError:
+                    raise MlflowException.invalid_parameter_value(TOO_DEEP) from None
+                except ValueError:  # MLflow says what is wrong with the request
+                    rows = None
+                if rows is not None:
+                    return scoring_server.ParsedJsonInput(rows, body.get("params"), False)
             return parse(data, metadata, input_schema)
 
         return parse_json_data
@@ -134,8 +140,9 @@ def _rows(body: Any) -> Any:
         regular = isinstance(given, dict) and given.keys() <= {"columns", "data", "index"}
         return _from_lists(given.get("data"), given.get("columns")) if regular else None
     if isinstance(given, dict) and forms[0] != "dataframe_records":
-        if all(isinstance(cells, list) for cells in given.values()):
-            return Columns(given)
+        lengths = [len(cells) for cells in given.values() if isinstance(cells, list)]
+        if len(lengths) == len(given) or set(lengths) == {1}:
+            return Columns({name: cells if isinstance(cells, list) else [cells] for name, cells in given.items()})
         given = [given]
     if isinstance(given, list) and given and all(isinstance(row, dict) for row in given):
         names = dict.fromkeys(name for row in given for name in row)
