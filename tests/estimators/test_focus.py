@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 from scipy.stats import norm
+from sklearn.dummy import DummyRegressor
 from sklearn.metrics import r2_score
 
 from tailwise import AutoRegressor, InputError, Relevance
-from tailwise.ensembles.binned.spread import fit_spread
 from tailwise.metrics import sera
-from tailwise.runtime.spread import Tilt
 
 SPACE = {"regressor": ["lightgbm", "lightgbm_tweedie"], "max_bins": [1]}
 
@@ -69,35 +68,17 @@ def test_chances_of_exceeding_are_calibrated(kind, limits):
     for chance, limit in zip(chances.T, limits, strict=True):
         likely = chance > np.median(chance)
         for rows in (likely, ~likely):
-            # The residuals are the fold models', and a refitted booster reaches further down than they do.
-            slack = 0.09 if (kind, limit) == ("skewed", 0.5) else 0.06
-            assert chance[rows].mean() == pytest.approx((y[rows] > limit).mean(), abs=slack)
-    assert model.predict_exceed(X[:5], [-1e9, 1e9]).tolist() == [[pytest.approx(1), 0]] * 5
+            assert chance[rows].mean() == pytest.approx((y[rows] > limit).mean(), abs=0.04)
+    assert model.predict_exceed(X[:5], [-1e9, 1e9]) == pytest.approx(np.array([[1, 0]] * 5), abs=1e-9)
     if kind != "skewed":
         assert set(model.predict_quantiles(X, [0.1])[:, 0]) <= (set(y) if kind == "grades" else {0.0})
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_tables_recover_a_normal_distribution_and_its_tilt(seed):
-    rng = np.random.default_rng(seed)
-    mean, scale = rng.normal(size=60_000), rng.uniform(0.5, 2, 60_000)
-    spread = fit_spread(mean, scale, rng.normal(mean, scale), np.ones(60_000))
-    row = spread.given(np.array([[-2, 1], [0.3, 1.5]])).take(np.array([1]))
-    for level in (0.05, 0.5, 0.9):
-        assert row.quantile(level) == pytest.approx(norm.ppf(level, 0.3, 1.5), abs=0.08)
-        assert row.exceed(row.quantile(level)[0]) == pytest.approx(1 - level)
-    assert np.multiply(*row.atoms()).sum() == pytest.approx(row.mean, abs=0.05)
-    grid = np.linspace(-10, 10, 2001)
-    mass = norm.pdf(grid, 0.3, 1.5) * grid.clip(0, 2) / 100
-    tilted = Tilt((), spread, np.array([0.0, 2]), np.array([0.0, 2])).of(row)[0]
-    assert tilted == pytest.approx([grid @ mass / mass.sum(), mass.sum()], abs=0.06)
-
-
 def test_a_row_gets_the_same_answers_alone_as_in_a_batch(skewed):
     X, _ = table("skewed", 6, 1)
-    params = {"focus": 0.5, "quantiles": [0.9], "exceed": [2.0, 1e6]}
+    params = {"focus": 0.5, "quantiles": [0.9], "exceed": [2.0, 1e6], "shortfall": [0.99], "layers": ["1:2.50"]}
     batch = skewed[0].model_.predict(X, **params)
-    assert list(batch) == ["prediction", "quantile_0.9", "exceed_2", "exceed_1000000"]
+    assert list(batch) == ["prediction", "quantile_0.9", "exceed_2", "exceed_1000000", "shortfall_0.99", "layer_1_2.5"]
     np.testing.assert_allclose(np.vstack([skewed[0].model_.predict(row[None], **params) for row in X]), batch)
 
 
@@ -107,9 +88,27 @@ def test_a_row_gets_the_same_answers_alone_as_in_a_batch(skewed):
         ({"focus": -1}, "focus must be a number from 0 to 1"),
         ({"quantiles": [90]}, "between 0 and 1"),
         ({"exceed": ["much"]}, "finite numbers"),
+        ({"shortfall": [1]}, "shortfall must be a list of numbers between 0 and 1"),
+        ({"layers": ["3000:500"]}, "layers must be .* its lower end first; got .'3000:500'"),
+        ({"layers": [500, 3000]}, "such as '500:3000'"),
         ({"threshold": 0.5}, "takes no threshold"),
     ],
 )
 def test_a_bad_param_is_named(skewed, params, message):
     with pytest.raises(InputError, match=message):
         skewed[0].model_.predict(np.zeros((1, 3)), **params)
+
+
+def test_an_unfamiliar_row_gets_a_wider_interval(skewed):
+    X, _ = table("skewed", 200, 1)
+    edge, far = (skewed[0].predict_quantiles(np.c_[X[:, :2], np.full(200, at)], [0.05, 0.95]) for at in (2, 30))
+    assert np.median(np.diff(far) / np.diff(edge)) > 1.25
+
+
+@pytest.mark.parametrize("metric", ["crps", "tail_crps", "pinball_0.99"])
+def test_a_score_of_the_distribution_drives_the_search(metric):
+    (X, y), space = table("skewed", 600, 0), {"regressor": [DummyRegressor(), "ridge"], "max_bins": [1], "focus": [0]}
+    model = AutoRegressor(trials=2, space=space, metric=metric, cv=2, n_jobs=1).fit(X, y)
+    assert model.study_.direction.name == "MINIMIZE" and model.study_.best_params["regressor"] == "ridge"
+    assert model.scores_[metric] < 1.1 * model.study_.best_value
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.05)

@@ -149,6 +149,10 @@ class OutOfFold:
     def weights(self) -> Array:
         return np.ones(len(self.y)) if self.weight is None else self.weight
 
+    @property
+    def exposures(self) -> Array:
+        return np.ones(len(self.y)) if self.exposure is None else self.exposure
+
     def weight_at(self, at: Array) -> Array | None:
         return None if self.weight is None else self.weight[at]
 

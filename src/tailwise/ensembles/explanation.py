@@ -9,6 +9,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.graph import Node, evaluate
 from tailwise.runtime.layers import Blend, Mixture, Product
 from tailwise.runtime.model import ClassModel, Model, RegressionModel
+from tailwise.runtime.support import Bounded
 
 
 def explain(model: Model, X: Array) -> dict[str, Any]:
@@ -38,6 +39,9 @@ def _members(
     node: Node, name: str, weight: float, times: float, X: Array, known: dict[Any, Array]
 ) -> Iterator[tuple[str, float, float, Node]]:
     """Each member's name and weight, and what its answer is multiplied by for the exposure and the total."""
+    if isinstance(node, Bounded):
+        bounded, free = (float(evaluate(at, X, known)[0, 0]) for at in (node, node.inputs[0]))
+        node, times = node.inputs[0], times * (bounded / free if free > 0 else 1.0)
     while isinstance(node, Product):
         node, times = node.inputs[0], times * float(evaluate(node.inputs[1], X, known)[0, 0])
     if not isinstance(node, Blend):

@@ -65,7 +65,7 @@ class Blender(Protocol[_Design, _Output]):
 class Assembler(Protocol[Output]):
     def correct_bias(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Steps[Ensemble]: ...
 
-    def assemble(self, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
+    def assemble(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
         """The full model, which may draw on all the `columns`."""
 
     def model(self, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model:

@@ -13,6 +13,7 @@ import numpy as np
 from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegressor
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.params import EXCEED, LAYERS, QUANTILES, SHORTFALL, Param
 from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
 from tailwise.search.running import run_search
@@ -143,15 +144,24 @@ class AutoRegressor(_Auto, TableRegressor):
 
     def predict_quantiles(self, X: Any, quantiles: Sequence[float]) -> Array:
         """Each row's quantiles, one column for each level; 0.05 and 0.95 bound a 90 % interval."""
-        matrix = self._matrix(X)
-        answer = self.model_.answer(matrix, focus=0, quantiles=quantiles)
-        return np.column_stack([answer[f"quantile_{level:.15g}"] for level in np.ravel(quantiles)])
+        return self._summary(X, QUANTILES, quantiles)
 
     def predict_exceed(self, X: Any, exceed: Sequence[float]) -> Array:
         """Each row's chance of a target above each of these values."""
+        return self._summary(X, EXCEED, exceed)
+
+    def predict_shortfall(self, X: Any, shortfall: Sequence[float]) -> Array:
+        """Each row's expected shortfall: the mean of its targets above each of these quantiles."""
+        return self._summary(X, SHORTFALL, shortfall)
+
+    def predict_layers(self, X: Any, layers: Sequence[str]) -> Array:
+        """The expected part of each row's target in each layer, such as "500:3000" or "3000:inf"."""
+        return self._summary(X, LAYERS, layers)
+
+    def _summary(self, X: Any, param: Param, given: Any) -> Array:
         matrix = self._matrix(X)
-        answer = self.model_.answer(matrix, focus=0, exceed=exceed)
-        return np.column_stack([answer[f"exceed_{limit:.15g}"] for limit in np.ravel(exceed)])
+        answer = self.model_.answer(matrix, focus=0, **{param.name: given})
+        return np.column_stack([answer[name] for name in param.columns(param.read(given))])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

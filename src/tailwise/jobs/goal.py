@@ -19,7 +19,7 @@ COLUMNS = ("weight", "group", "time_column", "fold_column")
 _LISTS = ("missing", "not_missing", "keep")
 _RECORDED = (*COLUMNS, *_LISTS, "split", "keep_outliers", "literal", "max_latency", "serialization_format")
 _RELEVANCE = ("method", "tail", "points", "threshold")
-_OF_THE_MEAN = ("r2", "rmse", "mse", "poisson", "gamma", "tweedie", "gini")
+_OF_THE_MEAN = ("r2", "rmse", "mse", "poisson", "gamma", "tweedie", "gini", "crps", "tail", "pinball")
 
 # Stating one of these options replaces the earlier model's choice of the option that they stand under.
 _RIVALS = {

@@ -1,6 +1,7 @@
 """Relevance, and metrics for targets whose rare values matter most."""
 
 from tailwise.metrics.density import dense_weights
+from tailwise.metrics.distributional import crps, pinball_loss, tail_crps
 from tailwise.metrics.overall import (
     gamma_deviance,
     gini,
@@ -16,16 +17,19 @@ from tailwise.metrics.scorers import regression_scorer
 
 __all__ = [
     "Relevance",
+    "crps",
     "dense_weights",
     "error_by_region",
     "gamma_deviance",
     "gini",
+    "pinball_loss",
     "poisson_deviance",
     "regression_precision_recall_f1",
     "regression_scorer",
     "sera",
     "sera_curve",
     "spearman",
+    "tail_crps",
     "top_k_enrichment",
     "top_k_precision",
     "tweedie_deviance",

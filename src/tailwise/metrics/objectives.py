@@ -11,6 +11,7 @@ import numpy as np
 from tailwise.metrics import formulas, ranks, utility
 from tailwise.metrics.checks import as_numbers, as_vector, as_weight
 from tailwise.metrics.custom import CustomMetric
+from tailwise.metrics.distributional import REPORTED, AroundPoints
 from tailwise.metrics.relevance import Relevance, check_relevance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
@@ -31,6 +32,7 @@ class Objective:
     power: float | None = None  # of a Tweedie deviance
     of_order: bool = False  # it judges an order; given an exposure, it orders rates and counts exposure, not rows
     share: float | None = field(default=None, repr=False)  # of the rows, that are the top of a ranking
+    of_distribution: bool = False  # it judges a distribution, whose mean is the prediction
 
     def check(self, y: Any, weight: Any = None) -> None:
         """Raise InputError if these targets or weights cannot be scored by this metric."""
@@ -103,6 +105,7 @@ _BUILT_IN = (
     Objective("gamma", False, formulas.clipped_deviance, power=2.0),
     Objective("tweedie", False, formulas.clipped_deviance, power=1.5),
     Objective("gini", True, ranks.gini, of_order=True),
+    *(Objective(name, False, AroundPoints(name), of_distribution=True) for name in REPORTED),
 )
 REGRESSION_METRICS = {metric.name: metric for metric in _BUILT_IN}
 
@@ -122,6 +125,7 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
     formula = entry.formula
     if entry.needs_rare:
         check_relevance(relevance)
+    if entry.needs_rare or entry.of_distribution:
         formula = partial(formula, relevance=relevance)
     if entry.share is not None:
         formula = partial(formula, share=entry.share, sign=-1 if relevance.tail == "low" else 1)

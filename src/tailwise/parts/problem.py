@@ -25,6 +25,15 @@ HALVES = (-3, -4)  # and two that predict each other: random halves of the searc
 
 
 @dataclass(frozen=True, eq=False)
+class Censored:
+    """Each row's cap is in `limits`, and in `caps` if its target reached it. Then `draws` has a value from above."""
+
+    limits: Array
+    caps: Array
+    draws: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """`classes` is 0 for a numeric target. All row indices are positions in `X`.
 
@@ -47,6 +56,7 @@ class Problem:
     exposure_power: float = 1.0
     clock: Array | None = None
     seasons: tuple[tuple[int, ...], ...] = ()  # for each date, its column of days and then its other columns
+    censored: Censored | None = None  # then a target that reached its cap is replaced by its expected value
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False, init=False)
     _grids: dict[int, tuple[int, ...]] = field(default_factory=dict, repr=False, init=False)
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import shared  # noqa: F401
+from . import body, shared  # noqa: F401
 from .about import About
 from .arrays import Array
+from .compound import Compound
 from .decision import Decision
-from .distribution import Distribution
+from .distribution import Distribution, in_parts, layer, shortfall
 from .domain import Domain
 from .errors import InputError
 from .graph import Node, evaluate
@@ -20,11 +21,26 @@ from .inputs.schema import Schema
 from .layers import Exposure
 from .learners import boosters, foreign, kernels, ordered, trees  # noqa: F401  (a saved file may name their types)
 from .learners.members import in_chunks
-from .params import DECOMPOSE, EXCEED, EXTRAPOLATE, FOCUS, NOVELTY, PARAMS, QUANTILES, THRESHOLD, Param
+from .params import (
+    DECOMPOSE,
+    EXCEED,
+    EXTRAPOLATE,
+    FOCUS,
+    LAYERS,
+    NOVELTY,
+    PARAMS,
+    QUANTILES,
+    SHORTFALL,
+    THRESHOLD,
+    Param,
+    ends,
+)
 from .spread import Spread
 from .storage import stored
+from .tails import Tailed
 
-_LEAST_CHANCE = 1e-6
+_LEAST_CHANCE = 1e-6  # of a model of format 1, whose chance and mean may disagree
+_SUMMARIES = (QUANTILES, EXCEED, SHORTFALL, LAYERS, DECOMPOSE)
 
 stored(Schema)
 stored(Decision)
@@ -96,13 +112,13 @@ def _named(param: Param, params: dict[str, Any], columns: Iterable[Any]) -> dict
 @stored
 @dataclass(frozen=True, eq=False)
 class Dial:
-    """`place` gives the mean and scale that `spread` reads. `rare` is the prediction at focus 1.
+    """`place` gives what `spread` reads of each row. `rare` is the prediction at focus 1.
 
     `pull` is a row's expected relevance over the average row's. Both are None for a target with no rare region.
     """
 
     place: Node
-    spread: Spread
+    spread: Spread | Tailed | Compound
     rare: Node | None
     pull: Node | None
     default: float
@@ -116,13 +132,14 @@ class RegressionModel(Model):
     def defaults(self) -> dict[str, Any]:
         if self.dial is None:
             return super().defaults()
-        return {FOCUS.name: self.dial.default} | _defaults(QUANTILES, EXCEED, DECOMPOSE) | super().defaults()
+        return {FOCUS.name: self.dial.default} | _defaults(*_SUMMARIES) | super().defaults()
 
     def distribution(self, X: Array, *nodes: Node) -> tuple[Distribution, list[Array]]:
         """The target's distribution for these rows, and from the same pass the values of `nodes`."""
         assert self.dial is not None
         place, *others = self.values(X, self.dial.place, *nodes)
-        return self.dial.spread.given(place), others
+        widens = self.domain is not None and len(X) and not isinstance(self.dial.spread, Spread)
+        return self.dial.spread.given(place, self.domain.novelty(X) if self.domain and widens else None), others
 
     def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
         dial = self.dial
@@ -131,25 +148,30 @@ class RegressionModel(Model):
         if params["decompose"] and not dial.spread.has_zero_bin:
             raise InputError("decompose needs a target whose least value is 0, in at least 5 % of the training rows.")
         focused = [dial.rare, dial.pull] if params["focus"] and dial.rare and dial.pull else []
-        if params["quantiles"] or params["exceed"] or params["decompose"]:
-            distribution, others = self.distribution(X, *focused)
-            mean, more = distribution.mean, _summaries(distribution, params)
+        if any(params[param.name] for param in _SUMMARIES):
+            distribution, (root, *others) = self.distribution(X, self.root, *focused)
+            least = _LEAST_CHANCE if isinstance(dial.spread, Spread) else 1e-300
+            parts = [_summaries(part, params, least) for _, part in in_parts(distribution, len(X))]
+            more = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         else:  # the point alone is quicker
-            root, *others = self.values(X, self.root, *focused)
-            mean, more = root[:, 0], {}
+            (root, *others), more = self.values(X, self.root, *focused), {}
+        mean = root[:, 0]
         answer = {"prediction": lean(mean, *(at[:, 0] for at in others), focus=params["focus"]) if others else mean}
         answer |= more
         if "exposure_power" in self.about and np.any(unexposed := self.exposures(X) == 0):
             certain = _named(EXCEED, params, (float(limit < 0) for limit in params["exceed"]))
+            certain |= _named(LAYERS, params, (np.clip(0, *at) - at[0] for at in map(ends, params["layers"])))
             answer = {name: np.where(unexposed, certain.get(name, 0.0), values) for name, values in answer.items()}
         return answer
 
 
-def _summaries(distribution: Distribution, params: dict[str, Any]) -> dict[str, Array]:
+def _summaries(distribution: Distribution, params: dict[str, Any], least_chance: float) -> dict[str, Array]:
     columns = _named(QUANTILES, params, map(distribution.quantile, params["quantiles"]))
     columns |= _named(EXCEED, params, map(distribution.exceed, params["exceed"]))
+    columns |= _named(SHORTFALL, params, (shortfall(distribution, level) for level in params["shortfall"]))
+    columns |= _named(LAYERS, params, (layer(distribution, *ends(text)) for text in params["layers"]))
     if params["decompose"]:
-        chance = np.maximum(distribution.exceed(0.0), _LEAST_CHANCE)
+        chance = np.maximum(distribution.exceed(0.0), least_chance)
         columns |= _named(DECOMPOSE, params, [chance, distribution.mean / chance])
     return columns
 

@@ -16,7 +16,7 @@ class Param:
     """`kind` is bool, int, float or str. With `many`, the param is a list of those.
 
     `allows` tests one value, and `expected` says the same in words. `outputs` name the columns that the param adds;
-    with `many`, they are formatted with each value.
+    with `many`, they are formatted with what `parse` makes of each value.
     """
 
     name: str
@@ -27,6 +27,7 @@ class Param:
     many: bool = False
     outputs: tuple[str, ...] = ()
     metavar: str | None = None
+    parse: Callable[[Any], Any] = lambda value: value
 
     @property
     def default(self) -> Any:
@@ -45,7 +46,7 @@ class Param:
     def columns(self, value: Any) -> list[str]:
         """The names of the columns that this value adds to an answer."""
         if self.many:
-            return [name.format(item) for item in value for name in self.outputs]
+            return [name.format(self.parse(item)) for item in value for name in self.outputs]
         return list(self.outputs) if value else []
 
 
@@ -54,6 +55,11 @@ def _flat(given: Any) -> list[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         return [given]
     return [value for item in given for value in _flat(item)]
+
+
+def ends(layer: str) -> tuple[float, float]:
+    low, high = str(layer).split(":")
+    return float(low), float(high)
 
 
 FOCUS = Param(
@@ -92,10 +98,34 @@ EXCEED = Param(
     outputs=("exceed_{:.15g}",),
     metavar="Y,...",
 )
+SHORTFALL = Param(
+    "shortfall",
+    float,
+    "add the mean of the targets above each of these quantiles",
+    "a list of numbers between 0 and 1, such as 0.99",
+    lambda level: 0 < level < 1,
+    many=True,
+    outputs=("shortfall_{:.15g}",),
+    metavar="Q,...",
+)
+LAYERS = Param(
+    "layers",
+    str,
+    "add the expected part of the target between two values, such as 500:3000, or above one, as in 3000:inf",
+    "a list of texts such as '500:3000', each with its lower end first",
+    lambda text: -math.inf < ends(text)[0] < ends(text)[1],
+    many=True,
+    outputs=("layer_{0[0]:.15g}_{0[1]:.15g}",),
+    metavar="FROM:TO,...",
+    parse=ends,
+)
 DECOMPOSE = Param(
     "decompose", bool, "add the chance of a target above 0, and its size then", outputs=("chance", "size")
 )
 NOVELTY = Param("novelty", bool, "add how unlike the training rows each row is", outputs=("novelty", "unfamiliar"))
 EXTRAPOLATE = Param("extrapolate", bool, "answer though a whole column lies far outside its training range")
 
-PARAMS = {param.name: param for param in (FOCUS, THRESHOLD, QUANTILES, EXCEED, DECOMPOSE, NOVELTY, EXTRAPOLATE)}
+PARAMS = {
+    param.name: param
+    for param in (FOCUS, THRESHOLD, QUANTILES, EXCEED, SHORTFALL, LAYERS, DECOMPOSE, NOVELTY, EXTRAPOLATE)
+}

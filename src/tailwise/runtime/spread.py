@@ -1,13 +1,15 @@
-"""The distribution of the target around a prediction: quantiles, chances, and the pull of the rare cases."""
+"""The pull of the rare cases on a distribution, and the tables of residuals that models of format 1 hold."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from .arrays import Array
+from .compound import Compound
 from .distribution import Distribution
 from .graph import Node
 from .storage import stored
+from .tails import Tailed
 
 
 @stored
@@ -57,7 +59,7 @@ class Spread:
     def has_zero_bin(self) -> bool:
         return self.floor == 0 < self.low
 
-    def given(self, place: Array) -> Distribution:
+    def given(self, place: Array, novelty: Array | None = None) -> Distribution:
         """The columns of `place` are the mean, the scale and, if the features tell it, the chance of the floor."""
         at_floor = place[:, 2] if place.shape[1] > 2 else np.interp(place[:, 0], self.floor_knots, self.floor_chances)
         return _LocationScale(self, place[:, 0], place[:, 1], at_floor)
@@ -83,7 +85,7 @@ class _LocationScale:
         values, grid = np.maximum(values, self.spread.low), self.spread.grid
         return values if grid is None else grid[np.searchsorted((grid[1:] + grid[:-1]) / 2, values)]
 
-    def quantile(self, level: float) -> Array:
+    def quantile(self, level: float | Array) -> Array:
         spread = self.spread
         within = (level - self.at_floor) / np.maximum(1 - self.at_floor, 1e-12)
         position = np.interp(within, spread.levels, np.arange(len(spread.levels)))
@@ -91,7 +93,13 @@ class _LocationScale:
         below, above = values[rows, np.floor(position).astype(int)], values[rows, np.ceil(position).astype(int)]
         return np.where(within <= 0, spread.floor, self._possible(below + position % 1 * (above - below)))
 
-    def exceed(self, value: float) -> Array:
+    def excess(self, value: float | Array) -> Array:
+        values, chances = self.atoms()
+        return (chances * np.maximum(values - np.asarray(value)[..., None], 0)).sum(axis=1)
+
+    def exceed(self, value: float | Array) -> Array:
+        if isinstance(value, np.ndarray):
+            return np.concatenate([self.take(np.array([row])).exceed(at) for row, at in enumerate(value.tolist())])
         spread, grid = self.spread, self.spread.grid
         if value < spread.low:
             return 1 - self.at_floor if value >= spread.floor else np.ones(len(self.mean))
@@ -119,7 +127,7 @@ class Tilt(Node):
     `w` is relevance over its training mean, given as a curve.
     """
 
-    spread: Spread
+    spread: Spread | Tailed | Compound
     curve_y: Array
     curve_w: Array
 

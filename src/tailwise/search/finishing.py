@@ -87,7 +87,7 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     twice = held_out and _has_time_for_both(runner, budget, ensemble)
     # The workers begin while the coordinator calibrates.
     runner.request(next(refit(runner, ensemble.needs, SEARCHED if twice or not held_out else WHOLE)))
-    assembly = task.models.assemble(ensemble, found.offered)
+    assembly = task.models.assemble(runner, ensemble, found.offered)
     singles, wanted = _baselines(task, found.columns), assembly.columns
     domain = fit_domain(problem)
     about = About(profile=profile(task.dataset), designs=_designs(winner), learned=fingerprints(task.dataset))
@@ -101,7 +101,7 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
         fitted = refitted(wanted | beside, SEARCHED, _TESTED_SHARE if held_out else 1.0, after)
     if held_out:
         runner.request(next(refit(runner, wanted, WHOLE)))
-    tested = assembly.build(fitted.nodes)
+    tested = replace(assembly.build(fitted.nodes), domain=None if held_out else domain)
     scores, baselines = Scored(assembly.scores, {}, assembly.out_of_fold), {}
     for name, single in singles.items():
         baselines[name] = Scored(single.scores, {}, single.answers)

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from searches import searched
 
 from tailwise import AutoRegressor, BinnedRegressor, EvolvedClassifier
 from tailwise.components.learners import CLASSIFIERS, REGRESSORS, kernel
+from tailwise.data.loading import load_dataset
+from tailwise.jobs.options import fit_options
 from tailwise.runtime import storage
 from tailwise.runtime.graph import walk
 from tailwise.runtime.layers import Blend, Exposure, Fitted, Product, Weights
@@ -101,14 +104,35 @@ def shared():
     return replace(estimators[0].model_, root=evenly(layers))
 
 
+def tails():
+    """The distribution of whole amounts that are often 0, which reads a gate."""
+    X, y = generated(400, 0)
+    X, y = X[["size"]], (y * (X["size"].fillna(0) % 1 < 0.6) * np.where(np.arange(400) % 2, 1, 10)).round()
+    space = {"regressor": ["ridge"], "classifier": ["grid_boosted"], "max_bins": [2], "balancing": ["none"]}
+    return AutoRegressor(trials=1, space=space, cv=2, n_jobs=1).fit(X, y).model_
+
+
+def compound():
+    """A count of events and their sizes. The exposure is the column `years`."""
+    X, y = generated(200, 0)
+    frame = X[["size"]].assign(years=np.linspace(0.1, 1, 200), y=y * (np.arange(200) % 3 == 0))
+    space = {"regressor": ["ridge"], "max_bins": [1]}
+    options = fit_options({"target": "y", "exposure": "years", "trials": 1, "cv": 2, "jobs": 1, "space": space})
+    return searched(load_dataset(frame, "y", options), options)[1].model
+
+
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
+    rows = [row | {"years": at / 4} for at, row in enumerate(rows)]
+    summaries = {"focus": 0.5, "quantiles": [0.5, 0.9999], "exceed": [2], "shortfall": [0.9], "layers": ["1:3"]}
     for make, params in (
         (regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9], "novelty": True}),
         (classification, {}),
         (trend, {}),
         (shared, {}),
+        (tails, summaries),
+        (compound, summaries),
     ):
         if make.__name__ not in sys.argv[2:]:
             continue

@@ -8,9 +8,12 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned.blending import LayerBlender
 from tailwise.ensembles.binned.drift import Bias
-from tailwise.ensembles.binned.focus import INTERVAL, RegressionOutput
+from tailwise.ensembles.binned.focus import RegressionOutput
 from tailwise.ensembles.columns import Assembly, Column, Ensemble
 from tailwise.ensembles.level import halved_rows, on_halves, unlearned
+from tailwise.ensembles.predictive.gates import gate_columns
+from tailwise.ensembles.predictive.support import support_of
+from tailwise.metrics.distributional import scores_by_row
 from tailwise.metrics.kept import metric_record
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps
@@ -42,20 +45,24 @@ class RegressionAssembler:
         y, weight = halved_rows(self.problem)
         return replace(winner, bias=Bias.of(y, blended, weight))
 
-    def assemble(self, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
+    def assemble(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
         """The winner at one end of the focus dial, and the best blend of `columns` at the other."""
         default, notes = float(self.blender.objective.name == "sera"), []
-        calibrated = self.blender.calibrated_mean(columns) if default else self.blender.calibrate(winner)
+        if default:
+            calibrated = self.blender.calibrated_mean(columns)
+        else:
+            gates = gate_columns(runner, columns, support_of(self.problem, SEARCHED).floor)
+            calibrated = self.blender.calibrate(winner, gates)
         if default and winner.bias is not None:
             calibrated = self.blender.calibrate(replace(calibrated.mean, bias=winner.bias))
         rare = winner if default else self.blender.rare_blend(calibrated, columns) if calibrated.tilt else None
-        scores = winner.scores | {"coverage_90": calibrated.coverage}
+        scores = winner.scores | calibrated.scores
         if rare is None:
             notes.append("The target has no rare region, so focus makes no difference to this model.")
         else:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
         about = self._about()
-        unseen = RegressionOutput(calibrated.unseen.mean, calibrated.unseen)
+        unseen = RegressionOutput(calibrated.columns["mean"].values[:, 0], calibrated.unseen)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
         if abs(calibrated.factor - 1) >= _NOTABLE_FACTOR:
@@ -78,10 +85,11 @@ class RegressionAssembler:
                 bare = RegressionModel(self.dataset.schema, calibrated.mean.root(nodes), {})
                 latest = unlearned(self.problem, fold, lambda X: calibrated.factor * bare.values(X, bare.root)[0])
                 factor, told = factor * float(latest[0]), {"latest_level": float(latest[0])}
-            root, dial = calibrated.dial(nodes, rare, default, factor)
+            root, dial = calibrated.dial(nodes, self._exposure(), rare, default, factor)
             return RegressionModel(self.dataset.schema, root, about | {"total_factor": factor} | told, dial)
 
-        return Assembly(calibrated.mean.needs | (rare.needs if rare else {}), build, scores, unseen, notes)
+        needs = calibrated.mean.needs | (rare.needs if rare else {}) | calibrated.gates
+        return Assembly(needs, build, scores, unseen, notes)
 
     def model(self, ensemble: Ensemble, nodes: Mapping[str, Node]) -> Model:
         return RegressionModel(self.dataset.schema, ensemble.root(self._amounts(nodes)), self._about())
@@ -90,8 +98,8 @@ class RegressionAssembler:
         assert isinstance(model, RegressionModel)
         if (dial := model.dial) is None:
             return RegressionOutput(model.values(X, model.root)[0][:, 0])
-        distribution, focused = model.distribution(X, *(node for node in (dial.rare, dial.pull) if node))
-        answers = RegressionOutput(distribution.mean, distribution, *(values[:, 0] for values in focused))
+        distribution, (mean, *focused) = model.distribution(X, model.root, *filter(None, (dial.rare, dial.pull)))
+        answers = RegressionOutput(mean[:, 0], distribution, *(values[:, 0] for values in focused))
         if answers.rare is None or (exposure := model.exposures(X)) is None:
             return answers
         return answers._replace(rare=np.where(exposure > 0, answers.rare, 0.0))
@@ -106,9 +114,9 @@ class RegressionAssembler:
         ]
         if (dial := model.dial) is None or answers.distribution is None:
             return ends[0]
-        low, high = map(answers.distribution.quantile, INTERVAL)
+        by_row = scores_by_row(rows.y, answers.distribution, rows.weight, self.blender.relevance)
         scores = ends.pop(int(dial.default))
-        scores["coverage_90"] = float(np.average((low <= rows.y) & (rows.y <= high), 0, rows.weight))
+        scores |= {name: float(np.average(values, 0, rows.weight)) for name, values in by_row.items()}
         return scores | (_other_end(ends[0], dial.default) if ends else {})
 
     def _about(self) -> About:
@@ -119,11 +127,14 @@ class RegressionAssembler:
             about |= {"exposure": dataset.exposure, "exposure_power": self.problem.exposure_power}
         return about | {"relevance": self.blender.relevance.to_dict(), "edges": edges[edges < y[-1]].tolist()}
 
+    def _exposure(self) -> Node | None:
+        at = self.problem.exposure
+        return None if at is None else Exposure((), at, str(self.dataset.exposure), self.problem.exposure_power, True)
+
     def _amounts(self, nodes: Mapping[str, Node]) -> Mapping[str, Node]:
         """Under an exposure, the fitted columns give rates."""
-        if (at := self.problem.exposure) is None:
+        if (exposure := self._exposure()) is None:
             return nodes
-        exposure = Exposure((), at, str(self.dataset.exposure), self.problem.exposure_power, True)
         return {name: Product([node, exposure]) for name, node in nodes.items()}
 
 

@@ -35,7 +35,8 @@ _TILT_SHARE = 0.25  # few rows decide the weights at focus 1, whereas the tilt r
 class LayerBlender:
     def __init__(self, problem: Problem, rows: OutOfFold, loss: Loss, relevance: Relevance) -> None:
         self.rows, self.objective, self.relevance = rows, loss.objective, relevance
-        self.keeps_totals = problem.y.min() >= 0 and self.objective.name.partition("_")[0] in _OF_THE_MEAN
+        self.gives_means = self.objective.of_distribution or self.objective.name.partition("_")[0] in _OF_THE_MEAN
+        self.keeps_totals = problem.y.min() >= 0 and self.gives_means
         self._problem, self._loss = problem, loss
         self._calibrated: dict[tuple[str, ...], Calibrated] = {}
 
@@ -73,8 +74,8 @@ class LayerBlender:
             self._calibrated[names] = self.calibrate(mean)
         return self._calibrated[names]
 
-    def calibrate(self, mean: Ensemble) -> Calibrated:
-        return calibrate(self._problem, self.rows, mean, self.relevance, self.keeps_totals)
+    def calibrate(self, mean: Ensemble, gates: dict[str, Column] | None = None) -> Calibrated:
+        return calibrate(self._problem, self.rows, mean, gates or {}, self.relevance, self.gives_means)
 
     def rare_blend(self, calibrated: Calibrated, columns: dict[str, Column]) -> Ensemble:
         focused = {name: column for name, column in columns.items() if _is_focused(column)}

@@ -96,7 +96,7 @@ class Layer:
         if cuts is None:
             return None
         y = runner.problem.sorted_targets(fold)
-        trend, floor = self._reach(runner.problem, fold)
+        trend, floor = self.reach(runner.problem, fold)
         own = [self._expert(fold, y, cuts, bin_, trend, floor) for bin_ in range(self.count)]
         experts = own if trend is None else [_continued(at, fold, floor) for at in own]
         if not cuts:
@@ -109,7 +109,7 @@ class Layer:
         inputs, edges = [self._gate(fold, len(y), cuts), *experts], runner.problem.edges(fold, cuts).tolist()
         return Mixture(inputs, tolerance / np.maximum(widths, tolerance), means, edges)
 
-    def _reach(self, problem: Problem, fold: int) -> tuple[Trend | None, float]:
+    def reach(self, problem: Problem, fold: int) -> tuple[Trend | None, float]:
         """Any trend that experts follow beyond the training range, and the least that they may answer."""
         trend = None if self.design.regressor.view == "raw" else self.cutter.trend(problem, fold)
         crosses_zero = trend is not None and trend.linear and problem.exposure is None

@@ -31,6 +31,12 @@ def shared_gate(design: BinnedDesign, fold: int, folds: int) -> SharedGate:
     return SharedGate(fold, design.classifier, reads=first_stage(design, folds) if design.is_stacked else ())
 
 
+def gate_plan(design: BinnedDesign, fold: int, folds: int) -> Plan:
+    """It gives the probabilities of the fine bins."""
+    gate = shared_gate(design, fold, folds)
+    return Stacked([gate, Expert(fold, design.regressor, focus=design.focus)]) if design.is_stacked else gate
+
+
 @dataclass(frozen=True, eq=False)
 class FineBins:
     """One fold's training rows on its grid, with one regressor's predictions of them.
@@ -96,11 +102,9 @@ class SharedLayer(Layer):
         if (cuts := fine.cuts(design, self.count, lenient=fold < 0)) is None:
             return None
         y, starts = fine.targets.y, np.r_[0, np.searchsorted(problem.grid(fold), cuts) + 1]
-        trend, floor = self._reach(problem, fold)
+        trend, floor = self.reach(problem, fold)
         regressor = self._expert(fold, y, (), 0, trend, floor)
-        gate: Plan = shared_gate(design, fold, len(problem.folds))
-        if design.is_stacked:
-            gate = Stacked([gate, Expert(fold, design.regressor, focus=design.focus)])
+        gate = gate_plan(design, fold, len(problem.folds))
         factors = fine.sums[0] / fine.mass
         if design.balancing == "class_weight":
             factors = factors / np.repeat(np.add.reduceat(fine.mass, starts), np.diff([*starts, len(factors)]))

@@ -41,7 +41,7 @@ class Loss:
 
     @property
     def is_squared(self) -> bool:
-        return self.objective.squared is not None
+        return self.objective.squared is not None or self.objective.of_distribution
 
     def row_weights(self) -> Array:
         """The weights of the squared error that is this loss, or that stands in for it."""

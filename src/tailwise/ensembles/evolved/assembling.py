@@ -38,7 +38,7 @@ class ClassAssembler:
         calibration = with_shares(decision.calibration, shares, self.blender.class_shares(y, weight), weight)
         return replace(winner, decision=replace(decision, calibration=calibration))
 
-    def assemble(self, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
+    def assemble(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
         def build(nodes: Mapping[str, Node], fold: int = SEARCHED) -> Model:
             model = self.model(winner, nodes)
             if self.problem.clock is None or (calibration := model.decision.calibration) is None:
