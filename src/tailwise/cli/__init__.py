@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +15,7 @@ from tailwise.files.options import ReadOptions
 from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
 from tailwise.runtime.errors import COMMAND_LINE, InputError, StoreError
-from tailwise.runtime.params import PARAMS, Param
+from tailwise.runtime.params import PARAMS, QUANTILES, Param
 from tailwise.search.options import SearchOptions
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.declare import declarations, flag
@@ -112,6 +113,11 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--target", metavar="COL", help="the column of true values (default: the model's)")
     _add_options(evaluate, "the target, where not as the model was trained", ["task", "weight", "group", *rarity])
     evaluate.add_argument("--metric", help="the metric to lead with, as for fit (default: the model's own)")
+
+    total = command("total", "give the distribution of the target's sum over a file's rows", json=True, model=True)
+    total.add_argument("--by", metavar="COL", help="also give the total for each value of this column")
+    total.add_argument("--layer", metavar="FROM:TO", help="sum only each row's part between two values")
+    _add_param(total, replace(QUANTILES, help="the levels to give (default: 0.05,0.5,0.95,0.995)"))
 
     explain = command("explain", "show why a model gives one row its answer", json=True, model=True)
     explain.add_argument("--row", type=int, default=0, metavar="N", help="the row's position, from 0 (default: 0)")

@@ -16,6 +16,7 @@ from tailwise.data.options import DataOptions
 from tailwise.evaluation.answers import Answers, ask, has_classes
 from tailwise.evaluation.cases import Cases, Numbers
 from tailwise.evaluation.comparison import compare
+from tailwise.evaluation.distributions import distribution_of, up_to
 from tailwise.evaluation.scoring import class_cases, number_cases, scores_of, with_objectives
 from tailwise.evaluation.thresholds import match_thresholds
 from tailwise.files.reading import read_table
@@ -117,9 +118,10 @@ def _answers(
         model.range_check(params.get("extrapolate")).passed(read[-1].X)
         answers = Answers.of(model.answer(read[-1].X, **(params | {"focus": focus})), model)
         exposure = model.exposures(read[-1].X) if isinstance(model, RegressionModel) else None
-        found[name] = replace(answers, exposure=exposure)
+        found[name] = replace(answers, exposure=exposure, distribution=distribution_of(model, read[-1].X))
         if compared_at != focus:
-            level[name] = model.answer(read[-1].X, focus=compared_at)["prediction"]
+            answer = model.answer(read[-1].X, focus=compared_at)["prediction"]
+            level[name] = up_to(read[0].caps, answer, found[name].distribution)
     if read and arguments.group is not None and read[0].groups is None:
         raise InputError(f"--group names {arguments.group!r}, and the file has no such column.")
     if len({(rows.target, rows.task) for rows in read}) > 1:
@@ -174,4 +176,4 @@ def _cases(rows: Dataset, found: dict[str, Answers], arguments: argparse.Namespa
     if arguments.positive is not None:
         raise InputError("--positive names a class, and this is a regression.")
     relevance = SearchOptions(**rarity).unfitted_relevance() if rarity else "auto"
-    return replace(number_cases(rows.y, rows.weight, found, relevance), groups=rows.groups)
+    return replace(number_cases(rows.y, rows.weight, found, relevance, rows.caps), groups=rows.groups)

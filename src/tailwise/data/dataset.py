@@ -10,7 +10,7 @@ import numpy as np
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.schema import Schema
 
-_BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids")
+_BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids", "caps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,8 @@ class Dataset:
     """Features, target and whatever else belongs to each row.
 
     `X` is the schema's matrix. `y` holds floats, or codes into `classes`. `rows` holds each row's
-    position among the data rows of the source. The target grows with the column `exposure`.
+    position among the data rows of the source. The target grows with the column `exposure`, and is
+    not known beyond its row's cap in `caps`.
     """
 
     schema: Schema
@@ -35,6 +36,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     source: str | None = None
     exposure: str | None = None
+    caps: Array | None = None
 
     def __post_init__(self) -> None:
         if self.weight is not None and (self.weight == 1).all():  # Then the digest, and so the fit, is the same.

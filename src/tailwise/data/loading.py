@@ -108,6 +108,7 @@ def load_for(
     as_fitted["not_missing"] = (*options.not_missing, *model.about.get("not_missing", ()))
     options = replace(options, exposure=model.about.get("exposure"), **as_fitted)
     table = read_table(source, hints_for(options, schema=model.schema))
+    options = replace(options, cap=model.about.get("cap") if options.cap is None else options.cap)
     rows = make_dataset(apply_schema(table, target or model.about["target"], options, model.schema, classes, weighted))
     dial = getattr(model, "dial", None)
     return _floored(rows, options) if dial is not None and dial.spread.low >= 0 else rows

@@ -1,9 +1,22 @@
 """The options that override what is guessed about a table, and give its columns their roles."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 from tailwise.files.options import ReadOptions
+from tailwise.runtime.errors import InputError
+from tailwise.utils.checks import real_number
 from tailwise.utils.declare import option
+
+
+def _value_or_column(given: Any, name: str) -> float | str:
+    try:
+        return real_number(float(given), name, -math.inf)
+    except (TypeError, ValueError) as error:
+        if isinstance(given, str) and not isinstance(error, InputError):
+            return given
+    raise InputError(f"{name} must be a finite number or the name of a column; got {given!r}.")
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,9 @@ class DataOptions(ReadOptions):
     time_column: str | None = option(None, "validate forward in time: train on the past only", metavar="COL")
     weight: str | None = option(None, "the column of sample weights", metavar="COL")
     exposure: str | None = option(None, "the column, such as years insured, that the target grows with", metavar="COL")
+    cap: Any = option(
+        None, "the value, or its column, at which targets were cut off", check=_value_or_column, metavar="VALUE|COL"
+    )
     fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
     split: str = option(
         "auto", "'random' shuffles rows that repeat, share a subject or follow in time", choices=("auto", "random")
@@ -46,4 +62,4 @@ class DataOptions(ReadOptions):
     @property
     def implied_task(self) -> str | None:
         """The task that another option presumes."""
-        return None if self.exposure is None else "regression"
+        return None if self.exposure is None and self.cap is None else "regression"

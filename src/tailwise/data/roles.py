@@ -1,4 +1,4 @@
-"""The columns that steer validation: weights, groups, times and folds."""
+"""The columns that steer validation: weights, groups, times, folds and caps."""
 
 from typing import Any
 
@@ -23,6 +23,8 @@ ROLES = {"weight": "weight", "group": "groups", "time_column": "times", "fold_co
 def find_roles(table: Table, options: DataOptions, target: int | None) -> dict[str, int]:
     """The position of each column that the options give a role."""
     roles = {role: table.find(name, flag(role)) for role in ROLES if (name := getattr(options, role)) is not None}
+    if isinstance(options.cap, str):
+        roles["cap"] = table.find(options.cap, "--cap")
     for role, at in roles.items():
         if at == target:
             raise InputError(f"{flag(role)} cannot be the target, {table.names[at]!r}.")
@@ -36,7 +38,11 @@ def read_roles(reader: ValueReader, roles: dict[str, int], target: Target, expos
     fields: dict[str, Any] = {}
     if exposure is not None:
         fields["exposure"] = reader.table.names[reader.table.find(exposure, "--exposure")]
+    if (cap := getattr(reader.options, "cap", None)) is not None:
+        fields["caps"] = _caps(reader, cap, target)
     for role, at in roles.items():
+        if role == "cap":
+            continue
         name, values = reader.table.names[at], reader.table.columns[at]
         if role == "weight":
             numbers = parse_numbers(name, values, reader, "Weights")[rows]
@@ -97,6 +103,27 @@ def check_exposure(dataset: Dataset) -> None:
         raise InputError(
             f"{name} is 0 in row {dataset.rows[bad.argmax()] + 1}, whose target is not. Correct or remove such rows."
         )
+
+
+def _caps(reader: ValueReader, cap: float | str, target: Target) -> Array:
+    """A row whose cell is empty has no cap."""
+    if target.classes is not None:
+        raise InputError("--cap is for a numeric target. If the target is one, add --task regression.")
+    y, rows = target.known()
+    if isinstance(cap, str):
+        values = reader.table.columns[reader.table.find(cap, "--cap")]
+        caps = parse_numbers(cap, values, reader, "Caps")[rows]
+        if (empty := np.isnan(caps)).any():
+            reader.notes.add(f"{cap!r} is empty in {count(int(empty.sum()), 'row')}, taken to have no cap.")
+        caps = np.where(empty, np.inf, caps)
+    else:
+        caps = np.full(len(y), cap)
+    if (over := y > caps).any():
+        raise InputError(
+            f"The target {target.name!r} is above its cap in {count(int(over.sum()), 'row')}, first in row "
+            f"{rows[over.argmax()] + 1}: {y[over][0]:.15g} against {caps[over][0]:.15g}. Correct those rows, or --cap."
+        )
+    return caps
 
 
 def _times(name: str, values: Values, reader: ValueReader) -> Array:

@@ -60,7 +60,10 @@ def parse_target(
     numbers = _numbers(name, values, reader, required=task == "regression")
     declared, guess = name in reader.table.nominal, None
     if codes is not None and numbers is not None and (task == "regression" or (task == "auto" and not declared)):
-        numbers[coded_targets(name, numbers, codes, reader.options.not_missing, reader.notes)] = np.nan
+        real = reader.options.not_missing
+        if getattr(reader.options, "cap", None) is not None:  # a limit such as 9999 looks just like a code
+            real = (*real, *map(spell, np.unique(numbers[numbers > 0]).tolist()[-1:]))
+        numbers[coded_targets(name, numbers, codes, real, reader.notes)] = np.nan
     if task == "auto":
         task, why = _choose_task(numbers, declared=declared)
         reader.notes.lead(guess := _task_note(name, task, why, overridable=numbers is not None))

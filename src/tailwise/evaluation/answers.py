@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.evaluation.distributions import distribution_of
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.distribution import Distribution
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import spell
 from tailwise.runtime.inputs.frames import listed
@@ -27,6 +29,7 @@ class Answers:
     classes: list[Any] = field(default_factory=list)
     about: Mapping[str, Any] = field(default_factory=dict)
     exposure: Array | None = None
+    distribution: Distribution | None = None
 
     @classmethod
     def of(cls, output: Any, raw: Any, column: str | None = None) -> "Answers":
@@ -82,6 +85,8 @@ def ask(model: Any, rows: Any, classifies: bool, column: str | None = None) -> A
     if classifies and not answers.probabilities and hasattr(raw, "predict_proba") and hasattr(raw, "classes_"):
         shares = dict(zip(map(spell, np.asarray(raw.classes_).tolist()), raw.predict_proba(rows).T, strict=True))
         return Answers(answers.prediction, shares)
+    if answers.about and not classifies and hasattr(raw, "defaults"):
+        answers = replace(answers, distribution=distribution_of(raw, raw.schema.matrix(rows)))
     if (exposure := answers.about.get("exposure")) is not None:
         # `raw` runs on the code that it was saved with, which may predate `exposures`.
         X, at = raw.schema.matrix(rows), raw.schema.sources.index(exposure)

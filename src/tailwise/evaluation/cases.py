@@ -17,6 +17,7 @@ class Numbers:
 
     `objective` is the metric that the comparison leads with, and `for_metric` holds any other answers that are meant
     for it, such as a median. With a `power`, the models are also compared by their Tweedie deviance.
+    `row_scores` holds each row's score by metric, for the models that give a distribution.
     """
 
     y: Array
@@ -29,6 +30,7 @@ class Numbers:
     exposure: Array | None = None
     objective: Objective | None = None
     for_metric: dict[str, Array] = field(default_factory=dict)
+    row_scores: dict[str, dict[str, Array]] = field(default_factory=dict)
 
     @property
     def has_rare(self) -> bool:

@@ -21,6 +21,8 @@ def score(cases: Cases, objective: Objective | ClassObjective, name: str, at: Ar
         return math.nan
     if isinstance(objective, Objective):
         assert isinstance(cases, Numbers)
+        if objective.of_distribution and name in cases.row_scores:
+            return float(np.average(cases.row_scores[name][objective.name][at], weights=weight))
         return objective.score(y, answer, weight, None if cases.exposure is None else cases.exposure[at])
     assert isinstance(cases, Classes)
     if objective.of_confusion is not None:

@@ -10,6 +10,7 @@ import pandas as pd
 from tailwise.data.loading import MAX_CLASSES
 from tailwise.evaluation.answers import Answers
 from tailwise.evaluation.cases import Cases, Classes, Numbers, subject, weights
+from tailwise.evaluation.distributions import with_distributions
 from tailwise.evaluation.own_metric import score
 from tailwise.metrics.checks import as_vector
 from tailwise.metrics.class_objectives import ClassObjective, class_objective
@@ -27,7 +28,9 @@ _NEED_PROBABILITIES = ("roc_auc", "average_precision", "log_loss")
 _ON_RARE_ROWS = ("rare_rmse", "rare_mae", "precision", "recall", "f1")
 
 
-def number_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], relevance: Any = "auto") -> Numbers:
+def number_cases(
+    y: Any, weight: Array | None, found: Mapping[str, Answers], relevance: Any = "auto", caps: Array | None = None
+) -> Numbers:
     """`relevance` is a `Relevance`, the training targets, or "auto": the first model's own, or else from `y`."""
     y = as_vector(y, "The target")
     if isinstance(relevance, str):
@@ -40,7 +43,8 @@ def number_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], rel
         relevance = Relevance(**relevance.get_params()).fit(y)
     answers = {name: as_vector(at.prediction, f"The answers of {name}") for name, at in found.items()}
     exposure = next((at.exposure for at in found.values() if at.exposure is not None), None)
-    return Numbers(y, weight, None, relevance, answers, exposure=exposure)
+    cases = Numbers(y, weight, None, relevance, answers, exposure=exposure)
+    return with_distributions(cases, {name: at.distribution for name, at in found.items()}, caps)
 
 
 def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], positive: Any = None) -> Classes:
@@ -151,6 +155,7 @@ def _of_numbers(cases: Numbers, name: str) -> dict[str, float]:
     scores = regression_scores(y, answer, cases.relevance, cases.weight, cases.exposure)
     if (weights(cases) * rare).any():
         scores |= {at: regression_objective(at, cases.relevance).score(y, answer, cases.weight) for at in _ON_RARE_ROWS}
+    scores |= {at: float(np.average(by_row, 0, cases.weight)) for at, by_row in cases.row_scores.get(name, {}).items()}
     return scores | {"rare_rows": int(rare.sum())}
 
 

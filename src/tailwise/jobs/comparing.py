@@ -13,6 +13,7 @@ from tailwise.data.loading import load_for
 from tailwise.data.options import DataOptions
 from tailwise.evaluation.bootstrap import interval
 from tailwise.evaluation.cases import Cases, Classes, Numbers
+from tailwise.evaluation.distributions import distribution_of, with_distributions
 from tailwise.evaluation.own_metric import paired_scores, score
 from tailwise.evaluation.scoring import objective_for
 from tailwise.jobs.goal import has_other_weights
@@ -94,7 +95,9 @@ class Comparison:
             return Classes(rows.y, rows.weight, rows.groups, labels, positive, answers, shares, classes=model.classes)
         known = model.about.get("relevance")
         relevance = Relevance.from_dict(known) if known else Relevance().fit(rows.y)
-        return Numbers(rows.y, rows.weight, rows.groups, relevance, answers, exposure=model.exposures(rows.X))
+        cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, exposure=model.exposures(rows.X))
+        found = {name: distribution_of(side.model, side.rows.X) for name, side in sides.items()}
+        return with_distributions(cases, found, rows.caps)
 
 
 def _as_fitted(options: DataOptions, new: Model, old: Model) -> list[DataOptions]:

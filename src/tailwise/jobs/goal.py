@@ -17,7 +17,7 @@ from tailwise.utils.describe import describe
 
 COLUMNS = ("weight", "group", "time_column", "fold_column")
 _LISTS = ("missing", "not_missing", "keep")
-_RECORDED = (*COLUMNS, *_LISTS, "split", "keep_outliers", "literal", "max_latency", "serialization_format")
+_RECORDED = (*COLUMNS, *_LISTS, "cap", "split", "keep_outliers", "literal", "max_latency", "serialization_format")
 _RELEVANCE = ("method", "tail", "points", "threshold")
 _OF_THE_MEAN = ("r2", "rmse", "mse", "poisson", "gamma", "tweedie", "gini", "crps", "tail", "pinball")
 
@@ -105,6 +105,8 @@ def other_meaning(new: Model, old: Model) -> str | None:
         return f"its positive class is {positive_class(new)!r} and not {positive_class(old)!r}"
     if default_focus(new) != default_focus(old):
         return f"it answers at focus {default_focus(new):g} by default and not at focus {default_focus(old):g}"
+    if (is_capped := new.about.get("cap") is None) != (old.about.get("cap") is None):
+        return f"it answers for the target {'as it is recorded' if is_capped else 'without its cap'}, unlike the other"
     own, other = (model.about.get("exposure") for model in (new, old))
     if own is not None and other is not None:
         return None if locate([own], [other]) == [0] else f"its exposure is {own!r} and not {other!r}"

@@ -186,13 +186,13 @@ def _drift_notes(found: list[Drift]) -> list[str]:
 
 
 def _segments(options: FitOptions, dataset: Dataset) -> tuple[str, ...]:
-    names = [at.name for at in dataset.schema.columns if at.kind in ("number", "category")]
+    names = [at.name for at in dataset.schema.columns if at.kind in ("number", "category", "date")]
     if options.segment and (dataset.classes is not None or dataset.y.min() < 0):
         raise InputError("--segment compares totals, which needs a numeric target that is never negative.")
     places = locate(options.segment, names)
     for name, at in zip(options.segment, places, strict=True):
         if at is None:
             raise InputError(
-                f"--segment takes a feature of numbers or categories; got {name!r}. {suggest(name, names)}"
+                f"--segment takes a feature of numbers, categories or dates; got {name!r}. {suggest(name, names)}"
             )
     return tuple(names[at] for at in places if at is not None)

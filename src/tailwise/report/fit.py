@@ -15,6 +15,7 @@ from tailwise.ensembles.binned.layers import mean_edges
 from tailwise.ensembles.task import Task
 from tailwise.evaluation.cases import Classes, Numbers, evenly
 from tailwise.evaluation.comparison import compare
+from tailwise.evaluation.distributions import up_to, with_distributions
 from tailwise.evaluation.drift import Drift
 from tailwise.evaluation.own_metric import best_class, best_constant
 from tailwise.metrics.class_objectives import ClassObjective
@@ -22,6 +23,7 @@ from tailwise.parts.problem import SEARCHED
 from tailwise.parts.runner import Runner
 from tailwise.report import classes, numbers
 from tailwise.report.design import layers_shown, search_section, winner_section
+from tailwise.report.distribution import distribution_section
 from tailwise.report.figures import MOST_ROWS
 from tailwise.report.importance import importance_section
 from tailwise.report.page import Section, Table, render, write_tables
@@ -29,6 +31,7 @@ from tailwise.report.totals import totals_section
 from tailwise.report.verdict import verdict_section
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.model import ClassModel, RegressionModel, lean
+from tailwise.runtime.spread import Spread
 from tailwise.search.finishing import Outcome
 from tailwise.search.traits import TableTraits
 from tailwise.search.trial import best_first
@@ -70,7 +73,12 @@ def write_report(
     if traits.amounts or traits.priced or where.segments:
         assert isinstance(outcome.tested, RegressionModel)
         scales = outcome.tested.exposures(rows.X)
-        sections.insert(2, totals_section(rows, outcome.scores.answers.mean, scales, where.segments))
+        expected = up_to(rows.caps, *outcome.scores.answers[:2])
+        sections.insert(2, totals_section(rows, expected, scales, where.segments))
+    if isinstance(outcome.tested, RegressionModel) and outcome.tested.dial:
+        assert not isinstance(spread := outcome.tested.dial.spread, Spread)
+        trained, distribution = dataset.y[task.problem.train(SEARCHED)], outcome.scores.answers.distribution
+        sections.insert(-2, distribution_section(rows, distribution, spread.upper, trained, where.segments))
     if where.drift is not None:
         sections.insert(1, _drift_section(where.drift))
     if len(outcome.trials) > 1:
@@ -103,7 +111,12 @@ def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     if exposure is not None and rows.exposures is not None:
         answers["one rate for all"] = np.average(y, 0, weight) / np.average(exposure, 0, weight) * rows.exposures
     for_metric = {}
-    if not (objective.of_order or objective.power or objective.name in ("r2", "rmse", "mse", "sera")):
+    if not (
+        objective.of_order
+        or objective.of_distribution
+        or objective.power
+        or objective.name in ("r2", "rmse", "mse", "sera")
+    ):
         for_metric["a constant"] = np.full(len(rows), best_constant(objective, y, weight, None))
         if rows.exposures is not None:
             for_metric["one rate for all"] = best_constant(objective, y, weight, exposure) * rows.exposures
@@ -117,12 +130,13 @@ def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     power = (objective.power or 1.5) if priced and rows.y.min() >= 0 else None
     cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, power)
     cases = replace(cases, exposure=model.exposures(rows.X), objective=objective, for_metric=for_metric)
+    cases = with_distributions(cases, {_MODEL: distribution}, rows.caps)
 
     layers = layers_shown(outcome.winner.ensemble, best_first(outcome.trials, task.objective.greater_is_better))
     edges = mean_edges(layers[0]) if layers and problem.exposure is None else []
     dials = [numbers.coverage_plot(cases, lambda at, level: distribution.take(at).quantile(level))]
     if rare is not None and cases.has_rare:
-        dials.insert(0, numbers.focus_plot(cases, lambda focus: lean(mean, rare, pull, focus=focus)))
+        dials.insert(0, numbers.focus_plot(cases, lambda focus: up_to(rows.caps, lean(mean, rare, pull, focus=focus))))
 
     def answer(X: Array) -> Array:
         return model.values(X, model.root)[0][:, 0]

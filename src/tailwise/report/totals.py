@@ -15,11 +15,12 @@ from tailwise.metrics.relevance import Relevance
 from tailwise.report.figures import BLUE, GUIDE, ORANGE, Plot
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.inputs.columns import Category, Number
+from tailwise.runtime.inputs.columns import Category, Date, Number
 from tailwise.utils.wording import spoken, told_apart
 
 _MOST_LEVELS = 12  # of one column, and the others are one segment
 _MOST_COLUMNS = 30
+_MOST_PERIODS = 48
 _FEW_VALUES = 8
 
 
@@ -48,7 +49,7 @@ def totals_section(rows: Dataset, expected: Array, scales: Array | None, segment
     shared = by_decile.drop(columns="rows" if exposure else "exposure")
     caption = "Actual against expected, from the lowest predictions to the highest."
     panels: list[Plot | Table] = [_lift(by_decile, bool(exposure)), Table("actual_expected_by_decile", caption, shared)]
-    tables = {name: against(codes, labels) for name, codes, labels in _segments(rows, segments)}
+    tables = {name: against(codes, labels) for name, codes, labels in segments_of(rows, segments)}
     if tables:
         misfit = {name: (at["actual"] - at["expected"]).abs().sum() for name, at in tables.items()}
         names = segments or sorted(tables, key=lambda name: -misfit[name])
@@ -84,10 +85,20 @@ def _lift(deciles: pd.DataFrame, exposed: bool) -> Plot:
     return Plot("lift", "Lift. The steeper the bars rise, the better the model tells low from high.", draw, data)
 
 
-def _segments(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array, list[str]]]:
+def _periods(days: Array) -> tuple[Array, list[str]]:
+    """Each row's day, month or year, whichever is the finest that makes few enough."""
+    dates = np.floor(np.nan_to_num(days, nan=np.nan_to_num(np.fmin.reduce(days)))).astype(np.int64).astype("M8[D]")
+    unit = next((at for at in "DM" if len(np.unique(dates.astype(f"M8[{at}]"))) <= _MOST_PERIODS), "Y")
+    periods, codes = np.unique(dates.astype(f"M8[{unit}]"), return_inverse=True)
+    return codes, list(map(str, periods))
+
+
+def segments_of(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array, list[str]]]:
     """For each column: each row's segment, and the segments' labels."""
     starts = dict(zip(rows.schema.names, rows.schema.starts, strict=False))
-    columns = [at for kind in (Category, Number) for at in rows.schema.columns if isinstance(at, kind)]
+    columns = [
+        at for kind in (Category, Number, *[Date] * bool(wanted)) for at in rows.schema.columns if isinstance(at, kind)
+    ]
     for column in [at for at in columns if at.name in wanted] or columns[:_MOST_COLUMNS]:
         cells = rows.X[:, starts[column.name]]
         known = cells[~np.isnan(cells)]
@@ -99,6 +110,8 @@ def _segments(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array
             lookup[common] = np.arange(len(common))
             codes = lookup[np.nan_to_num(cells).astype(int)]
             labels = [*(levels[at] for at in common), "(others)"]
+        elif isinstance(column, Date) and column.order != "time":
+            codes, labels = _periods(cells)
         else:
             sample = known[evenly(len(known), 20_000)]
             few = len(values := np.unique(sample)) <= _FEW_VALUES and np.isin(known, values).all()

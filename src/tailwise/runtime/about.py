@@ -20,6 +20,7 @@ class About(TypedDict, total=False):
     focus: str  # a caution, if the default answer is no expected value
     total_factor: float
     latest_level: float
+    shared_error: dict[str, float]  # what makes a total less sure than its rows alone would
     designs: list[dict[str, Any]]  # for a warm start
     profile: dict[str, Any]  # of the training rows, to measure drift
     learned: dict[str, Any]  # their fingerprints
@@ -30,6 +31,7 @@ class About(TypedDict, total=False):
     group: str | None
     time_column: str | None
     fold_column: str | None
+    cap: float | str | None
     split: str | None
     missing: Sequence[str]
     not_missing: Sequence[str]

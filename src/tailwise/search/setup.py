@@ -12,6 +12,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.data.splits import make_folds, split_holdout
 from tailwise.ensembles.binned.exposure import decide_power
+from tailwise.ensembles.predictive.censoring import cap_notes, uncensored
 from tailwise.ensembles.task import Task, classification_task, regression_task
 from tailwise.metrics.objectives import Objective
 from tailwise.parts.problem import SEARCHED, Problem
@@ -48,6 +49,8 @@ def make_problem(
         test = dataset.take(held)
     folds = make_folds(dataset.take(searched) if holdout else dataset, options.folds(len(searched)), options.seed)
     problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
+    if dataset.caps is not None:
+        problem = uncensored(problem, dataset.caps)
     if problem.exposure is None:
         return problem, test
     power = decide_power(problem) if options.exposure_power is None else float(options.exposure_power)
@@ -111,6 +114,7 @@ def setup_notes(task: Task, options: SearchOptions) -> list[str]:
     """What was decided about the exposure, the metric and the number of workers."""
     dataset, power = task.dataset, task.problem.exposure_power
     notes = [*task.notes, *_resources(options).workers(task.problem)[1]]
+    notes += cap_notes(dataset, task.problem)
     if dataset.exposure is None or options.exposure_power is not None:
         return notes
     if power == 1:

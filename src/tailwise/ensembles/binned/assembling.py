@@ -12,7 +12,9 @@ from tailwise.ensembles.binned.focus import RegressionOutput
 from tailwise.ensembles.columns import Assembly, Column, Ensemble
 from tailwise.ensembles.level import halved_rows, on_halves, unlearned
 from tailwise.ensembles.predictive.gates import gate_columns
+from tailwise.ensembles.predictive.shared_error import shared_error
 from tailwise.ensembles.predictive.support import support_of
+from tailwise.evaluation.distributions import up_to
 from tailwise.metrics.distributional import scores_by_row
 from tailwise.metrics.kept import metric_record
 from tailwise.parts.problem import SEARCHED, Problem
@@ -63,6 +65,7 @@ class RegressionAssembler:
             scores |= _other_end((calibrated.mean if default else rare).scores, default)
         about = self._about()
         unseen = RegressionOutput(calibrated.columns["mean"].values[:, 0], calibrated.unseen)
+        about["shared_error"] = shared_error(self.problem, self.blender.rows, self.blender.rows.y - unseen.mean)
         if rare is not None and calibrated.tilt is not None:
             unseen = unseen._replace(rare=rare.answers.mean, pull=calibrated.pulls)
         if abs(calibrated.factor - 1) >= _NOTABLE_FACTOR:
@@ -108,13 +111,13 @@ class RegressionAssembler:
         assert isinstance(model, RegressionModel)
         exposure = model.exposures(rows.X)
         ends = [
-            self.blender.scores(rows.y, at, rows.weight, exposure)
+            self.blender.scores(rows.y, up_to(rows.caps, at, answers.distribution), rows.weight, exposure)
             for at in (answers.mean, answers.rare)
             if at is not None
         ]
         if (dial := model.dial) is None or answers.distribution is None:
             return ends[0]
-        by_row = scores_by_row(rows.y, answers.distribution, rows.weight, self.blender.relevance)
+        by_row = scores_by_row(rows.y, answers.distribution, rows.weight, self.blender.relevance, rows.caps)
         scores = ends.pop(int(dial.default))
         scores |= {name: float(np.average(values, 0, rows.weight)) for name, values in by_row.items()}
         return scores | (_other_end(ends[0], dial.default) if ends else {})

@@ -17,6 +17,7 @@ _PRIOR_SHAPE, _PRIOR_DOUBT = 0.1, 0.25
 _MOST_EXCESSES = 1000
 _SHARES = (0.25, 0.5, 0.75, 1.0)
 _REACHES = (0.0, 0.5, 1.0)
+_SKEWED = 0.3  # the mean's lead over the median, as a share of the median's over the 0.01 quantile
 _JUDGED_ROWS = 4000
 _FULL_POOLING, _POOLING_DOUBT = 0.5, 0.25  # independent events narrow a rate by the root of the exposure
 
@@ -97,7 +98,8 @@ def _anchored(spread: Tailed, described: Array, rate: Array, y: Array, weight: A
     for _ in range(0 if spread.support.floor is None else 3):
         actual, expected = (np.average(at, 0, weight) for at in (off, spread.split(rate, described[:, 0], sizes)[0]))
         spread = replace(spread, odds=float(np.clip(spread.odds + to_logit(actual) - to_logit(expected), -1, 1)))
-    if not shape:
+    medians = knots[:, knots.shape[1] // 2]
+    if not (shape and np.median(sizes - medians - _SKEWED * (medians - knots[:, len(FAR)])) > 0):
         return spread
     rows = np.flatnonzero(off)[:: 1 + off.sum() // _JUDGED_ROWS]
     wanted = spread.split(rate, described[:, 0], sizes)[1][rows]
