@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tailwise import Relevance
 from tailwise.ensembles.columns import OutOfFold
 from tailwise.ensembles.predictive.learning import learn
 from tailwise.ensembles.predictive.support import find_support, support_of
+from tailwise.evaluation.totals import totals
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.runtime.distribution import layer, shortfall
 from tailwise.runtime.spread import Tilt
@@ -117,6 +119,22 @@ def test_claims_add_up_over_an_exposure_as_a_count_of_events_does(years):
     sums = rng.gamma(2 * rng.poisson(0.4 * years, 200_000), 500)
     assert distribution.exceed(0.0)[0] == pytest.approx((sums > 0).mean(), rel=0.08)
     assert distribution.quantile(0.995)[0] == pytest.approx(np.quantile(sums, 0.995), rel=0.12)
+
+
+@pytest.mark.parametrize("rows", [30, 400])
+def test_a_total_of_independent_rows_is_their_sum_and_shared_error_widens_it(rows):
+    distribution, rng = learned("exposed claims")(np.zeros(rows))[0], np.random.default_rng(0)
+    sums = [distribution.quantile(rng.random(rows)).sum() for _ in range(3000)]
+    shared = {"rows": 1e9, "exposure": 1e9, "clustering": 1, "segments": 0, "periods": 0}
+    model = SimpleNamespace(distribution=lambda X: [distribution], exposures=lambda X: None, about={})
+
+    def interval(**known):
+        model.about["shared_error"] = shared | known
+        return list(totals(model, np.zeros(rows), [np.arange(rows)], [0.05, 0.95])[0]["quantiles"].values())
+
+    assert interval() == pytest.approx(np.quantile(sums, [0.05, 0.95]), rel=0.04)
+    # A level that was learned from as many rows as are added up doubles the variance.
+    assert np.ptp(interval(exposure=rows)) == pytest.approx(np.sqrt(2) * np.ptp(interval()), rel=0.05)
 
 
 def test_the_tilt_is_the_mean_under_the_weights():

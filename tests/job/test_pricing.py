@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import mlflow
@@ -69,6 +70,46 @@ def test_chance_and_size_are_told_apart_and_multiply_to_the_prediction(priced):
     # In these rows, a vehicle's value sets the size of a claim and has no say in its chance.
     by_value = answer[["chance", "size"]].corrwith(test["vehicle_value"], method="spearman")
     assert abs(by_value["chance"]) < 0.15 < 0.4 < by_value["size"]
+
+
+def test_layers_add_up_to_the_price_and_a_book_has_a_total(priced, tmp_path, enter_store, monkeypatch, capsys):
+    result, model, test, folder = priced
+    enter_store(next(at for at in folder.parents if (at / "mlflow.db").exists()), monkeypatch)
+    book = test[:3000].assign(office=["x", "y", None] * 1000)
+    book.to_csv(path := str(tmp_path / "book.csv"), index=False)
+    answer = model.predict(test[:3000], params={"layers": ["0:500", "500:3000", "3000:inf"], "shortfall": [0.99]})
+    np.testing.assert_allclose(answer.filter(like="layer").sum(axis=1), answer["prediction"])
+
+    def total(*flags):
+        assert main(["total", result.model_uri, path, "--json", *flags]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    whole = total("--by", "office", "--quantiles", "0.005,0.995")
+    assert whole["mean"] == pytest.approx(answer["prediction"].sum())
+    assert whole["quantiles"]["0.005"] < book["cost"].sum() < whole["quantiles"]["0.995"] < 2 * whole["mean"]
+    means = {at["group"]: at["mean"] for at in whole["groups"]}
+    assert means == pytest.approx({at: answer["prediction"][n::3].sum() for n, at in enumerate(["x", "y", None])})
+    assert total("--layer", "500:3000")["mean"] == pytest.approx(answer["layer_500_3000"].sum())
+    for flags, words in (("--by=offise", "--by"), ("--layer=9:1", "lower end first"), ("--quantiles=1e-9", "0.0001")):
+        assert main(["total", result.model_uri, path, flags]) == 2
+        assert words in capsys.readouterr().err
+
+
+def test_the_report_and_evaluate_judge_the_distribution(priced, tmp_path, enter_store, monkeypatch, capsys):
+    result, _, test, folder = priced
+    pit, tail, counts = (
+        pd.read_csv(folder / "report" / f"{name}.csv") for name in ("calibration", "tail_calibration", "exceedances")
+    )
+    assert pit["share"].to_numpy() == pytest.approx(0.05, abs=0.012)
+    for table in (tail, counts):
+        assert ((table["observed"] - table["expected"]).abs() < 1 + 2.5 * table["noise"]).all()
+    assert "is extrapolation" in (folder / "report.html").read_text()
+    enter_store(next(at for at in folder.parents if (at / "mlflow.db").exists()), monkeypatch)
+    test.to_csv(tmp_path / "rows.csv", index=False)
+    assert main(["evaluate", result.model_uri, str(tmp_path / "rows.csv"), "--json", "--metric", "tail_crps"]) == 0
+    scores = json.loads(capsys.readouterr().out)["metrics"]
+    for name in ("crps", "tail_crps", "pinball_0.99"):
+        assert scores[name] == pytest.approx(result.test[name], rel=0.01)
 
 
 def test_the_report_has_lift_deciles_segments_and_the_glm(priced):

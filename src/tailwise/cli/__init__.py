@@ -118,6 +118,7 @@ def build_parser() -> argparse.ArgumentParser:
     total.add_argument("--by", metavar="COL", help="also give the total for each value of this column")
     total.add_argument("--layer", metavar="FROM:TO", help="sum only each row's part between two values")
     _add_param(total, replace(QUANTILES, help="the levels to give (default: 0.05,0.5,0.95,0.995)"))
+    _add_param(total, PARAMS["extrapolate"])
 
     explain = command("explain", "show why a model gives one row its answer", json=True, model=True)
     explain.add_argument("--row", type=int, default=0, metavar="N", help="the row's position, from 0 (default: 0)")

@@ -36,7 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
             "search. Fit it again with tailwise fit."
         )
     options, carry = ReadOptions(**given(arguments, ReadOptions)), [] if by is None else [by]
-    blocks = list(read_blocks(arguments.data, model.schema, options, carry, model.about.get("exposure"), "--by"))
+    exposure, ranges = model.about.get("exposure"), model.range_check(arguments.extrapolate)
+    blocks = list(read_blocks(arguments.data, model.schema, options, carry, exposure, ranges, "--by"))
     X, groups = np.vstack([block.X for block in blocks]), dict[Any, Any]()
     print_notes([note for block in blocks for note in block.notes])
     if by is not None:

@@ -37,6 +37,7 @@ def read_blocks(
     carry: Sequence[str] = (),
     exposure: str | None = None,
     ranges: RangeCheck | None = None,
+    option: str = "--id",
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
     hints = hints_for(options, schema=schema)
@@ -49,7 +50,7 @@ def read_blocks(
         if not len(table):
             continue
         try:
-            places = {name: table.find(name, "--id") for name in carry}
+            places = {name: table.find(name, option) for name in carry}
             carried = {
                 name: _as_text(table.columns[at]) if table.batch is None else table.batch.column(at)
                 for name, at in places.items()

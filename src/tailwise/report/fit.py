@@ -76,7 +76,8 @@ def write_report(
         expected = up_to(rows.caps, *outcome.scores.answers[:2])
         sections.insert(2, totals_section(rows, expected, scales, where.segments))
     if isinstance(outcome.tested, RegressionModel) and outcome.tested.dial:
-        assert not isinstance(spread := outcome.tested.dial.spread, Spread)
+        spread = outcome.tested.dial.spread
+        assert not isinstance(spread, Spread)
         trained, distribution = dataset.y[task.problem.train(SEARCHED)], outcome.scores.answers.distribution
         sections.insert(-2, distribution_section(rows, distribution, spread.upper, trained, where.segments))
     if where.drift is not None:

@@ -110,7 +110,7 @@ def segments_of(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Arr
             lookup[common] = np.arange(len(common))
             codes = lookup[np.nan_to_num(cells).astype(int)]
             labels = [*(levels[at] for at in common), "(others)"]
-        elif isinstance(column, Date) and column.order != "time":
+        elif isinstance(column, Date) and column.parts[0] == "days":
             codes, labels = _periods(cells)
         else:
             sample = known[evenly(len(known), 20_000)]
