@@ -87,7 +87,7 @@ def test_oddities_far_below_the_first_rows_are_seen(load):
         (gzip.compress(b"a,b\n1,2\n" * 50, mtime=0)[:-12], "cannot be read"),
         (b"PAR1 and no more", "Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "workbook"),
-        (b"\x89PNG" + bytes(100), "not text"),
+        (b"\x89PNG" + bytes(100), "not Unicode text"),
         ("<!DOCTYPE html><p>Not found", "HTML"),
         ('{"a": 1}\n{"a": }\n', "Line 2"),
         ("@relation r\n@attribute a real\n@data\n1,2\n", "Line 4"),
@@ -154,6 +154,12 @@ def test_an_encoding_is_told_or_else_asked_for(encoding, words, told, read):
         with pytest.raises(InputError, match=r"Give its \S*encoding"):
             read(content)
     assert cells(read(content, encoding=None if told else encoding), "place") == column
+
+
+def test_the_letters_of_a_guessed_encoding_are_shown(read):
+    (note,) = read(("town,y\n" + rows("Gdańsk,{0}")).encode("cp1250")).notes.sentences()
+    assert "'Gdañsk'" in note
+    assert "cp1250" in note
 
 
 def test_a_last_row_that_only_sounds_like_a_total_stays(read):

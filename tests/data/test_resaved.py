@@ -96,7 +96,7 @@ WAYS = {
     "padded title": lambda f: "Houses,,,,,,,\n,,,,,,,\n" + text(f),
     "comments": lambda f: "# made by a script\n# on Monday, late\n" * 150 + text(f),
     "units row": inserted(1, ",,(m2),,,,,$"),
-    "empty row": inserted(9, ",,,,,,,"),
+    "blank line": inserted(9, " "),
     "repeated header": inserted(20, None),
     "total": lambda f: text(f) + f"Total,,{f['area, m²'].sum()},,,,,{f['price'].sum():.2f}\n",
     "bare sums": lambda f: text(f) + f",,{f['area, m²'].sum()},,,,,{f['price'].sum():.2f}\n",
@@ -150,6 +150,14 @@ def test_a_long_file_is_read_in_blocks_to_the_same_rows(way, houses, load, read_
     assert rows.blocks > 2
     np.testing.assert_array_equal(rows.X, schema.matrix(long))
     assert [code.strip() for code in rows.carried["code"]] == long["code"].tolist()
+
+
+@pytest.mark.parametrize("way", ["semicolons", "titles", "footnote", "total", "excel", "parquet", "json lines"])
+def test_an_empty_row_is_not_learned_from_and_gets_its_answer(way, houses, load, read_rows):
+    clean, gapped = load(houses), houses.reindex([-1, *range(20), -2, *range(20, 40)])
+    np.testing.assert_array_equal(load(WAYS[way](gapped)).y, clean.y)
+    X = read_rows(WAYS[way](gapped), clean.schema).X
+    np.testing.assert_array_equal(np.delete(X, [0, 21], axis=0), clean.X)
 
 
 def test_the_clean_file_is_read_right(houses, load):

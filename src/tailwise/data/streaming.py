@@ -41,7 +41,7 @@ def read_blocks(
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
     hints = hints_for(options, schema=schema)
-    hints = replace(hints, verbatim=[*hints.verbatim, *carry])
+    hints = replace(hints, verbatim=[*hints.verbatim, *carry], every_row=True)
     spellings: dict[str, str] = {}
     kinds_said: set[str] = set()
     rows = unsaid = 0

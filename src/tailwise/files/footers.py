@@ -1,135 +1,72 @@
-"""Rows and columns of a sheet that are not data: gaps, repeated headers, totals and footnotes."""
+"""Find the notes below a table."""
 
-import re
-from typing import Any
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
-import numpy as np
-
-from tailwise.files.spelling import is_value
-from tailwise.files.table import Table, Values, blank, cell_at
-from tailwise.runtime.arrays import Array
-from tailwise.runtime.inputs.cells import NOT_A_VALUE, Cells, fold, quote, spell
-from tailwise.runtime.inputs.numerals import parse_number
+from tailwise.files.body import MOST_NOTES, Body, Kind, Row, filled, is_comment
+from tailwise.files.header import show
+from tailwise.files.totals import is_total_label
 from tailwise.utils.notes import count
 
-TOTAL = re.compile(
-    r"(?:grand |sub-? ?|overall )?(?:totals?|totale|totaal|sum|summe|gesamt|average|avg|mean)"
-    r"(?: \(.*\)| all| general)? ?:?"
-)
-_MOST_FOOTERS = 10
-_COLUMNS_JUDGED = 60
-# By column, the sum and the count of the plain numbers in a file's earlier blocks.
-Sums = dict[str, Array]
+_DOUBTS = 4  # so many full rows on end, with nothing to mark them as notes, are the table's own
 
 
-def trim(table: Table, footer: int | None, above: Sums) -> None:
-    """Remove what is not data, and note each removal. `footer` counts the last rows to remove."""
-    _drop_empty_columns(table, above)
-    if not len(table):
-        return
-    _drop_rows(table, _empty_rows(table), "empty row")
-    _drop_rows(table, _repeated_headers(table), "repeated header")
-    if footer:
-        table.keep_rows(slice(max(0, len(table) - footer)))
-    if footer is not None:
-        return
-    for _ in range(_MOST_FOOTERS):
-        last = [cell_at(column, -1) for column in table.columns] if len(table) > 2 else []
-        filled = [at for at, cell in enumerate(last) if not isinstance(cell, str) or fold(cell) not in NOT_A_VALUE]
-        if not filled or not (_is_footnote(table, last, filled) or _is_total(table, last, filled, above)):
+class Footer(NamedTuple):
+    """How many of the last rows are not data, how many were read to tell, and a note that says so."""
+
+    rows: int
+    reach: int
+    note: str | None = None
+
+
+def find_footer(backwards: Iterable[Row], body: Body, given: int | None) -> Footer:
+    """The footer among a file's rows, which come last first. `given` counts those of its rows that hold anything.
+
+    It lies below the last row that is surely data. It begins at the first note, or at a gap above rows that do not fit.
+    """
+    if given is not None:
+        reach = 0
+        for row in backwards if given else ():
+            reach += 1
+            if not (given := given - (filled(row) > 0 and (len(row) == body.width or not is_comment(row)))):
+                break
+        return Footer(reach, reach)
+    tail: list[tuple[Row, Kind]] = []
+    doubts = 0
+    for row in islice(backwards, 2 * MOST_NOTES):
+        kind = body.judge(row)
+        if kind is not Kind.NOTE and any(map(is_total_label, row[:3])) and not body.levels(row):
+            kind = Kind.PLAIN
+        elif kind is Kind.DATA:
             break
-        shown = quote(", ".join(spell(last[at]) for at in filled[:8]))
-        table.notes.add(f"Skipped a total or footnote at the end: {shown}. --footer 0 keeps it.")
-        table.keep_rows(slice(-1))
-
-
-def add_sums(table: Table, above: Sums) -> None:
-    for name, column in zip(table.names, table.columns, strict=True):
-        numbers = np.empty(0) if isinstance(column, Cells) or column.dtype.kind != "f" else column[np.isfinite(column)]
-        above[name] = above.get(name, 0) + np.array([numbers.sum(), len(numbers)])
-
-
-def _drop_empty_columns(table: Table, above: Sums) -> None:
-    last = len(table.names) - 1
-    unnamed = [
-        at for at, name in enumerate(table.names) if name == f"Unnamed: {at}" or (not table.named and at == last)
-    ]
-    empty = {at for at in unnamed if table.names[at] not in above and blank(table.columns[at]).all()}
-    if empty:
-        table.names = [name for at, name in enumerate(table.names) if at not in empty]
-        table.columns = [column for at, column in enumerate(table.columns) if at not in empty]
-        table.notes.add(f"Skipped {count(len(empty), 'column')} with no name and no values.")
-
-
-def _drop_rows(table: Table, rows: Array, noun: str) -> None:
-    if 0 < len(rows) < len(table):
-        table.keep_rows(np.delete(np.arange(len(table)), rows))
-        table.notes.add(f"Skipped {count(len(rows), noun)}.")
-
-
-def _empty_rows(table: Table) -> Array:
-    rows = np.arange(len(table) if len(table.columns) > 1 else 0)  # A lone column's gap is a missing cell.
-    for column in sorted(table.columns, key=lambda column: isinstance(column, Cells)):
-        if not len(rows := rows[blank(column, rows)]):
+        is_full = kind is Kind.PLAIN and filled(row) >= body.fill
+        doubts = doubts + 1 if is_full else doubts if kind is Kind.EMPTY else 0
+        tail.append((row, kind))
+        if doubts == _DOUBTS:
             break
-    return rows
+    tail.reverse()
+    start = _start(tail, body.width)
+    if start is None:
+        return Footer(0, len(tail) + 1)
+    notes = [row for row, kind in tail[start:] if kind is not Kind.EMPTY]
+    said = f"Skipped {count(len(notes), 'row')} of notes at the end, from {show(notes[0])}. --footer 0 keeps them."
+    return Footer(len(tail) - start, len(tail) + 1, said)
 
 
-def _repeated_headers(table: Table) -> Array:
-    if len(table.columns) < 2 or not all(isinstance(column, Cells) for column in table.columns):
-        return np.arange(0)
-    same = np.ones(len(table), dtype=bool)
-    for name, column in zip(table.names[:_COLUMNS_JUDGED], table.columns, strict=False):
-        if isinstance(column, Cells) and same.any() and not name.startswith("Unnamed: "):
-            same &= column.spread([spell(cell).strip("\ufeff ") == name for cell in column.values]) == 1
-    return np.flatnonzero(same)
+def _start(tail: list[tuple[Row, Kind]], width: int) -> int | None:
+    kinds = [kind for _, kind in tail]
+    has_notes = Kind.NOTE in kinds
+    gap = None
+    for at, (row, kind) in enumerate(tail):
+        if kind is Kind.EMPTY:
+            gap = gap if at and kinds[at - 1] is Kind.EMPTY else at
+        elif kind is Kind.NOTE or (kind is Kind.ODD and has_notes and (gap is not None or len(row) != width)):
+            return at if gap is None else gap
+        elif kind is Kind.ODD and gap is not None and width > 1 and _is_legend(row):
+            return gap
+    return None
 
 
-def _is_footnote(table: Table, last: list[Any], filled: list[int]) -> bool:
-    if filled != [0] or len(last) < 2 or not _is_new_word(table.columns[0], last[0]):
-        return False
-    return _holds_values(table.columns[0]) or (len(last) > 2 and bool(re.search(r"^[#*(]|: | .* ", last[0])))
-
-
-def _is_total(table: Table, last: list[Any], filled: list[int], above: Sums) -> bool:
-    """A label alone is not enough, since Total is also a company, and average a level."""
-    words = [at for at in filled if isinstance(last[at], str) and not is_value(last[at])]
-    numbers = sorted(set(filled) - set(words))[:_COLUMNS_JUDGED]
-    if not words:
-        sums = (_sums_up(table, at, above, mean=False) for at in numbers)
-        return len(numbers) >= min(2, len(last) - 1) and len(last) > 1 and all(sums)
-    column, label = table.columns[words[0]], last[words[0]]
-    if not _is_new_word(column, label) or not (TOTAL.fullmatch(fold(label)) or fold(label).startswith("total ")):
-        return False
-    if any(_sums_up(table, at, above, mean=True) for at in numbers):
-        return True
-    has_gaps = len(filled) < len(last)
-    return bool(TOTAL.fullmatch(fold(label))) and len(words) == 1 and (has_gaps or _holds_values(column))
-
-
-def _is_new_word(column: Values, cell: Any) -> bool:
-    """Whether the column's last cell is text that occurs nowhere above."""
-    if not isinstance(column, Cells) or not isinstance(cell, str) or is_value(cell):
-        return False
-    return int((column.codes == column.codes[-1]).sum()) == 1
-
-
-def _holds_values(column: Values) -> bool:
-    cells = [spell(cell_at(column, row)) for row in range(min(20, len(column) - 1))]
-    return sum(map(is_value, cells)) > len(cells) / 2
-
-
-def _sums_up(table: Table, at: int, earlier: Sums, *, mean: bool) -> bool:
-    """Whether the last number is the sum of those above, or with `mean` perhaps their mean."""
-    column = table.columns[at]
-    if isinstance(column, Cells):
-        numbers = [parse_number(cell, table.decimal or ".") for cell in column.values]
-        column = column.spread([np.nan if number is None else number for number in numbers])
-    if column.dtype.kind == "M":
-        return False
-    above = column[:-1][np.isfinite(column[:-1])]
-    if np.count_nonzero(above) < 3 or not np.ptp(above):
-        return False
-    total, size = earlier.get(table.names[at], 0) + np.array([above.sum(), len(above)])
-    answers = [total, total / size] if mean else [total]
-    return bool(column[-1]) and bool(np.isclose(column[-1], answers, rtol=1e-3, atol=0).any())
+def _is_legend(row: Row) -> bool:
+    return bool(row[0].strip()) and any(len(cell.split()) > 1 for cell in row)

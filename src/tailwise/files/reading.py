@@ -97,9 +97,7 @@ def _open(
         return {"format": kind}, read_columnar(stream, kind, BLOCK_BYTES // 4, whole)
     if kind == "excel":
         return {"format": kind}, [read_excel((stream if whole else measured(stream)).read(), hints)]
-    encoding = hints.options.encoding or find_encoding(stream)
-    if not hints.options.encoding and not encoding.startswith("utf"):
-        notes.add(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, give its --encoding.")
+    encoding = hints.options.encoding or find_encoding(stream, notes)
     text = utf8_blocks(stream, encoding, BLOCK_BYTES)
     if not (first := next(text, b"")).strip():
         raise InputError(f"{name!r} is empty.")

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import dropwhile, islice, tee
 from typing import NamedTuple
 
 from tailwise.files import limits
+from tailwise.files.body import MOST_NOTES, SAMPLE_ROWS, filled, find_body
 from tailwise.files.spelling import is_value
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import fold
@@ -17,6 +17,7 @@ WHITESPACE = "whitespace"
 NONE = "\x1f"  # For a file of one column.
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)  # On a tie, the mark that is rarer inside cells wins.
 _SAMPLE_BYTES = 2**18
+_FEWEST_LINES = 12
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _UNSPLIT = re.compile(r"[\t;|,]|\S {2,}\S|\d \d")
@@ -39,26 +40,48 @@ def parse_separator(given: str) -> str:
     return separator
 
 
-def guess_separator(text: Iterable[bytes], expected: Sequence[str], skip: int) -> str:
-    """The separator that gives rows of one length, whose cells need no further splitting.
-
-    The first `skip` lines are known to be titles.
-    """
+def opening(text: Iterable[bytes]) -> list[bytes]:
+    """The first lines: enough to reach past the longest notes, unless figures show that the table has begun."""
     lines: list[bytes] = []
-    size, (text, top) = 0, tee(text)
-    for line in dropwhile(lambda line: line.startswith(b"#"), islice(text, skip, None)):
+    size = figured = 0
+    for line in text:
         lines.append(line)
+        start = line[:400]
         size += len(line)
-        if len(lines) >= (5 if size > _SAMPLE_BYTES else 200):
+        figured += not start.startswith(b"#") and 4 * len(start.translate(None, b"0123456789")) < 3 * len(start)
+        is_long = size > _SAMPLE_BYTES * (1 if figured >= _FEWEST_LINES else 4)
+        if (
+            figured >= SAMPLE_ROWS
+            or len(lines) >= MOST_NOTES + SAMPLE_ROWS
+            or (is_long and len(lines) >= _FEWEST_LINES)
+        ):
             break
-    lines = lines or list(islice(top, 200))
-    if len(expected) <= 2 and fold(lines[0].decode()).strip('"') in map(fold, expected):
-        rest = b"".join(lines[1:])
-        if not re.search(rb"[\t;|]|[^\d],|,[^\d]", rest):
-            return NONE
-    merits = {separator: _merit(lines, separator) for separator in _CANDIDATES}
+    return lines
+
+
+def guess_separator(lines: list[bytes], expected: Sequence[str]) -> str:
+    """The separator that gives the table's own lines one length, and cells that need no further splitting."""
+    text, weight, sample = b"".join(lines), 0.0, [line for line in lines if not line.startswith(b"#")] or lines
+    if 0 < len(expected) <= 2 and _names_one_column(lines, set(map(fold, expected))):
+        return NONE
+    for separator in [mark for mark in _CANDIDATES if mark == "," or mark.replace(WHITESPACE, " ").encode() in text]:
+        found = list(records(lines, separator))
+        places, own = find_body([record.cells for record in found], separator == WHITESPACE)
+        if own > weight:
+            above = [at for at in range(places[0]) if filled(found[at].cells)][-1:]
+            weight, sample = own, [line for at in above + places[:SAMPLE_ROWS] for line in found[at].lines]
+    merits = {separator: _merit(sample[:SAMPLE_ROWS], separator) for separator in _CANDIDATES}
     best = max(merits, key=merits.__getitem__)
     return best if merits[best] else ","
+
+
+def _names_one_column(lines: list[bytes], names: set[str]) -> bool:
+    """Whether an expected name is a line by itself, and no cell of a longer header."""
+    texts = [fold(line.decode()).replace('"', "") for line in lines if len(line) < 1000]
+    if names.isdisjoint(texts):
+        return False
+    rows = (re.split(r"[\t;|,]", line.decode().replace('"', "")) for line in lines)
+    return not any(len(row) > 1 and names.intersection(map(fold, row)) for row in rows)
 
 
 def records(text: Iterable[bytes], separator: str, line: int = 1, *, strict: bool = False) -> Iterator[Record]:

@@ -34,6 +34,7 @@ class ReadHints:
     expected: Sequence[str] = ()
     verbatim: Sequence[str] = ()
     wanted: Sequence[str] = ()
+    every_row: bool = False  # an empty row is kept, since it is owed an answer
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -8,6 +9,8 @@ from charset_normalizer import from_bytes
 
 from tailwise.files.unpacking import HELD_UNMEASURED, check_size
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.inputs.frames import listed
+from tailwise.utils.notes import Notes
 
 _SAMPLE_BYTES = 4096
 _ENCODINGS = ["utf_8", "cp1252"]  # the detector mistakes one single-byte encoding for another
@@ -15,7 +18,7 @@ _WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _MOST_MESS = 0.75  # a table is messier than prose: the default refuses a column of prices in pounds
 
 
-def find_encoding(stream: IO[bytes]) -> str:
+def find_encoding(stream: IO[bytes], notes: Notes) -> str:
     """Judged where the file first leaves ASCII, however far down that is."""
     blocks = iter(lambda: stream.read(_SAMPLE_BYTES), b"")
     first = next(blocks, b"")
@@ -27,8 +30,14 @@ def find_encoding(stream: IO[bytes]) -> str:
     match = from_bytes(sample, threshold=_MOST_MESS, cp_isolation=allowed, preemptive_behaviour=False).best()
     if match is None:
         raise InputError(
-            "The file is not text in Unicode or Windows-1252, Parquet or Excel. Give its --encoding, such as cp1251 "
-            "or shift_jis, or save it as UTF-8."
+            "The file is not Unicode text, Parquet or Excel, and does not look like Windows-1252. Give its --encoding, "
+            "such as cp1252, cp1251 or shift_jis, or save it as UTF-8."
+        )
+    if not match.encoding.startswith("utf"):
+        words = dict.fromkeys(word[:30] for word in re.split(r'[\s,;|"]', str(match)) if not word.isascii())
+        notes.add(
+            f"The file is not UTF-8, and was read as {match.encoding}, which gives {listed(list(words)[:5])}. If those "
+            "letters are wrong, give its --encoding, such as cp1250 for Central Europe."
         )
     return match.encoding.replace("_", "-")
 
