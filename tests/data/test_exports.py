@@ -82,10 +82,11 @@ EXPORTS = {
     ),
     "flags and their legend": (
         "2021",
-        "Data extracted on 01/02/2024 10:00:00,,,,\nDataset:,Output [abc_10],,,\nLast updated:,26/01/2024 23:00,,,\n"
+        "Data extracted on 01/02/2024 10:00:00,,,,\nDataset:,Output,,,\nLast updated:,26/01/2024 23:00,,,\n"
         ",,,,\nTime frequency,,Annual,,\nUnit of measure,,Million euro,,\n,,,,\nTIME,2021,,2022,2023\nGEO (Labels),,,,\n"
         + lines("{land},{0},,:,{1}")
-        + ",,,,\nSpecial value,,,,\n:,not available,,,\nAvailable flags:,,,,\nb,break in time series,,,\np,provisional,,,\n",
+        + ",,,,\nSpecial value,,,,\n:,not available,,,\n"
+        + "Available flags:,,,,\nb,break in time series,,,\np,provisional,,,\n",
     ),
     "a rule and a quoted note": (
         "Bevölkerung",

@@ -141,7 +141,7 @@ def test_a_resaved_file_gives_the_same_dataset_and_the_same_rows_to_predict(way,
         np.testing.assert_array_equal(load_like(path, trained, DataOptions()).y, clean.y)
 
 
-@pytest.mark.parametrize("way", [way for way in WAYS if way not in ("bare sums", "json array", "excel")])
+@pytest.mark.parametrize("way", [way for way in WAYS if way not in ("json array", "excel")])
 def test_a_long_file_is_read_in_blocks_to_the_same_rows(way, houses, load, read_rows, monkeypatch):
     houses = houses.rename(columns=RENAME.get(way, {}))
     schema, long = load(houses).schema, houses.sample(1500, replace=True, random_state=0, ignore_index=True)

@@ -59,12 +59,44 @@ def test_gaps_in_a_file_of_one_column_stay_rows(houses, load, read_rows, monkeyp
     assert np.isnan(rows.X[1:-1, 0]).tolist() == [city == "" for city in cities]
 
 
-def test_a_date_order_that_early_rows_show_holds_for_later_ones(houses, long, load, read_rows):
+def test_a_date_order_that_any_row_shows_holds_for_all(houses, long, load, read_rows):
     schema = load(houses.assign(sold=pd.to_datetime(houses["sold"]).dt.strftime("%m/%d/%Y"))).schema
     rows = read_rows(long.assign(sold=["25/01/2021"] + ["01/02/2021"] * 1999), schema)
     np.testing.assert_array_equal(rows.X[1:], schema.matrix(long.assign(sold="2021-02-01"))[1:])
+    rows = read_rows(long.assign(sold=["01/02/2021"] * 1999 + ["25/01/2021"]), schema)
+    np.testing.assert_array_equal(rows.X[:-1], schema.matrix(long.assign(sold="2021-02-01"))[:-1])
     with pytest.raises(InputError, match=r"'25/01/2021' in row 2000.*`date_order`"):
-        read_rows(long.assign(sold=["01/02/2021"] * 1999 + ["25/01/2021"]), schema)
+        read_rows(long.assign(sold=["01/25/2021"] * 1999 + ["25/01/2021"]), schema)
+
+
+LATE = {
+    "a decimal comma": lambda f: f.assign(**{"x[0]": ["1,250"] * 1999 + ["1,5"]}).to_csv(index=False, sep="\t"),
+    "a date that has an order": lambda f: f.assign(sold=["01/01/2021"] * 1999 + ["02/03/2021"]),
+    "a key": lambda f: (
+        f.assign(city=[None] * 1999 + ["Oslo"]).to_json(orient="records", lines=True).replace('"city":null,', "")
+    ),
+    "a last cell": lambda f: (
+        f.iloc[:, :-1].assign(remark=[None] * 1999 + ["old flat"]).to_csv(index=False, header=False)
+    ),
+    "sums with decimal commas": lambda f: pd.concat([f, f[["x[0]", "price"]].sum().to_frame().T]).to_csv(
+        index=False, sep=";", decimal=","
+    ),
+    "Total as a level again": lambda f: (
+        f.assign(city=["Total"] + ["Oslo"] * 1999).to_csv(index=False) + "Total,,5,1,,,,9\n"
+    ),
+    "notes longer than a block": lambda f: f.to_csv(index=False) + "Source: the land registry, by post\n" * 900,
+}
+
+
+@pytest.mark.parametrize("late", LATE)
+def test_what_only_the_end_shows_is_read_as_in_a_short_file(late, houses, long, load, read_rows, monkeypatch):
+    schema = load(houses.assign(sold=pd.to_datetime(houses["sold"]).dt.strftime("%m/%d/%Y"))).schema
+    streamed = read_rows(content := LATE[late](long), schema)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 10**7)
+    whole = read_rows(content, schema)
+    assert whole.blocks == 1 < streamed.blocks
+    assert len(whole.X) == len(long) + late.startswith("Total")
+    np.testing.assert_array_equal(streamed.X, whole.X)
 
 
 def test_rows_and_lines_are_counted_from_the_top_of_the_file(houses, long, load, read_rows):

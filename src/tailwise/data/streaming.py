@@ -4,10 +4,12 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pyarrow as pa
 
 from tailwise.data.conform import check_exposed, conform, hints_for
+from tailwise.data.lookahead import Lookahead
 from tailwise.files.options import ReadOptions
 from tailwise.files.reading import read_file
 from tailwise.files.table import Values, cell_at
@@ -39,16 +41,20 @@ def read_blocks(
     ranges: RangeCheck | None = None,
     option: str = "--id",
 ) -> Iterator[Block]:
-    """Delimited text, JSON Lines and Parquet come in blocks. Workbooks, ARFF and JSON arrays come whole."""
+    """Delimited text, JSON Lines, Parquet and Arrow come in blocks. Any other file, and a pipe, comes whole."""
     hints = hints_for(options, schema=schema)
     hints = replace(hints, verbatim=[*hints.verbatim, *carry], every_row=True)
-    spellings: dict[str, str] = {}
+    is_pipe = not Path(source).expanduser().is_file()  # which cannot be read twice
+    ahead = Lookahead(lambda: read_file(source, hints, whole=False), schema, options)
+    tables = filter(len, read_file(source, hints, whole=is_pipe))
     kinds_said: set[str] = set()
     rows = unsaid = 0
-    for table, following in itertools.pairwise(itertools.chain(read_file(source, hints, whole=False), [None])):
+    for table, following in itertools.pairwise(itertools.chain(tables, [None])):
         assert table is not None
-        if not len(table):
-            continue
+        is_all = not rows and following is None
+        if not is_all:
+            ahead.add_late_keys(table, carry)
+        spellings = {} if is_all else ahead.spellings(table)
         try:
             places = {name: table.find(name, option) for name in carry}
             carried = {
@@ -61,12 +67,12 @@ def read_blocks(
             raise InputError(_renumbered(str(error), rows)) from error
         if ranges is not None:
             ranges.add(X)
-            if following is None or not len(following):
+            if following is None:
                 ranges.finish()
         notes = []
         for note in table.notes.sentences():
             kind = re.sub(r"\d[\d,]*( \w+)?|such as .*", "", note)
-            if not rows and following is None:
+            if is_all:
                 notes.append(note)
             elif kind not in kinds_said:
                 notes.append(f"Rows {rows + 1:,} to {rows + len(X):,}: {_renumbered(note, rows)}")

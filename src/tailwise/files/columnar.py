@@ -26,7 +26,7 @@ def read_columnar(stream: IO[bytes], kind: str, cells: int, whole: bool) -> Iter
             while any(pa.types.is_struct(field.type) for field in batch.schema):
                 batch = batch.flatten()
             table = from_memory(batch.to_pandas(ignore_metadata=True, integer_object_nulls=True))
-            table.batch = None if whole else batch
+            table.batch = batch
             for name in hidden if not rows else ():
                 table.notes.about(name, "Skipped the index {}, since a column has its name.")
             rows += len(batch)

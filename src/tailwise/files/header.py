@@ -90,7 +90,7 @@ class _Head:
             if (
                 best is not None
                 and at > best
-                and merits[at][:4] >= merits[best][:4]
+                and merits[at][:5] >= merits[best][:5]
                 and self._hits(at) != self._hits(best)
             ):
                 best = at
@@ -234,6 +234,7 @@ class _Head:
         return (
             self._is_full(at),
             len(self._hits(at)),
+            self._words(at) + self._values(at) > 0,
             len(names) >= self.body.width - (not row[0].strip()) and not self._values(at),
             all(map(filled, self.rows[at:last])),
             self.body.judge(row[:1] + [""] * (self.body.width - 1)) is not Kind.NOTE or self.body.width > 1,

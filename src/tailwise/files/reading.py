@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from itertools import chain
 from operator import length_hint
@@ -45,6 +45,7 @@ def read_table(source: Any, hints: ReadHints) -> Table:
         return source.copy()
     is_path = isinstance(source, str | os.PathLike)
     (table,) = read_file(source, hints, whole=True) if is_path else [_checked(_with_index(source, hints), hints)]
+    table.batch = None
     if not len(table):
         raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
     return table
@@ -71,7 +72,7 @@ def _checked(table: Table, hints: ReadHints) -> Table:
     return table
 
 
-def read_file(source: Any, hints: ReadHints, *, whole: bool) -> Iterator[Table]:
+def read_file(source: Any, hints: ReadHints, *, whole: bool) -> Generator[Table]:
     """Unless the `whole` is wanted as one table, delimited text, JSON Lines, Parquet and Arrow come in blocks."""
     path, notes = Path(source).expanduser(), Notes()
     with unpacked(path, hints.options.sheet, notes) as (stream, name, sheet):
