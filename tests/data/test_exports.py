@@ -83,7 +83,7 @@ EXPORTS = {
     "flags and their legend": (
         "2021",
         "Data extracted on 01/02/2024 10:00:00,,,,\nDataset:,Output,,,\nLast updated:,26/01/2024 23:00,,,\n"
-        ",,,,\nTime frequency,,Annual,,\nUnit of measure,,Million euro,,\n,,,,\nTIME,2021,,2022,2023\nGEO (Labels),,,,\n"
+        ",,,,\nTime frequency,,Annual,,\nUnit,,Million euro,,\n,,,,\nTIME,2021,,2022,2023\nGEO (Labels),,,,\n"
         + lines("{land},{0},,:,{1}")
         + ",,,,\nSpecial value,,,,\n:,not available,,,\n"
         + "Available flags:,,,,\nb,break in time series,,,\np,provisional,,,\n",
@@ -112,6 +112,12 @@ EXPORTS = {
     "facts that look like rows": (
         "rain",
         "Station,1234\nLatitude,51.4\nHeight,25\n\nplace,rain\n" + lines("{land},{0}"),
+    ),
+    "a gap below the header": (
+        "Count",
+        '"Estimates"\n"date  :","2021"\n\n"Area","Count"\n\n'
+        + lines("{land},{0}")
+        + '\n,"Some records have been swapped, for privacy."\n',
     ),
     "field formats": (
         "flow",

@@ -206,6 +206,8 @@ class Body:
         if lone and self.width == 1 and is_absent(lead):
             return Kind.PLAIN
         if first > self.edge and not ragged:
+            if column.values and not known and len(lead.split()) > _LONG_WORDS:
+                return Kind.NOTE
             return Kind.DATA if known > alien else Kind.ODD if alien else Kind.PLAIN
         is_text, is_short = column.most_words >= _LONG_WORDS, ragged or lone or alien > 0 or size < self.fill
         if column.is_marked(lead, _COMMENT) and not first and (ragged or not known):

@@ -85,16 +85,11 @@ class _Head:
             above.append(first)
         merits = {at: self._merit(at, above[-1]) for at in above}
         best = max(above, key=merits.__getitem__, default=None)
-        # Where names are wrapped, a word may stand above two columns. The lower row has the last word.
-        for at in above:
-            if (
-                best is not None
-                and at > best
-                and merits[at][:5] >= merits[best][:5]
-                and self._hits(at) != self._hits(best)
-            ):
-                best = at
-        return best
+        if best is None:
+            return None
+        # Where names are wrapped, a word may stand above two columns. The lowest row has the last word.
+        rivals = [at for at in above if at > best and merits[at][0] == merits[best][0]]
+        return next((at for at in rivals[::-1] if self._hits(at) != self._hits(best)), best)
 
     def names(self, at: int, start: int) -> Row:
         """A column with no name in the header takes the nearest. A wrapped name is joined if it is expected so."""
@@ -149,7 +144,7 @@ class _Head:
         hits = {at: size for at, size in hits.items() if self._is_full(at) and not self._recurs(at, despite_hits=True)}
         named = max(hits, key=hits.__getitem__, default=None)
         gaps = [at for at, below in pairwise(self.used) if below > at + 1 and below <= body.places[-1]]
-        starts = [at for at in early if gaps and at > gaps[-1] and not filled(rows[at - 1]) and self._is_names(at)]
+        starts = [at for at in early if gaps and at >= gaps[-1] and not filled(rows[at - 1]) and self._is_names(at)]
         if named is not None:
             starts = [named]
         elif not body.value_columns:
@@ -173,7 +168,7 @@ class _Head:
 
     def _is_names(self, at: int) -> bool:
         row, body = self.rows[at], self.body
-        if filled(row) < body.fill or len(row) != body.width or body.width == 1 or body.levels(row):
+        if filled(row) < body.fill or len(row) != body.width or body.levels(row):
             return False
         if body.value_columns:
             return self._words(at) == len(body.value_columns) and row not in self.rows[:at]
@@ -206,7 +201,7 @@ class _Head:
             return False
         if is_comment(row) and self.body.judge(row) is Kind.NOTE and not self._hits(at):
             return False
-        return self._values(at) > 0 or not self.body.value_columns
+        return not self.body.value_columns or (self._values(at) > 0 and self.body.judge(row) is not Kind.NOTE)
 
     def _is_full(self, at: int) -> bool:
         """Whether the row has about a cell for each column, and none to spare but a comment's mark."""
@@ -227,22 +222,24 @@ class _Head:
             return (self._words(at) > 0 and not self._recurs(at)) or self._counts_up(at)
         return bool(hits) or self._words(at) > 0 or not self._recurs(at)
 
-    def _merit(self, at: int, last: int) -> tuple[int, ...]:
-        """A header is full, has the expected names and many others, and no gap parts it from the `last` candidate."""
-        row = self.rows[at]
+    def _merit(self, at: int, last: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """A header is full, has the expected names, and no gap parts it from the `last` candidate.
+
+        Among such rows, it has the most names.
+        """
+        row, body = self.rows[at], self.body
         names = [cell.strip() for cell in row if cell.strip() and not _UNIT.fullmatch(cell.strip())]
-        return (
+        fitness = (
             self._is_full(at),
             len(self._hits(at)),
             self._words(at) + self._values(at) > 0,
-            len(names) >= self.body.width - (not row[0].strip()) and not self._values(at),
+            len(names) >= body.width - (not row[0].strip()) and not self._values(at),
+            not is_comment(row) or row[0] == "#",
             all(map(filled, self.rows[at:last])),
-            self.body.judge(row[:1] + [""] * (self.body.width - 1)) is not Kind.NOTE or self.body.width > 1,
-            len(names) >= self.body.width,
-            len(set(names)) - self._values(at),
-            bool(row[-1].strip()),
-            at if self.body.width == 1 else 0,
         )
+        if body.width == 1:
+            return fitness, (body.judge(row) is not Kind.NOTE, at)
+        return fitness, (len(names) >= body.width, len(set(names)) - self._values(at), bool(row[-1].strip()))
 
     def _hits(self, at: int) -> dict[str, int]:
         """The column of each expected name in the row."""
