@@ -1,4 +1,5 @@
 # The environment of `mlflow run`. A test keeps the pip list equal to what pyproject.toml requires, with PostgreSQL.
+# MLflow alone is held to one minor version, since a newer one would migrate the caller's database.
 name: tailwise
 channels:
   - conda-forge
@@ -7,8 +8,8 @@ dependencies:
   - pip
   - pip:
       - mlflow>=3.18,<3.19
-      - optuna>=5.1
-      - optuna-dashboard>=0.21
+      - optuna>=4.1
+      - optuna-dashboard>=0.17
       - numpy>=2.0
       - pandas>=2.2.2
       - pyarrow>=17

@@ -10,11 +10,27 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 # Tests run side by side, and threads that spin for a core would slow all of them.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"):
+for name in (
+    "MLFLOW_TRACKING_URI",
+    "MLFLOW_REGISTRY_URI",
+    "MLFLOW_RUN_ID",
+    "MLFLOW_EXPERIMENT_ID",
+    "MLFLOW_EXPERIMENT_NAME",
+):
     os.environ.pop(name, None)
 
 
-SLOW_FIRST = ("test_manual", "durability", "job", "review", "test_installs", "search", "estimators", "test_pitfalls")
+SLOW_FIRST = (
+    "test_manual",
+    "durability",
+    "job",
+    "review",
+    "test_installs",
+    "test_oldest",
+    "search",
+    "estimators",
+    "test_pitfalls",
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -3,25 +3,29 @@
 A saved model is also a pyfunc model that serves without tailwise.
 """
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mlflow import register_model
+from mlflow import active_run, start_run
+from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.models.model import ModelInfo
 
 from tailwise.estimators.saved import as_estimator, as_model
 from tailwise.runtime.errors import InputError
-from tailwise.tracking import flavor, registry, stores
+from tailwise.tracking import descriptions, flavor, registry, releases, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.durable import patiently
+from tailwise.utils.places import redact
 
 __all__ = ["FLAVOR_NAME", "load_model", "log_model", "save_model"]
 
 FLAVOR_NAME = flavor.FLAVOR
+_THIS = sys.modules[__name__]
 
 
 def save_model(
@@ -53,7 +57,8 @@ def save_model(
     conda_env : dict or a file's path, optional
         A whole conda environment, in place of the one that is made. Its pip section is then the requirements.
     pip_requirements, extra_pip_requirements : list of str or a file's path, optional
-        Requirements in place of those that are found, or besides them.
+        Requirements in place of those that are found, or besides them. Files that they name with `-r` or `-c` are
+        read in, and MLflow is added if they lack it.
     code_paths : list of paths, optional
         Modules or packages to carry along, such as the one that defines a learner of your own.
     metadata : dict, optional
@@ -82,16 +87,31 @@ def log_model(model: Any, artifact_path: str | None = None, *, name: str | None 
     `options` are those of `save_model`, and those that every flavor's `log_model` has, such as
     `registered_model_name`, `params` and `tags`.
     """
-    as_model(model)  # a refusal then leaves no failed model in the store
+    facts = descriptions.model_tags(as_model(model))  # a refusal then leaves no failed model in the store
+    tags = {key: redact(str(value)) for key, value in (options.pop("tags", None) or {}).items()} | facts
     name = "model" if name is None and artifact_path is None else name
     client, registered = stores.connect(), options.pop("registered_model_name", None)
-    info = patiently(lambda: Model.log(artifact_path, sys.modules[__name__], name=name, model=model, **options))
+    try:
+        info = patiently(lambda: Model.log(artifact_path, _THIS, name=name, model=model, tags=tags, **options))
+    except MlflowException as error:
+        if not releases.lacks_logged_models(error):
+            raise
+        info = _log_as_artifact(model, name or artifact_path, options)
     if registered is not None:  # apart from the logging, so that a second try makes no second version
-        shared = {key: options[key] for key in ("await_registration_for", "tags") if key in options}
-        info.registered_model_version = registry.one_version(
-            client, registered, info.model_id, lambda: register_model(f"models:/{info.model_id}", registered, **shared)
+        logged = registry.Logged(info.model_id, info.run_id, str(name or artifact_path), info.artifact_path)
+        waiting = (
+            {"await_creation_for": options["await_registration_for"]} if "await_registration_for" in options else {}
         )
+        info.registered_model_version = registry.add_version(client, registered, logged, tags=tags, **waiting)
     return info
+
+
+def _log_as_artifact(model: Any, name: str | None, options: dict[str, Any]) -> ModelInfo:
+    """For a server of MLflow 2, where a model needs a run."""
+    if stray := sorted(options.keys() & {"params", "model_type", "step", "model_id"}):
+        raise InputError(f"A server of MLflow 2 keeps no {', '.join(stray)} with a model. Leave that out.")
+    with contextlib.nullcontext() if options.get("run_id") or active_run() else start_run():
+        return patiently(lambda: Model._log_v2(name, _THIS, model=model, **options))
 
 
 def load_model(model_uri: str | os.PathLike[str], dst_path: str | None = None) -> Any:

@@ -74,6 +74,30 @@ def test_a_users_conda_environment_is_kept_and_gives_the_requirements(tmp_path):
     assert (tmp_path / "model" / "requirements.txt").read_text().split() == ["numpy", "pandas<4"]
 
 
+def test_requirements_files_are_read_in_as_pip_reads_them(tmp_path):
+    (tmp_path / "base").mkdir()
+    files = {"all": "-r base/a.txt\n-c base/pins.txt\ntqdm  # bars", "base/a": "-r b.txt", "base/b": "numpy\n"}
+    for name, text in (files | {"base/pins": "numpy<3", "loop": "-r loop.txt"}).items():
+        (tmp_path / f"{name}.txt").write_text(text)
+    fitted, private = clone(ESTIMATORS[3]).fit(*mixed()), "own @ https://ann:{}@host/own.whl"
+    save_model(
+        fitted, tmp_path / "m", pip_requirements=tmp_path / "all.txt", extra_pip_requirements=[private.format("${PW}")]
+    )
+    assert (tmp_path / "m" / "requirements.txt").read_text().splitlines() == [
+        f"mlflow-skinny=={mlflow.__version__}",
+        *("numpy", "tqdm", private.format("${PW}"), "-c constraints.txt"),
+    ]
+    assert (tmp_path / "m" / "constraints.txt").read_text() == "numpy<3\n"
+    for given, words in [
+        (tmp_path / "loop.txt", "include each other"),
+        (["-r absent.txt"], "absent.txt"),
+        (["-rall.txt"], "Write -r FILE"),
+        ([private.format("sesame")], r"password in .*ann:\*\*\*@"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            save_model(fitted, tmp_path / "refused", pip_requirements=given)
+
+
 def test_what_cannot_be_saved_is_explained_and_nothing_is_written(tmp_path):
     fitted = clone(ESTIMATORS[3]).fit(*mixed())
     for model, options, words in [

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import tomllib
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 from mlflow import MlflowClient
+from packaging.requirements import Requirement
 from runs import ROOT, children
 from tables import mixed
 
@@ -69,4 +71,6 @@ def test_parameters_become_flags(parameters, expected):
 def test_conda_yaml_lists_the_dependencies_of_pyproject():
     conda = yaml.safe_load((ROOT / "conda.yaml").read_text())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert conda["dependencies"][-1]["pip"] == project["dependencies"] + project["optional-dependencies"]["postgres"]
+    (pinned, *others), (allowed, *declared) = conda["dependencies"][-1]["pip"], project["dependencies"]
+    assert others == declared + project["optional-dependencies"]["postgres"]
+    assert re.fullmatch(r"mlflow>=(.*),<.*", pinned)[1] in Requirement(allowed).specifier

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
+from mlflow.models.flavor_backend_registry import get_flavor_backend
 from runs import post_csv, post_json, predictions, serving
 from tables import mixed, rare_class
 
@@ -104,6 +105,10 @@ def test_a_bad_param_gets_a_400_that_names_it(server, registered, params):
     assert "Traceback" not in response.text
 
 
+def test_mlflow_drops_a_misspelt_param_before_the_model_sees_it(server, registered):
+    assert list(predictions(post_json(server, registered[2], quantile=[0.9]))) == ["prediction"]
+
+
 def test_python_callers_may_pass_the_training_frame_or_what_pandas_reads(registered):
     folder, local, rows, expected = registered
     model = mlflow.pyfunc.load_model(local)
@@ -122,6 +127,13 @@ def test_the_example_is_made_up_and_requirements_are_exact(registered):
         *("mlflow-skinny", "numpy", "pandas", "scipy", "lightgbm", "xgboost")
     }
     assert not (local / "uv.lock").exists()
+
+
+def test_the_dockerfile_of_a_model_with_lightgbm_installs_openmp(registered, tmp_path):
+    get_flavor_backend(str(registered[1]), docker_build=True, env_manager=None).generate_dockerfile(
+        str(registered[1]), str(tmp_path)
+    )
+    assert "libgomp1" in (tmp_path / "Dockerfile").read_text()
 
 
 def test_models_with_different_runtimes_load_side_by_side(registered, tmp_path, monkeypatch):

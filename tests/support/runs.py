@@ -127,6 +127,21 @@ def give_up_on(monkeypatch, name):
     monkeypatch.setattr(_Store, "silence", longer)
 
 
+def environment_with(folder, *requirements):
+    """The programs' folder of a new virtual environment. `requirements` are the arguments of `uv pip install`."""
+    subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, folder], check=True)
+    install = ["uv", "pip", "install", "--quiet", "--python", folder / "bin" / "python", *requirements]
+    subprocess.run(install, check=True, env=os.environ | {"UV_COMPILE_BYTECODE": "0"})
+    return folder / "bin"
+
+
+def packages_in(folder, *names):
+    """A folder for the import path with these packages alone, which few tests need."""
+    install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--no-deps", "--target", folder]
+    subprocess.run([*install, *names], check=True, env=os.environ | {"UV_COMPILE_BYTECODE": "0"})
+    return str(folder)
+
+
 def spawn(*arguments, **settings):
     """A Python process that can import the tests' learners."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), str(ROOT / "src")])}

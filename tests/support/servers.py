@@ -55,6 +55,20 @@ def tracking_server(folder):
 
 
 @contextlib.contextmanager
+def listening(command, port, **settings):
+    """Any program, for as long as it is needed."""
+    process = subprocess.Popen(list(map(str, command)), start_new_session=True, **settings)
+    try:
+        until(lambda: process.poll() is not None or _listens(port), 300)
+        assert process.poll() is None, "the server stopped"
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextlib.contextmanager
 def proxy(port, fault):
     """Gives its own port. `fault(path, body)` is a status to answer, "lost" to lose the true answer, or None."""
 

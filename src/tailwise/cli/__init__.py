@@ -96,6 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict = command("predict", "predict a file with a model", model=True)
     predict.add_argument("--output", metavar="FILE", help="a .csv or .parquet file (default: standard output)")
     predict.add_argument("--id", action="append", metavar="COL", help="a column to copy to the output (may repeat)")
+    predict.add_argument("--with-version", action="store_true", help="add model_uri, the version that answered")
     predict.add_argument(
         "--top", type=int, metavar="K", help="keep the K highest rows, each with an interval and its novelty"
     )
@@ -130,6 +131,7 @@ def build_parser() -> argparse.ArgumentParser:
     register.add_argument("--data", metavar="FILE", help="the training file, if it has moved")
     register.add_argument("--test", metavar="FILE", help="the test file, if it has moved")
     register.add_argument("--name", metavar="MODEL", help="the registered model (default: the fit's)")
+    _add_options(register, "the version", ["tag", "description"])
     _add_options(register, "the study", ["storage"])
 
     promote = command("promote", "make a version the champion, or roll back", json=True)

@@ -20,6 +20,7 @@ from optuna.storages.journal import JournalFileBackend
 from tailwise.cli.study_server import relaying_mlflow, serving_study
 from tailwise.runtime.errors import InputError
 from tailwise.tracking import links
+from tailwise.tracking.releases import QUIET_SERVER
 from tailwise.tracking.runs import STUDY_COPY
 from tailwise.tracking.stores import connect
 from tailwise.tracking.study.storage import artifact_folder, open_storage
@@ -95,7 +96,7 @@ def _serving_mlflow(store: str, port: int) -> Iterator["subprocess.Popen[bytes]"
     # the environment, since others can read a command line.
     environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ, "MLFLOW_BACKEND_STORE_URI": store}
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", HOST, "--port", str(port)]
-    command += ["--uvicorn-opts", "--log-level warning"]
+    command += QUIET_SERVER
     process = subprocess.Popen(command, env=environment, start_new_session=True)
     try:
         yield process

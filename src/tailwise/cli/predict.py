@@ -15,8 +15,10 @@ from tailwise.files.writing import check_output, write_tables
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.tracking.flavor import load_model
+from tailwise.tracking.registry import pinned
 from tailwise.utils.checks import one_of, whole_number
 from tailwise.utils.notes import print_notes
+from tailwise.utils.places import redact
 
 _SHORTLIST = {"quantiles": [0.05, 0.95], "novelty": True}
 
@@ -28,13 +30,15 @@ def run(arguments: argparse.Namespace) -> None:
     top = whole_number(arguments.top, "--top", 1, optional=True)
     if top is None and (arguments.rank_by or arguments.lowest):
         raise InputError("--rank-by and --lowest choose the rows that --top keeps. Add --top K.")
-    model = load_model(arguments.model_uri)
+    uri = pinned(arguments.model_uri) if arguments.with_version else arguments.model_uri
+    stamp = {"model_uri": redact(uri)} if arguments.with_version else {}
+    model = load_model(uri)
     params = given_params(arguments)
     if top is not None:
         params = {name: value for name, value in _SHORTLIST.items() if name in model.defaults()} | params
     example = model.predict(model.schema.example(), **params)  # bad params fail before the file is read
     ids = list(dict.fromkeys(arguments.id or ()))
-    if clash := set(ids) & set(example):
+    if clash := set(ids) & {*example, *stamp}:
         raise InputError(f"--id {clash.pop()!r} is also a column of the answer. Rename it in the file.")
 
     def answers() -> Iterator[pa.Table]:
@@ -44,12 +48,17 @@ def run(arguments: argparse.Namespace) -> None:
             print_notes(block.notes)
             yield pa.table(block.carried | model.answer(block.X, **params))
 
+    def stamped(table: pa.Table) -> pa.Table:
+        for name, text in stamp.items():
+            table = table.append_column(name, pa.repeat(text, len(table)))
+        return table
+
     if top is None:
-        write_tables(answers(), output)
+        write_tables(map(stamped, answers()), output)
     else:
         labels = ["prediction"] if isinstance(model, ClassModel) else []
         by = one_of(example.columns.drop(labels).tolist(), arguments.rank_by or _score(model), "column for --rank-by")
-        write_tables([_best(answers(), top, by, arguments.lowest)], output)
+        write_tables([stamped(_best(answers(), top, by, arguments.lowest))], output)
 
 
 def _score(model: Model) -> str:

@@ -2,6 +2,8 @@
 
 import contextlib
 import http.client
+import io
+import json
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +18,9 @@ import optuna_dashboard
 from optuna.artifacts import FileSystemArtifactStore
 from optuna.storages import BaseStorage
 
+from tailwise.runtime.errors import InputError
 from tailwise.tracking.links import LOCAL_DASHBOARD, LOCAL_MLFLOW
+from tailwise.tracking.study.renaming import renaming, study_id
 from tailwise.utils.places import HOST
 
 
@@ -40,13 +44,27 @@ class _Application:
         if not request["PATH_INFO"].startswith("/api/studies/"):
             return self._dashboard(request, respond)
         head: list[Any] = []
-        body = b"".join(self._dashboard(request, lambda *given: head.extend(given)))
+        try:
+            with self._around(request):
+                body = b"".join(self._dashboard(request, lambda *given: head.extend(given)))
+        except InputError as error:
+            respond("400 Bad Request", [("Content-Type", "application/json")])
+            return [json.dumps({"reason": str(error)}).encode()]
         respond(head[0], [header for header in head[1] if header[0].lower() != "content-length"])
         return [body.replace(LOCAL_MLFLOW.encode(), self._mlflow_url.encode())]
 
+    def _around(self, request: dict[str, Any]) -> contextlib.AbstractContextManager[None]:
+        if found := re.fullmatch(r"/api/studies/(\d+)/rename", request["PATH_INFO"]):
+            body = request["wsgi.input"].read(int(request.get("CONTENT_LENGTH") or 0))
+            request["wsgi.input"] = io.BytesIO(body)
+            with contextlib.suppress(KeyError, TypeError, ValueError):  # the dashboard says what is wrong
+                old, new = self._studies.get_study_name_from_id(int(found[1])), json.loads(body)["study_name"]
+                return renaming(self._studies, old, new)
+        return contextlib.nullcontext()
+
     def _open(self, query: dict[str, list[str]], respond: Callable[..., Any]) -> Iterable[bytes]:
         try:
-            place = f"/dashboard/studies/{self._studies.get_study_id_from_name(query['study'][0])}"
+            place = f"/dashboard/studies/{study_id(self._studies, query['study'][0])}"
             place += f"/trials?numbers={int(query['trial'][0])}" if "trial" in query else ""
         except (KeyError, ValueError):
             respond("404 Not Found", [("Content-Type", "text/plain")])

@@ -58,7 +58,7 @@ class _Auto(TableEstimator):
             runner, log = stack.enter_context(workers(task, space, options)), None
             # An active run needs MLflow to be loaded, so a user without one never waits for the import.
             if "mlflow" in sys.modules and sys.modules["mlflow"].active_run():
-                from tailwise.tracking import client_settings, registry, runs, search_log, stores
+                from tailwise.tracking import client_settings, descriptions, registry, runs, search_log, stores
 
                 stack.enter_context(client_settings.client_settings())
                 run = stack.enter_context(runs.Run(stores.connect(), study.name))
@@ -68,8 +68,8 @@ class _Auto(TableEstimator):
                 outcome = build_model(task, runner, budget, found, options.max_latency)
             if log is not None:
                 try:
+                    registry.log_model(log.run, outcome.model, None, descriptions.model_tags(outcome.model))
                     log.log_outcome(outcome, runner, interrupted=False)
-                    registry.log_model(log.run, outcome.model)
                 except Exception as error:  # the fitted estimator matters more than its record
                     outcome.warnings.append(
                         f"The model could not be logged ({cause(error)}). See tailwise.mlflow.log_model."

@@ -37,10 +37,12 @@ from tailwise.search.running import run_search
 from tailwise.search.setup import set_up, workers
 from tailwise.tracking import runs, stores
 from tailwise.tracking.client_settings import client_settings
+from tailwise.tracking.datasets import as_input
 from tailwise.utils.checks import why_unwritable
 from tailwise.utils.durable import before_the_work, cause
 from tailwise.utils.escaping import inert
 from tailwise.utils.notes import print_notes
+from tailwise.utils.tags import tags_by_key
 
 _OF_RANKING = ("spearman", "top_enrichment")
 _TABLES, _CONFIG = ("summary", "scores", "predictions"), "config.yaml"
@@ -87,6 +89,8 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
         config = _config(given, table, datasets, notes)
         with before_the_work():
             run.log(params=runs.prefixed("config.", yaml.safe_load(config)))
+            run.describe(given.description, tags=tags_by_key(given.tag))
+            run.client.log_inputs(run.id, [as_input(dataset, "training") for dataset in datasets])
             run.client.log_text(run.id, config, _CONFIG)
         scores, predictions = [], []
         for dataset, folds in zip(datasets, splits, strict=True):

@@ -19,6 +19,7 @@ from tailwise.search.options import SearchOptions
 from tailwise.utils.checks import one_of, size, size_in_bytes
 from tailwise.utils.declare import Options, as_texts, declarations, option
 from tailwise.utils.places import CACHE_FOLDER, redact
+from tailwise.utils.tags import checked_description, checked_tags
 
 _T = TypeVar("_T")
 
@@ -40,6 +41,8 @@ class JobOptions(Options):
         None, "the column to predict, or a pattern such as 'yield_*'", many=True, check=_one_or_list, metavar="COL"
     )
     experiment: str | None = option(None, "the MLflow experiment (default: tailwise)", metavar="NAME")
+    tag: Any = option((), "a tag for the run and its model", many=True, check=checked_tags, metavar="KEY=VALUE")
+    description: str | None = option(None, "their description, in Markdown", check=checked_description, metavar="TEXT")
     cache: str = option(CACHE_FOLDER, "the folder that keeps fitted parts for a later search", metavar="DIR")
     cache_size: Any = option("2GB", "the most that it may hold; 0 for no cache on disk", check=size, metavar="SIZE")
     config: str | None = option(None, "a YAML, TOML or JSON file of these options", metavar="FILE")
@@ -99,7 +102,7 @@ class FitOptions(SearchedData, JobOptions):
         return self.holdout
 
     def as_logged(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in declarations(self)}
+        settings = {name: getattr(self, name) for name in declarations(self) if name not in ("tag", "description")}
         return settings | {"time": self.seconds, "holdout": self.held_share, "storage": redact(str(self.storage))}
 
 

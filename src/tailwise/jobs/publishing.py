@@ -18,13 +18,14 @@ from tailwise.runtime.errors import StoreError
 from tailwise.search.budget import Budget
 from tailwise.search.finishing import Outcome
 from tailwise.search.traits import TableTraits
-from tailwise.tracking import flavor, links, registry
+from tailwise.tracking import descriptions, flavor, links, registry
 from tailwise.tracking.aliases import CHAMPION
 from tailwise.tracking.runs import Run, prefixed
 from tailwise.tracking.search_log import SearchLog
 from tailwise.utils.durable import cause
 from tailwise.utils.notes import print_notes
 from tailwise.utils.places import redact
+from tailwise.utils.tags import tags_by_key
 
 
 def publish(
@@ -45,12 +46,15 @@ def publish(
     late, interrupted = [*run.notes, *outcome.notes, *outcome.warnings], budget.is_stopped
     outcome = replace(outcome, model=with_goal(outcome.model, options))
     packing = flavor.Packing(options.serialization_format, options.signature)
-    description = registry.description(task.dataset, outcome)
+    description = descriptions.description(task.dataset, outcome, options.description)
+    tags = tags_by_key(options.tag)
+    facts = descriptions.model_tags(outcome.model)
     try:
-        version = registry.register(run, outcome.model, name, description, packing, crown=not options.promote)
+        version = registry.register(run, outcome.model, name, description, packing, not options.promote, tags | facts)
     except Exception as error:  # the search is paid for, whatever has failed
         print_notes(late, verbose)
-        raise save_unregistered(outcome.model, name, description, packing, runner.cache.disk_cache, error) from None
+        pending = {"name": name, "description": description, "tags": tags}
+        raise save_unregistered(outcome.model, pending, packing, runner.cache.disk_cache, error) from None
     if interrupted:
         late.append(f"The search was interrupted, and this is its best model so far. --study {study} continues it.")
     with optional("run's scores", late):

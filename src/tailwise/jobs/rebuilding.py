@@ -20,7 +20,7 @@ from tailwise.search.finishing import build_model
 from tailwise.search.running import rebuild_trial
 from tailwise.search.setup import set_up, workers
 from tailwise.search.trial import Trial
-from tailwise.tracking import links, runs, stores
+from tailwise.tracking import links, preflight, runs
 from tailwise.tracking.client_settings import client_settings
 from tailwise.tracking.search_log import SearchLog
 from tailwise.tracking.study.identity import data_difference, identity
@@ -29,6 +29,7 @@ from tailwise.tracking.study.stored import remembered, trials_of
 from tailwise.utils.checks import whole_number
 from tailwise.utils.notes import print_notes
 from tailwise.utils.places import redact, study_storage
+from tailwise.utils.tags import tags_by_key
 
 
 @client_settings()
@@ -50,8 +51,8 @@ def register(
     verbose : bool
         Whether to show notes on standard error.
     **options
-        Another `name`; a `test` file that has moved; and any option of the fit that was a Python object, which a
-        study cannot keep.
+        Another `name`, `tag` or `description`; a `test` file that has moved; and any option of the fit that was a
+        Python object, which a study cannot keep.
     """
     url = study_storage(storage)
     stored, record = remembered(open_storage(url, create=False), study)
@@ -82,15 +83,18 @@ def register(
     settings = with_names(settings, task, record)
     print_notes(notes, verbose)
 
+    client = preflight.connect_to_register(str(settings.name))
     with (
         Stop(),
         workers(task, space, settings, *settings.disk_cache) as runner,
-        runs.Run(stores.connect_with_registry(), f"{study}, trial {trial}", settings.experiment) as run,
+        runs.Run(client, f"{study}, trial {trial}", settings.experiment) as run,
     ):
+        preflight.log_first_artifact(run, notes)
         tags = {"optuna.storage": redact(url), "tailwise.search_run": stored.user_attrs["mlflow_run_id"]}
         log = SearchLog(run, task, study, tags)
         log.log_settings(settings.as_logged(), space)
-        run.describe(f"Rebuilt from its [trial in the Optuna dashboard]({links.study_url(study, trial)}).")
+        origin = f"Rebuilt from its [trial in the Optuna dashboard]({links.study_url(study, trial)})."
+        run.describe(settings.description, origin, tags=tags_by_key(settings.tag))
         outcome = build_model(task, runner, budget, rebuild_trial(task, space, runner, chosen), None)
         assert chosen.value is not None and outcome.winner.ensemble is not None
         value = outcome.winner.ensemble.scores[task.objective.name]

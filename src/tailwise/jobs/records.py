@@ -13,7 +13,7 @@ from tailwise.jobs.results import FitResult
 from tailwise.search.finishing import Outcome
 from tailwise.search.space import Space
 from tailwise.search.trial import Trial, best_first
-from tailwise.tracking import cleanup, links, runs, stores
+from tailwise.tracking import cleanup, links, preflight, runs, stores
 from tailwise.tracking.recorder import Recorder
 from tailwise.tracking.search_log import STUDY_ID, SearchLog
 from tailwise.tracking.study.artifacts import write_note
@@ -24,6 +24,7 @@ from tailwise.tracking.study.stored import StoredStudy
 from tailwise.utils.durable import before_the_work, patiently
 from tailwise.utils.notes import count, print_notes
 from tailwise.utils.places import redact
+from tailwise.utils.tags import tags_by_key
 
 _TOP_TRIALS = 5
 
@@ -81,13 +82,14 @@ def open_records(
     """Make or continue the study that `options` name, and start a run, perhaps `under` that of several targets."""
     name, url = str(options.study), str(options.storage)
     stores.check_apart(url)
-    client = stores.connect_with_registry()  # first, so that a store that cannot be used leaves no study behind
+    client = preflight.connect_to_register(str(options.name))  # first, so that a refusal leaves no study behind
     with contextlib.ExitStack() as stack:
         with before_the_work():
             study = StoredStudy(open_storage(url), name, task, space, artifact_folder(url))
             writers = stack.enter_context(claimed(study.study))
             study.adopt(identity(task, options, options.held_share))
             run = stack.enter_context(runs.Run(client, name, options.experiment, under))
+            preflight.log_first_artifact(run, notes)
             tags = {STUDY_ID: study.job["id"], "optuna.storage": redact(url)}
             log = SearchLog(run, task, name, tags, features=options.log == "all")
             plain, objects = storable(options)
@@ -97,8 +99,7 @@ def open_records(
             )
             log.log_settings(options.as_logged(), space)
             earlier = study.begin()
-            run.log_notes(notes)
-            _link(study, run)
+            _link(study, run, options)
             with contextlib.suppress(Exception):  # on a shared server, others' runs may not be ours to close
                 cleanup.close_abandoned(run)
             unlogged = cleanup.settle(run, study.job, earlier, study.run_ids())
@@ -109,7 +110,8 @@ def open_records(
         yield Records(study, log, Recorder(study, log), earlier, unlogged, writers)
 
 
-def _link(study: StoredStudy, run: runs.Run) -> None:
-    run.describe(f"Read `report.html` under Artifacts. [Optuna dashboard]({links.study_url(study.name)})")
+def _link(study: StoredStudy, run: runs.Run, options: FitOptions) -> None:
+    ours = f"Read `report.html` under Artifacts. [Optuna dashboard]({links.study_url(study.name)})"
+    run.describe(options.description, ours, tags=tags_by_key(options.tag))
     study.study.set_user_attr("mlflow_run_id", run.id)
     write_note(study.study, f"[MLflow run]({run.url()}), and its [report]({run.url()}/artifacts/report.html)")

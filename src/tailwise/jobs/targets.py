@@ -21,6 +21,7 @@ from tailwise.utils.durable import before_the_work
 from tailwise.utils.escaping import inert
 from tailwise.utils.notes import print_notes
 from tailwise.utils.places import as_name, checked_name, source_name
+from tailwise.utils.tags import tags_by_key
 
 _NOT_BEGUN = "not begun, because of an interrupt"
 
@@ -38,6 +39,7 @@ def fit_each(table: Table, options: FitOptions, start: float, verbose: bool, sto
     with runs.Run(stores.connect(), study, options.experiment) as run:
         with before_the_work():
             run.log(params={"config.target": targets, "config.study": study})
+            run.describe(options.description, tags=tags_by_key(options.tag))
         for number, target in enumerate(targets, start=1):
             if stop.is_asked:
                 failures[target] = _NOT_BEGUN

@@ -5,28 +5,32 @@ import shlex
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from tailwise.parts.disk_cache import DiskCache
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
-from tailwise.tracking import flavor, registry, runs, stores
+from tailwise.tracking import descriptions, flavor, registry, runs, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.durable import cause
 from tailwise.utils.places import as_name, checked_name, redact
+from tailwise.utils.tags import checked_description, checked_tags, tags_by_key
 
 
 def save_unregistered(
-    model: Model, name: str, description: str, packing: flavor.Packing, disk_cache: DiskCache | None, error: Exception
+    model: Model, pending: dict[str, Any], packing: flavor.Packing, disk_cache: DiskCache | None, error: Exception
 ) -> StoreError:
-    """The error to raise. The working folder is tried first, then the temporary one, then the cache's room."""
-    pending = {"name": name, "description": description}
+    """The error to raise. `pending` has the version's name, description and tags.
+
+    The working folder is tried first, then the temporary one, then the cache's room.
+    """
     failed = f"The model could not be registered ({cause(error)})"
     for attempt, parent in enumerate([Path.cwd(), None, Path.cwd()]):
         if attempt == 2 and disk_cache is not None:
             disk_cache.clear()
         folder = None
         try:
-            folder = Path(tempfile.mkdtemp(prefix=f"unregistered-{as_name(name)}-", dir=parent))
+            folder = Path(tempfile.mkdtemp(prefix=f"unregistered-{as_name(pending['name'])}-", dir=parent))
             flavor.save_model(model, folder, packing=packing)
             (folder / flavor.PENDING).write_text(json.dumps(pending))
         except OSError as another:
@@ -42,19 +46,23 @@ def save_unregistered(
 
 
 @client_settings()
-def register_saved(place: str, name: str | None) -> registry.Version:
+def register_saved(place: str, name: str | None, tag: Any = (), description: str | None = None) -> registry.Version:
     """Any saved tailwise model will do, given a name. Its folder is registered as it is, once it is seen to open."""
+    tags = tags_by_key(checked_tags(tag, "tag"))
+    description = description and checked_description(description, "description")
     with flavor.fetched(place) as saved:
-        saved.open()
+        facts = descriptions.model_tags(saved.open())
         pending = _pending(saved.folder / flavor.PENDING)
         if not (name := name or pending.get("name")):
             raise InputError(f"Give --name for the model in {redact(place)}.")
         name, client = checked_name(name), stores.connect_with_registry()
         with runs.Run(client, f"{name}, from disk") as run:
-            return registry.register(run, saved.folder, name, pending.get("description", "A tailwise model."))
+            run.describe(description, tags=(tags := pending.get("tags", {}) | tags))
+            text = descriptions.headed(description, pending.get("description", descriptions.HEADING))
+            return registry.register(run, saved.folder, name, text, tags=tags | facts)
 
 
-def _pending(file: Path) -> dict[str, str]:
+def _pending(file: Path) -> dict[str, Any]:
     try:
         return json.loads(file.read_text()) if file.is_file() else {}
     except ValueError:

@@ -112,3 +112,16 @@ def _log_panels(client: MlflowClient, run_id: str, section: Any, prefix: str) ->
             artifacts[f"{_FOLDER}_{path.stem}"] = kind(f"{root}/{path.name}")
         client.log_artifacts(run_id, folder, _FOLDER)
     return artifacts
+
+
+def _teach_the_default_evaluators() -> None:
+    """Last in this module, since the registry loads the class above as it is imported."""
+    from mlflow.models.evaluation.evaluator_registry import _model_evaluation_registry as registry
+
+    from tailwise.tracking.default_evaluators import Classifier, Shap
+
+    for evaluator in (Classifier, Shap):
+        registry.register_builtin(evaluator.name, evaluator)
+
+
+_teach_the_default_evaluators()

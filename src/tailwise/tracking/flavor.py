@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from platform import python_version
 from typing import Any
 
 import mlflow
@@ -19,7 +18,6 @@ from mlflow.models import Model as MLmodel
 from mlflow.models import ModelSignature
 from mlflow.models.utils import _save_example
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
-from mlflow.utils.model_utils import _is_model_code_loading_allowed
 
 from tailwise import __version__, runtime
 from tailwise.runtime import storage
@@ -30,7 +28,8 @@ from tailwise.runtime.model import Model
 from tailwise.runtime.params import PARAMS
 from tailwise.runtime.storage import ForbiddenError
 from tailwise.tracking import stores
-from tailwise.tracking.environment import given_environment, listed_requirements, requirements, write_environment
+from tailwise.tracking.environment import Environment, given_environment, pip_environment, requirements
+from tailwise.tracking.releases import code_may_run
 from tailwise.utils.checks import one_of
 from tailwise.utils.places import redact
 
@@ -77,23 +76,24 @@ def save_model(model: Model, path: Path, mlmodel: MLmodel | None = None, packing
         mlmodel.add_flavor(
             FLAVOR, data=_FILE, format=storage.FORMAT_VERSION, tailwise_version=__version__, own_code=own_code
         )
+        found = requirements(model, packing.serialization_format)
+        if any(line.startswith("lightgbm==") for line in found):
+            mlmodel.add_flavor("lightgbm")  # by this name alone, MLflow's Dockerfile installs the OpenMP that it needs
         environments = {"conda_env": "conda.yaml", "python_env": "python_env.yaml"}
         mlflow.pyfunc.add_to_model(mlmodel, f"{package}.pyfunc", data=_FILE, code="code", **environments)
         mlmodel.model_size_bytes = (folder / _FILE).stat().st_size
+        mlmodel.artifact_path = mlmodel.artifact_path and redact(mlmodel.artifact_path)
         mlmodel.save(str(folder / "MLmodel"))
-        write_environment(folder, _conda_environment(model, packing))
+        _environment(found, packing).write(folder)
         path.mkdir(parents=True, exist_ok=True)
         for entry in folder.iterdir():
             shutil.move(entry, path)
 
 
-def _conda_environment(model: Model, packing: Packing) -> dict[str, Any]:
+def _environment(found: list[str], packing: Packing) -> Environment:
     if packing.conda_env is not None:
         return given_environment(packing.conda_env)
-    needed = listed_requirements(packing.pip_requirements) or requirements(model, packing.serialization_format)
-    pip = {"pip": needed + listed_requirements(packing.extra_pip_requirements)}
-    dependencies = [f"python={python_version()}", "pip", pip]
-    return {"name": "tailwise-model", "channels": ["conda-forge"], "dependencies": dependencies}
+    return pip_environment(packing.pip_requirements or found, packing.extra_pip_requirements or ())
 
 
 def load_any(uri: str) -> Any:
@@ -175,14 +175,6 @@ def _fetch(uri: str, folder: str) -> Saved:
             f"Cannot load the model {redact(uri)}: {redact(str(error)).rstrip('.')}. A model URI looks like "
             f"models:/NAME@champion, and is looked up in {redact(mlflow.get_tracking_uri())}."
         ) from None
-
-
-def code_may_run() -> bool:
-    """MLflow's own reading of MLFLOW_ALLOW_MODEL_CODE_EXECUTION."""
-    try:
-        return _is_model_code_loading_allowed()
-    except ValueError as error:
-        raise ForbiddenError(f"{error}.") from None
 
 
 def _check_code_may_run(uri: str) -> None:

@@ -1,11 +1,14 @@
 """Log a model and register it."""
 
 import contextlib
+import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
@@ -15,21 +18,18 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model as MLmodel
 from mlflow.store.artifact.utils.models import get_model_name_and_version
 
-from tailwise.data.dataset import Dataset
 from tailwise.runtime.errors import InputError, StoreError
 from tailwise.runtime.model import Model
-from tailwise.search.finishing import Outcome
 from tailwise.tracking import stores
 from tailwise.tracking.aliases import CHALLENGER, CHAMPION, locked
 from tailwise.tracking.flavor import Packing, copy_model, save_model
+from tailwise.tracking.releases import lacks_logged_models
 from tailwise.tracking.runs import Run
 from tailwise.utils.durable import cause, create_once, is_refusal, may_pass
-from tailwise.utils.escaping import as_code
 from tailwise.utils.places import redact
-from tailwise.utils.wording import spoken
 
-_LONGEST_DESCRIPTION = 4800  # characters; the registry holds 5000
-_MOST_MEMBERS = 10
+_NAME = "model"
+_VERSIONS = "mlflow.modelVersions"
 
 
 @dataclass(frozen=True)
@@ -43,38 +43,68 @@ class Version:
         return f"models:/{self.name}/{self.number}"
 
 
-def log_model(run: Run, model: Model | Path, packing: Packing | None = None) -> str:
-    """A saved model's folder is logged as it is. Returns the logged model's id."""
+@dataclass(frozen=True)
+class Logged:
+    """A model in the tracking store. Under a server of MLflow 2 it has no id, and is the run's artifact `name`."""
+
+    model_id: str | None
+    run_id: str | None
+    name: str
+    location: str
+
+    def sources(self) -> list[dict[str, Any]]:
+        """The ways to name it to a registry, best first. A server apart from the tracking store knows no id of it."""
+        ways = []
+        if self.model_id is not None:
+            ways.append({"source": f"models:/{self.model_id}", "run_id": self.run_id, "model_id": self.model_id})
+        if self.run_id is not None:
+            ways.append({"source": f"runs:/{self.run_id}/{self.name}", "run_id": self.run_id})
+        if redact(self.location) == self.location:
+            ways.append({"source": self.location})
+        return ways if mlflow.get_registry_uri() != mlflow.get_tracking_uri() else ways[:1]
+
+
+def log_model(
+    run: Run, model: Model | Path, packing: Packing | None = None, tags: Mapping[str, str] | None = None
+) -> Logged:
+    """A saved model's folder is logged as it is."""
     client = run.client
-    logged = client.create_logged_model(run.experiment_id, "model", run.id)
-    mlmodel = MLmodel(logged.artifact_location, run.id, model_uuid=logged.model_id, model_id=logged.model_id)
-    with tempfile.TemporaryDirectory() as folder:
+    try:
+        made = client.create_logged_model(run.experiment_id, _NAME, run.id, dict(tags or {}))
+        model_id, location = made.model_id, made.artifact_location
+        mlmodel = MLmodel(redact(location), run.id, model_uuid=model_id, model_id=model_id)
+    except MlflowException as error:
+        if not lacks_logged_models(error):
+            raise
+        model_id, location, mlmodel = None, f"{run.artifact_uri}/{_NAME}", MLmodel(_NAME, run.id)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, _NAME)
         if isinstance(model, Path):
-            copy_model(model, Path(folder, "model"), mlmodel)
+            copy_model(model, folder, mlmodel)
         else:
-            save_model(model, Path(folder, "model"), mlmodel, packing)
-        client.log_model_artifacts(logged.model_id, str(Path(folder, "model")))
-    client.log_outputs(run.id, [LoggedModelOutput(logged.model_id, 0)])
-    client.finalize_logged_model(logged.model_id, "READY")
-    return logged.model_id
+            save_model(model, folder, mlmodel, packing)
+        if model_id is None:
+            client.log_artifacts(run.id, str(folder), _NAME)
+        else:
+            client.log_model_artifacts(model_id, str(folder))
+            client.log_outputs(run.id, [LoggedModelOutput(model_id, 0)])
+            client.finalize_logged_model(model_id, "READY")
+    run.model_id = model_id
+    return Logged(model_id, run.id, _NAME, location)
 
 
 def register(
-    run: Run, model: Model | Path, name: str, description: str, packing: Packing | None = None, crown: bool = True
+    run: Run,
+    model: Model | Path,
+    name: str,
+    description: str,
+    packing: Packing | None = None,
+    crown: bool = True,
+    tags: Mapping[str, str] | None = None,
 ) -> Version:
     """The newest version is `challenger`. With `crown`, the first becomes `champion` too."""
-    client, model_id = run.client, log_model(run, model, packing)
-    source = f"models:/{model_id}"
-
-    def create() -> ModelVersion:
-        try:
-            client.create_registered_model(name)
-        except MlflowException as error:
-            if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
-                raise
-        return client.create_model_version(name, source, run.id, description=description, model_id=model_id)
-
-    number = one_version(client, name, model_id, create)
+    client, logged = run.client, log_model(run, model, packing, tags)
+    number = add_version(client, name, logged, description=description, tags=tags)
     with locked(client, name) as held:
         # A first fit may have been killed between its version and its aliases.
         is_first = CHAMPION not in held and (number == 1 or not held)
@@ -85,19 +115,47 @@ def register(
     return Version(name, number, aliases)
 
 
-def one_version(client: MlflowClient, name: str, model_id: str, create: Callable[[], ModelVersion]) -> int:
-    """The number of the version that `create` makes of a logged model, once, through any short outage."""
-    query = f"source_path = 'models:/{model_id}'"
-    made = create_once(create, lambda: [at for at in client.search_model_versions(query) if at.name == name])
-    return int(made.version)
+def add_version(client: MlflowClient, name: str, logged: Logged, **details: Any) -> int:
+    """The number of a new version, made once through any short outage. `details` are `create_model_version`'s."""
+
+    def create(way: dict[str, Any]) -> ModelVersion:
+        try:
+            client.create_registered_model(name)
+        except MlflowException as error:
+            if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
+                raise
+        return client.create_model_version(name, **way, **details)
+
+    def find(way: dict[str, Any]) -> list[ModelVersion]:
+        return [at for at in client.search_model_versions(f"source_path = {way['source']!r}") if at.name == name]
+
+    refusals = []
+    for way in logged.sources():
+        try:
+            number = int(create_once(partial(create, way), partial(find, way)).version)
+        except MlflowException as error:
+            if may_pass(error):
+                raise
+            refusals.append(error)
+        else:
+            _link_to_version(client, logged, name, number)
+            return number
+    raise refusals[0]
+
+
+def _link_to_version(client: MlflowClient, logged: Logged, name: str, number: int) -> None:
+    """The tag from which MLflow's page of a model leads to its version, which is whole without it."""
+    if logged.model_id is not None:
+        with contextlib.suppress(MlflowException):
+            client.set_logged_model_tags(logged.model_id, {_VERSIONS: json.dumps([{"name": name, "version": number}])})
 
 
 def pinned(uri: str) -> str:
     """A model URI that an alias's next move, or the next version, leaves as it is."""
-    if found := re.fullmatch(r"models:/([^/@]+)(@[^/@]+|/latest)", uri):
+    if found := re.fullmatch(r"models:/([^/@]+)(@[^/@]+|/[A-Za-z]+)", uri):
         client = stores.connect_with_registry()
         with looking_up(f"Cannot load the model {uri}"):
-            return f"models:/{found[1]}/{get_model_name_and_version(client, uri)[1]}"
+            return f"models:/{found[1]}/{get_model_name_and_version(client, stores.for_any_release(uri))[1]}"
     return str(Path(uri).resolve()) if Path(uri).is_dir() else uri
 
 
@@ -112,33 +170,3 @@ def looking_up(failure: str) -> Iterator[None]:
             raise StoreError(f"{failure}, as {where} failed ({cause(error)}). Try again once it works.") from None
         what = redact(error.message).rstrip(".")
         raise InputError(f"{failure}: {what} in {where}. Check the name and the version.") from None
-
-
-def description(dataset: Dataset, outcome: Outcome) -> str:
-    """Markdown in which all of the user's text lies in an indented code block, where it stays text."""
-    model = outcome.model
-    lines = [f"target: {model.about['target'][:200]!r} ({model.about['task']})"]
-    source = repr(Path(dataset.source).name[:200]) if dataset.source else "in memory"
-    lines += [f"data: {source}, {len(dataset):,} rows, digest {dataset.digest[:12]}"]
-    for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
-        if scores:
-            lines.append(f"{rows}: " + ", ".join(f"{name} {spoken(value, 4)}" for name, value in scores.items()))
-    if "focus" in model.about:
-        lines += ["", model.about["focus"]]
-    if dataset.exposure:
-        lines += ["", f"The prediction grows with the exposure {dataset.exposure[:200]!r}."]
-    assert outcome.winner.ensemble is not None
-    used = outcome.winner.ensemble.members
-    lines += ["", f"design: trial {outcome.winner.number}, {spoken(outcome.latency_ms, 2)} ms a row"]
-    lines += [f"  {weight:.2f} x {label[:100]}" for label, _, weight in used[:_MOST_MEMBERS]]
-    if len(used) > _MOST_MEMBERS:
-        lines.append(f"  and {len(used) - _MOST_MEMBERS} lighter members")
-    lines += ["", "expected columns (any cell may be missing):"]
-    room = _LONGEST_DESCRIPTION - len(as_code(lines))
-    for at, column in enumerate(model.schema.columns):
-        line = f"  {column.name!r}: {column.kind}"
-        if (room := room - len(line) - 5) < 0:
-            lines.append(f"  and {len(model.schema.columns) - at:,} more, all in the input example")
-            break
-        lines.append(line)
-    return "A tailwise model.\n\n" + as_code(lines)

@@ -17,9 +17,9 @@ from typing import Any
 import mlflow
 import numpy as np
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Dataset, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
 from tailwise import __version__
 from tailwise.runtime.errors import InputError, StoreError
@@ -43,6 +43,7 @@ class Run(contextlib.AbstractContextManager["Run"]):
     ) -> None:
         self.client = client
         self.notes: list[str] = []
+        self.model_id: str | None = None  # of the model that it has logged
         self._artifact_uris: dict[str, str] = {}
         self.tags = {"mlflow.user": _user(), "tailwise.version": __version__, PROCESS: this_process()}
         enclosing = mlflow.active_run() if under is None else self.client.get_run(under.id)
@@ -61,6 +62,7 @@ class Run(contextlib.AbstractContextManager["Run"]):
             outer = self._create(name, self.tags | nesting)
         assert outer is not None
         self.id: str = outer.info.run_id
+        self.artifact_uri: str = outer.info.artifact_uri
         if not self._ours:
             unmasked = {name: value for name, value in outer.data.tags.items() if redact(value) != value}
             self.log(tags=self.tags | unmasked)  # such as the address of the project's repository
@@ -113,8 +115,11 @@ class Run(contextlib.AbstractContextManager["Run"]):
     def url(self, run_id: str | None = None) -> str:
         return links.run_url(self.experiment_id, run_id or self.id)
 
-    def describe(self, markdown: str) -> None:
-        self.log(tags={"mlflow.note.content": markdown})
+    def describe(self, *paragraphs: str | None, tags: Mapping[str, str] | None = None) -> None:
+        """In Markdown. A paragraph that is None is left out."""
+        text = "\n\n".join(filter(None, paragraphs))
+        if described := dict(tags or {}) | ({"mlflow.note.content": text} if text else {}):
+            self.log(tags=described)
 
     @contextlib.contextmanager
     def folder(self, run_id: str | None = None) -> Iterator[Path]:
@@ -122,8 +127,7 @@ class Run(contextlib.AbstractContextManager["Run"]):
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
             if run_id in self._artifact_uris:  # the client would read the whole run to learn this
-                artifacts = get_artifact_repository(self._artifact_uris.pop(run_id), self.client.tracking_uri)
-                artifacts.log_artifacts(folder)
+                LocalArtifactRepository(self._artifact_uris.pop(run_id)).log_artifacts(folder)
             else:
                 self.client.log_artifacts(run_id or self.id, folder)
 
@@ -152,6 +156,18 @@ class Run(contextlib.AbstractContextManager["Run"]):
             [RunTag(name, _text(value)) for name, value in (tags or {}).items()],
             synchronous=True,
         )
+
+    def log_scores(self, scores: Sequence[tuple[Dataset, Mapping[str, float]]]) -> None:
+        """On the run and on its model, each with the data that it was measured on."""
+        now, metrics = int(time.time() * 1000), []
+        for data, found in scores:
+            of_model = {"model_id": self.model_id, "dataset_name": data.name, "dataset_digest": data.digest}
+            for name, value in found.items():
+                if math.isfinite(value):
+                    metrics.append(Metric(name, float(value), now, 0, **of_model))
+                else:  # on a model, MLflow would store it as 0, and rank by that
+                    metrics.append(Metric(name, math.nan, now, 0))
+        self.client.log_batch(self.id, metrics, synchronous=True)
 
     def log_json(self, name: str, content: Any) -> None:
         with self.folder() as folder:

@@ -18,6 +18,7 @@ from tailwise.search.presets import in_play
 from tailwise.search.space import Space
 from tailwise.search.trial import Trial
 from tailwise.tracking import links
+from tailwise.tracking.datasets import as_input
 from tailwise.tracking.runs import Run, prefixed, write_json
 from tailwise.utils.durable import before_the_work
 
@@ -36,6 +37,7 @@ class SearchLog:
         self.run, self._task, self._study, self._features = run, task, study, features
         self._tags = {"optuna.study": study, **tags}
         self._written = 0
+        self._inputs = [as_input(task.dataset, "training")]
 
     @before_the_work()
     def log_settings(self, settings: Mapping[str, Any], space: Space) -> None:
@@ -51,13 +53,19 @@ class SearchLog:
             "test_rows": 0 if task.test is None else len(task.test),
         }
         self.run.log(params=prefixed("config.", given) | prefixed("data.", data), tags=self._tags)
+        if "test" in given and task.test is not None:
+            self._inputs.append(as_input(task.test, "testing"))
+        self.run.client.log_inputs(self.run.id, self._inputs)
         self.run.log_json("settings.json", {**given, "space": space.labels})
 
     def log_outcome(self, outcome: Outcome, runner: Runner, interrupted: bool) -> None:
-        metrics: dict[str, Any] = {"trials": len(outcome.trials), "latency_ms": outcome.latency_ms}
-        metrics |= {"parts_fitted": runner.fits, "parts_from_cache": runner.reused}
-        for prefix, scores in (("", outcome.scores), ("plain_", outcome.plain_scores)):
-            metrics |= prefixed(f"{prefix}validation_", scores.validation) | prefixed(f"{prefix}test_", scores.test)
+        """Once the model is logged, so that its scores are tied to it."""
+        own, plain = outcome.scores, outcome.plain_scores
+        validation = prefixed("validation_", own.validation) | {"latency_ms": outcome.latency_ms}
+        training, test = self._inputs[0].dataset, self._inputs[-1].dataset
+        self.run.log_scores([(training, validation), (test, prefixed("test_", own.test))])
+        metrics = {"trials": len(outcome.trials), "parts_fitted": runner.fits, "parts_from_cache": runner.reused}
+        metrics |= prefixed("plain_validation_", plain.validation) | prefixed("plain_test_", plain.test)
         tags = {"tailwise.winner": outcome.winner.number, "tailwise.plain": outcome.plain or "none"}
         self.run.log(metrics=metrics, tags=tags | {"tailwise.interrupted": interrupted})
 

@@ -10,9 +10,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.runs_artifact_repo import RunsArtifactRepository
 from mlflow.store.db.db_types import DATABASE_ENGINES
-from mlflow.store.db.utils import create_sqlalchemy_engine
 
 from tailwise.runtime.errors import InputError, StoreError
+from tailwise.tracking import releases  # noqa: F401  (before any database is opened)
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.durable import cause, create_whole, is_refusal, may_pass, patient, patiently
 from tailwise.utils.places import absolute, check_address, redact, sqlite_file
@@ -79,6 +79,8 @@ def _reach(uri: str, setting: str, ask: Callable[[str], object]) -> None:
 
 def _knock(uri: str) -> None:
     """MLflow would try a database for 100 s, even one that has refused the password."""
+    from mlflow.store.db.utils import create_sqlalchemy_engine
+
     engine = create_sqlalchemy_engine(uri)
     try:
         sqlalchemy.inspect(engine)
@@ -101,7 +103,7 @@ def download(uri: str, folder: str) -> str:
 
     def fetch() -> str:
         try:
-            return mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+            return mlflow.artifacts.download_artifacts(for_any_release(uri), dst_path=folder)
         except MlflowException:
             # Of a run, MLflow reports every fault as a wrong path. A listing and a direct download do not.
             if scheme != "runs" or not mlflow.artifacts.list_artifacts(uri):
@@ -114,6 +116,11 @@ def download(uri: str, folder: str) -> str:
         if may_pass(error) or is_refusal(error):
             raise StoreError(f"Cannot fetch {redact(uri)} ({cause(error)}). Try again once the store works.") from None
         raise
+
+
+def for_any_release(uri: str) -> str:
+    """Older registries know the newest version only as `/latest`."""
+    return re.sub(r"(?i)\A(models:/[^/@]+)@latest\Z", r"\1/latest", uri)
 
 
 def _direct(uri: str) -> str:

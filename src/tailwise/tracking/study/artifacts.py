@@ -50,10 +50,14 @@ def renumbered(key: str, ids: dict[int, int]) -> str:
     return key
 
 
+def register_command(study: str) -> str:
+    return f"tailwise register --study {shlex.quote(study)} --trial"
+
+
 def trial_note(trial: Trial, study: str, link: str | None) -> str:
     if trial.ensemble is None:
         lines = [str(trial.error or trial.pruned)]
     else:
         lines = [f"{weight:.3f}  {label}" for label, _, weight in trial.ensemble.members]
-        lines += ["", f"tailwise register --study {shlex.quote(study)} --trial {trial.number}"]
+        lines += ["", f"{register_command(study)} {trial.number}"]
     return (f"[MLflow run]({link})\n\n" if link else "") + as_code(lines)

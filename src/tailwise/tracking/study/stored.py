@@ -29,7 +29,7 @@ from tailwise.utils.describe import describe
 
 FORMAT_VERSION = 2
 _COLUMNS = "tailwise:columns"  # a trial's system attribute: the names of the columns that it weighted
-_JOB = "tailwise:job"  # the study's: its data and options
+JOB = "tailwise:job"  # the study's: its data and options. The first trial of each search holds a copy.
 _ENQUEUED = "fixed_params"  # where `enqueue_trial` puts its params
 _BLEND = "blend"
 _ABANDONED = "The process that ran this trial ended before the trial did."
@@ -53,11 +53,12 @@ class StoredStudy:
         self._distributions: dict[str, BaseDistribution] = {}
         self._ids: dict[int, int] = {}  # of the trials that are this search's to fill in, by number
         self.job: dict[str, Any] = {}
+        self._keeper: int | None = None  # the trial with the copy
 
     def adopt(self, identity: dict[str, Any]) -> None:
         """Check that an existing study is this search's. Nothing is changed."""
         is_queue = all(trial.state == TrialState.WAITING for trial in self.study.get_trials())
-        job = None if is_queue and _JOB not in self.study.hidden() else _job(self.study)
+        job = None if is_queue and JOB not in self.study.hidden() else _job(self.study)
         found = [] if job is None else differences(job["search"], identity, may_widen=True)
         if not found and self.study.direction.name.lower() != self._direction:
             found = [f"its direction is not to {self._direction}"]
@@ -67,6 +68,7 @@ class StoredStudy:
                 "or give --study another name. Its lists of choices may only gain."
             )
         self.job = (job or {"id": uuid.uuid4().hex}) | {"search": identity, "space": self._space.labels}
+        self.job["names"] = list(dict.fromkeys([*self.job.get("names", ()), self.name]))
 
     def begin(self) -> list[Trial]:
         """Fail any trial that something else has left running, and return the trials so far."""
@@ -96,7 +98,7 @@ class StoredStudy:
     def remember(self, **facts: Any) -> None:
         """Add to the study's `job`. The facts must be plain JSON."""
         self.job |= facts | {"format": FORMAT_VERSION}
-        self.study.hide(_JOB, self.job)
+        self.study.hide(JOB, self.job)
 
     def run_ids(self) -> dict[int, str | None]:
         return {at.number: at.user_attrs.get("mlflow_run_id") for at in self.study.get_trials()}
@@ -104,6 +106,8 @@ class StoredStudy:
     def add(self, trial: Trial, run_id: str | None = None, link: str | None = None) -> None:
         """Running or finished. `link` leads to its MLflow run. After a failure, this may be called again."""
         study, frozen = self.study, self._frozen(trial, run_id)
+        if self.job and self._keeper in (None, trial.number):
+            self._keeper, frozen.system_attrs[JOB] = trial.number, self.job
         try:
             trial_id = self._ids[trial.number] if trial.number in self._ids else study.trial_id(trial.number)
         except KeyError:  # add_trial would not give the trial's id
@@ -232,8 +236,15 @@ def remembered(storage: BaseStorage, name: str) -> tuple[OpenStudy, dict[str, An
     return study, _job(study)
 
 
+def held_job(study: OpenStudy) -> dict[str, Any] | None:
+    """Optuna's dashboard drops a study's system attributes as it renames it, and keeps those of its trials."""
+    if (job := study.hidden().get(JOB)) is not None:
+        return job
+    return next((at.system_attrs[JOB] for at in reversed(study.get_trials()) if JOB in at.system_attrs), None)
+
+
 def _job(study: OpenStudy) -> dict[str, Any]:
-    if (job := study.hidden().get(_JOB)) is None:
+    if (job := held_job(study)) is None:
         raise InputError(f"The study {study.study_name!r} was not made by tailwise fit. Give --study another name.")
     if job["format"] > FORMAT_VERSION:
         raise InputError(f"The study {study.study_name!r} was made by a newer tailwise. Upgrade tailwise.")
