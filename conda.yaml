@@ -10,6 +10,7 @@ dependencies:
       - mlflow>=3.18,<3.19
       - optuna>=4.1
       - optuna-dashboard>=0.17
+      - sqlalchemy>=2.0.30
       - numpy>=2.0
       - pandas>=2.2.2
       - pyarrow>=17

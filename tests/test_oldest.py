@@ -34,9 +34,14 @@ def test_the_oldest_versions_fit_register_and_serve(tmp_path, monkeypatch):
 
     (needed,) = tmp_path.glob("mlruns/**/requirements.txt")
     assert "mlflow-skinny==3.1.0" in needed.read_text().split()
-    subprocess.run(["uv", "pip", "install", "--quiet", "--python", programs / "python", "-r", needed], check=True)
+    install = ["uv", "pip", "install", "--quiet", "--python", programs / "python"]
+    subprocess.run([*install, "-r", needed], check=True)
     rows, path = labelled(20, seed=1), os.pathsep.join([str(programs), os.environ["PATH"]])
     with serving("models:/m@champion", "local", PATH=path, MLFLOW_TRACKING_URI=settings["MLFLOW_TRACKING_URI"]) as url:
         served = predictions(post_json(url, rows, quantiles=[0.9]))
     newest = storage.load(needed.with_name("model.zip")).predict(rows, quantiles=[0.9])
     np.testing.assert_allclose(served, newest, rtol=1e-6)
+
+    subprocess.run([*install, "sqlalchemy>=2.1"], check=True)  # which a fresh install of an old MLflow gets
+    batch = [programs / "python", "-m", "tailwise", "predict", "models:/m@latest", "train.csv", "--with-version"]
+    assert subprocess.check_output(batch, env=os.environ | settings).count(b"models:/m/1") == 200

@@ -112,8 +112,8 @@ def test_under_a_login_a_user_without_the_right_is_stopped_at_once_and_no_passwo
         for password, words in [("wrong", "401"), (secret, "takes no model 'm'")]:
             monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", password)
             assert main([*FIT, "--experiment=bobs"]) == 2
-            assert words in (said := "".join(capfd.readouterr()))
-            shown += said
+            shown += (said := "".join(capfd.readouterr()))
+            assert words in said
         assert len(all_runs(MlflowClient())) == made
         assert main([*FIT, "--experiment=bobs", "--name=bobs"]) == 0
         assert main(["predict", "models:/bobs@champion", "test.csv", "--output=out.csv"]) == 0

@@ -150,6 +150,8 @@ def test_a_renamed_study_is_still_ours_and_old_links_lead_to_it(fitted):
 
 
 def test_a_registry_that_cannot_be_written_stops_a_fit_before_its_search(client, monkeypatch):
+    monkeypatch.delenv("MLFLOW_REGISTRY_URI", raising=False)
+    client = MlflowClient()
     client.create_registered_model("old")
     client.create_prompt("greeting")
     for name in ("old", "new"):
