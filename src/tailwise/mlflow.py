@@ -50,8 +50,8 @@ def save_model(
         Any fitted tailwise estimator.
     path : path
         A folder that is new or empty.
-    signature : "outputs", "columns" or ModelSignature, optional
-        By default, outputs and params alone. "columns" adds the inputs, for catalogues that demand them.
+    signature : "columns", "outputs" or ModelSignature, optional
+        By default the inputs, outputs and params. "outputs" leaves the inputs out. MLflow enforces only your own.
     input_example : table, optional
         By default, three made-up rows.
     conda_env : dict or a file's path, optional

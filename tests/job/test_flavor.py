@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sklearn
 import yaml
+from mlflow.exceptions import MlflowException
 from mlflow.models import infer_signature
 from sklearn.base import clone
 from sklearn.linear_model import HuberRegressor
@@ -52,7 +53,7 @@ def test_a_logged_model_is_registered_and_a_fits_model_loads_as_an_estimator(cli
     np.testing.assert_array_equal(load_model("models:/m/1").predict(X), fitted.predict(X))
     assert "six==1.16.0" in Path(mlflow.pyfunc.get_model_dependencies(info.model_uri)).read_text()
 
-    result = tailwise.fit(X.assign(y=y), "y", trials=1, jobs=1, signature="columns")
+    result = tailwise.fit(X.assign(y=y), "y", trials=1, jobs=1)
     pyfunc = mlflow.pyfunc.load_model(result.model_uri)
     assert pyfunc.metadata.signature.inputs.input_names() == list(X)
     served = pyfunc.predict(X, params={"quantiles": [0.9]})
@@ -64,6 +65,22 @@ def test_a_users_signature_keeps_the_params(tmp_path):
     X, y = skewed()
     save_model(clone(ESTIMATORS[0]).fit(X, y), tmp_path / "model", signature=infer_signature(X), input_example=X[:2])
     assert "exceed_3" in mlflow.pyfunc.load_model(tmp_path / "model").predict(X, params={"exceed": [3.0]})
+
+
+def test_the_inputs_are_typed_and_only_a_users_own_signature_is_enforced(tmp_path):
+    X, y = mixed()
+    X = X.assign(a=(X["a"] * 9).round().astype("int64"), colour=X["colour"].astype("category"))[["a", "b", "colour"]]
+    fitted = clone(ESTIMATORS[3]).fit(X, y)
+    for name, signature in {"typed": None, "bare": "outputs", "own": infer_signature(X[["a", "b"]] / 2)}.items():
+        save_model(fitted, tmp_path / name, signature=signature)
+    typed, bare, own = (mlflow.pyfunc.load_model(tmp_path / name) for name in ("typed", "bare", "own"))
+    inputs = typed.metadata.signature.inputs
+    assert [(at.name, at.type.name) for at in inputs] == [("a", "double"), ("b", "double"), ("colour", "string")]
+    assert bare.metadata.signature.inputs is None
+    for rows in (X, X.rename(columns=str.upper), X.to_numpy(), X.to_dict("records")):
+        np.testing.assert_array_equal(typed.predict(rows)["prediction"], fitted.predict(X))
+    with pytest.raises(MlflowException, match="Failed to enforce schema"):
+        own.predict(X)
 
 
 def test_a_users_conda_environment_is_kept_and_gives_the_requirements(tmp_path):

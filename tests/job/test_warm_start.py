@@ -90,12 +90,12 @@ def test_it_keeps_the_goal_and_a_rebuild_does_too(client, monkeypatch):
     roles = {"w": rng.uniform(1, 2, 300), "years": rng.uniform(0.5, 1, 300), "client": np.arange(300) // 3}
     goal = {"metric": "sera", "tail": "high", "weight": "w", "group": "client", "exposure": "years"}
     goal |= {"exposure_power": 0.5, "split": "random", "keep_outliers": True}
-    tailwise.fit(labelled().assign(**roles), signature="columns", **goal, **job)
+    tailwise.fit(labelled().assign(**roles), signature="outputs", **goal, **job)
     tonight = labelled(seed=1).assign(**roles)
     result = tailwise.fit(tonight, warm_start="models:/m@champion", study="t", **job)
     params = client.get_run(result.run_id).data.params
     assert {name: params[f"config.{name}"] for name in goal} == {name: str(at) for name, at in goal.items()}
-    assert params["config.signature"] == "columns"
+    assert params["config.signature"] == "outputs"
     assert any("Kept from" in note and "--weight 'w'" in note for note in result.notes)
     assert tailwise.register("t", result.winner, data=tonight, jobs=1).test == result.test
     with pytest.raises(tailwise.InputError, match="fitted with `weight` 'w', which the data lacks"):

@@ -17,7 +17,8 @@ from tailwise.utils.describe import describe
 
 COLUMNS = ("weight", "group", "time_column", "fold_column")
 _LISTS = ("missing", "not_missing", "keep")
-_RECORDED = (*COLUMNS, *_LISTS, "cap", "split", "keep_outliers", "literal", "max_latency", "serialization_format")
+_SERVING = ("max_latency", "signature", "serialization_format")
+_RECORDED = (*COLUMNS, *_LISTS, "cap", "split", "keep_outliers", "literal", *_SERVING)
 _RELEVANCE = ("method", "tail", "points", "threshold")
 _OF_THE_MEAN = ("r2", "rmse", "mse", "poisson", "gamma", "tweedie", "gini", "crps", "tail", "pinball")
 
@@ -54,7 +55,7 @@ def goal_options(model: Model) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value not in (None, getattr(FitOptions, name))}
 
 
-def inherit(options: FitOptions, earlier: Model, declares_inputs: bool, unset: Collection[str] = ()) -> FitOptions:
+def inherit(options: FitOptions, earlier: Model, unset: Collection[str] = ()) -> FitOptions:
     """Each option that is not stated anew, nor to stay `unset`, is the earlier model's."""
     found, stated = goal_options(earlier), set(options.stated)
     if options.metric is None and "metric" not in (*found, *unset):
@@ -62,8 +63,6 @@ def inherit(options: FitOptions, earlier: Model, declares_inputs: bool, unset: C
             f"The model of --warm-start was fitted for {earlier.about['metric']!r}, which it does not keep. Give that "
             "function or cost matrix again, or another metric, with --metric."
         )
-    if declares_inputs:
-        found["signature"] = "columns"
     if isinstance(options.relevance, Relevance):  # it sets the whole curve
         stated |= {"tail", "relevance_points"}
     elif isinstance(own := found.get("relevance"), Relevance) and stated & {"tail", "relevance"}:

@@ -91,7 +91,7 @@ class FitOptions(SearchedData, JobOptions):
     promote: bool = option(False, "make the model champion if it beats the champion on --test", kind=bool)
     warm_start: str | None = option(None, "a model whose designs and schema to begin from", metavar="MODEL_URI")
     segment: tuple[str, ...] = option((), "a feature to compare the report's totals by", many=True, metavar="COL")
-    signature: str = option("outputs", "'columns' also declares the model's inputs", choices=("outputs", "columns"))
+    signature: str = option("columns", "'outputs' declares none of the model's inputs", choices=("columns", "outputs"))
     serialization_format: str = option("skops", "how a learner of your own is saved", choices=("skops", "pickle"))
     stated: frozenset[str] = frozenset()  # the options that were given, which a warm start leaves as they are
 

@@ -42,20 +42,20 @@ _DRIFT_NOTES = {
 
 def warm_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
     """The model of any warm start, and the options with its goal."""
-    earlier, options, declares_inputs = earlier_model(options)
+    earlier, options = earlier_model(options)
     if earlier is None:
         return None, options
     unset = []
     if job := stored_job(options):  # a continued study takes over nothing that it began without
         plain = declarations(FitOptions).keys() - job["objects"]
         unset = [name for name in plain if job["options"].get(name) in (None, [], getattr(FitOptions, name))]
-    return earlier, inherit(options, earlier, declares_inputs, unset)
+    return earlier, inherit(options, earlier, unset)
 
 
-def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
-    """The model to start from, the options with its alias pinned to a version, and whether it declares its inputs."""
+def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions]:
+    """The model to start from, and the options with its alias pinned to a version."""
     if options.warm_start is None:
-        return None, options, False
+        return None, options
     from tailwise.tracking import flavor, registry
 
     with contextlib.ExitStack() as stack:
@@ -64,7 +64,7 @@ def earlier_model(options: FitOptions) -> tuple[Model | None, FitOptions, bool]:
             saved = stack.enter_context(flavor.fetched(uri))
         except InputError as error:
             raise InputError(f"{error} If there is no such model yet, fit once without --warm-start.") from None
-        return saved.open(), replace(options, warm_start=uri), saved.declares_inputs
+        return saved.open(), replace(options, warm_start=uri)
 
 
 def review(

@@ -65,7 +65,7 @@ def register(
             f"tailwise.register({study!r}, {trial}, {lost[0]}=...)."
         )
     source, given = _as_before(record, data, options)
-    earlier, settings, _ = earlier_model(replace(given, study=study, storage=url))
+    earlier, settings = earlier_model(replace(given, study=study, storage=url))
     with warnings_as_notes() as warned:
         if earlier is None:
             dataset = load_dataset(source, settings.target, settings)

@@ -39,5 +39,6 @@ class About(TypedDict, total=False):
     keep_outliers: bool
     literal: bool
     max_latency: float | None
+    signature: str
     serialization_format: str
     given_power: float | None  # the option `exposure_power`

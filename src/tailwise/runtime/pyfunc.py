@@ -7,7 +7,7 @@ from mlflow.exceptions import MlflowException
 
 from .errors import InputError
 from .inputs.cells import fold, spell, truth
-from .inputs.requests import TOO_DEEP, Listener, read_csv
+from .inputs.requests import TOO_DEEP, Listener, input_types, read_csv
 from .model import Model
 from .params import EXTRAPOLATE
 from .storage import load
@@ -16,7 +16,11 @@ from .storage import load
 class Served:
     def __init__(self, model: Model) -> None:
         self.model = model
-        Listener.of(__name__)
+        Listener.of(__name__).loaders[__name__].add(input_types(model.schema))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A process that unpickles the model needs the listener too."""
+        return Served, (self.model,)
 
     def get_raw_model(self) -> Model:
         return self.model

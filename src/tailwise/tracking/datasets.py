@@ -7,6 +7,7 @@ from pathlib import PurePath
 from mlflow import entities
 
 from tailwise.data.dataset import Dataset
+from tailwise.runtime.inputs.requests import input_types
 from tailwise.utils.places import redact
 
 _DIGEST = 32  # characters; MLflow holds 36
@@ -16,9 +17,7 @@ _LONGEST_NAME = 250
 
 def as_input(dataset: Dataset, context: str) -> entities.DatasetInput:
     """`context` is what the rows were used for."""
-    columns = [
-        {"name": at.name, "type": "double" if at.kind == "number" else "string"} for at in dataset.schema.columns
-    ]
+    columns = [{"name": name, "type": kind} for name, kind in input_types(dataset.schema)]
     schema = json.dumps({"mlflow_colspec": columns})
     name, kind, source = _source(dataset.source)
     described = entities.Dataset(

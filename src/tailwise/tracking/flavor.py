@@ -22,7 +22,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from tailwise import __version__, runtime
 from tailwise.runtime import storage
 from tailwise.runtime.errors import InputError, StoreError
-from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.inputs.requests import input_types
 from tailwise.runtime.learners.foreign import SERIALIZATION_FORMATS
 from tailwise.runtime.model import Model
 from tailwise.runtime.params import PARAMS
@@ -72,10 +72,8 @@ def save_model(model: Model, path: Path, mlmodel: MLmodel | None = None, packing
         example = model.schema.example() if packing.input_example is None else packing.input_example
         mlmodel.signature = _signature(model, example, packing.signature)
         _save_example(mlmodel, example, scratch)
-        own_code = bool(packing.code_paths)
-        mlmodel.add_flavor(
-            FLAVOR, data=_FILE, format=storage.FORMAT_VERSION, tailwise_version=__version__, own_code=own_code
-        )
+        own = {"own_code": bool(packing.code_paths), "own_signature": isinstance(packing.signature, ModelSignature)}
+        mlmodel.add_flavor(FLAVOR, data=_FILE, format=storage.FORMAT_VERSION, tailwise_version=__version__, **own)
         found = requirements(model, packing.serialization_format)
         if any(line.startswith("lightgbm==") for line in found):
             mlmodel.add_flavor("lightgbm")  # by this name alone, MLflow's Dockerfile installs the OpenMP that it needs
@@ -128,8 +126,8 @@ class Saved:
     mlmodel: MLmodel
 
     @property
-    def declares_inputs(self) -> bool:
-        return self.mlmodel.get_input_schema() is not None
+    def _enforces_inputs(self) -> bool:
+        return self.mlmodel.get_input_schema() is not None and self.mlmodel.flavors[FLAVOR].get("own_signature", True)
 
     def open(self) -> Model:
         if (flavor := self.mlmodel.flavors.get(FLAVOR)) is None:
@@ -147,7 +145,7 @@ class Saved:
         try:
             served = mlflow.pyfunc.load_model(str(self.folder))
             # Made-up rows need not have the types that a signature of the user's demands.
-            return (served.get_raw_model() if self.declares_inputs else served).predict(rows)
+            return (served.get_raw_model() if self._enforces_inputs else served).predict(rows)
         finally:  # the folder is about to go, and a later model must not find its modules
             sys.path[:] = path
             for name in sys.modules.keys() - modules:
@@ -219,7 +217,7 @@ def _bundle(code: Path, own: Sequence[str]) -> str:
 
 
 def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) -> ModelSignature:
-    """Inputs only on request: MLflow's column types refuse or truncate data that the model can read."""
+    """The runtime keeps MLflow from enforcing these inputs, which would refuse data that the model can read."""
     answer = model.predict(example)
     outputs = [ColSpec(_COLUMN_TYPES.get(kind.kind, "string"), name) for name, kind in answer.dtypes.items()]
     specs = [
@@ -229,6 +227,5 @@ def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) 
     params: Any = ParamSchema(specs) if specs else None
     if isinstance(wanted, ModelSignature):  # without ours, MLflow would drop the params of every request
         return ModelSignature(wanted.inputs, wanted.outputs or Schema(list(outputs)), wanted.params or params)
-    numbers = {at.name for at in model.schema.columns if isinstance(at, Number) and not at.duration}
-    inputs = [ColSpec("double" if name in numbers else "string", name) for name in model.schema.names]
-    return ModelSignature(Schema(list(inputs)) if wanted == "columns" else None, Schema(list(outputs)), params)
+    inputs = [ColSpec(kind, name) for name, kind in input_types(model.schema)]
+    return ModelSignature(None if wanted == "outputs" else Schema(list(inputs)), Schema(list(outputs)), params)

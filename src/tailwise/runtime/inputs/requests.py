@@ -1,8 +1,9 @@
 """A request's cells as they were sent.
 
 MLflow's scoring server hands a model what pandas and NumPy make of a request. They guess each column's type from all
-its rows, and so lose NA, 007 and the last digits of a long code. MLflow has no hook for a model's own reader, so
-`Listener` wraps the server's two parsers. What any other model gets from them stays the same.
+its rows, and so lose NA, 007 and the last digits of a long code. Under a signature, MLflow also refuses whole numbers for
+a double, and a category for a string. It has no hook for a model's own reader, so `Listener` wraps the server's two
+parsers and the check of the inputs. What any other model gets from them stays the same.
 """
 
 import contextlib
@@ -16,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow import pyfunc
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
 
@@ -37,23 +39,47 @@ class Columns(dict[Any, list[Any]]):
         return f"<{len(self)} columns>"
 
 
+def input_types(schema: Schema) -> tuple[tuple[str, str], ...]:
+    """Each column's name and type in a signature. These two types alone can have gaps in every form of request."""
+    return tuple(
+        (at.name, "double" if isinstance(at, Number) and not at.duration else "string") for at in schema.columns
+    )
+
+
+def _declared(inputs: Any) -> tuple[tuple[Any, Any], ...]:
+    return tuple((at.name, getattr(at.type, "name", None)) for at in inputs.inputs)
+
+
 class Listener:
     """A process has one, which the runtimes of all its models share."""
 
     def __init__(self) -> None:
-        self.loaders: set[str] = set()
+        self.loaders: dict[str, set[Any]] = {}  # each with its models' `input_types`
         self._last_csv: ContextVar[tuple[str, pd.DataFrame] | None] = ContextVar("last_csv", default=None)
         for name, wrapper in (("parse_csv_input", self._csv), ("_parse_json_data", self._json)):
             if hasattr(scoring_server, name):
                 setattr(scoring_server, name, wrapper(getattr(scoring_server, name)))
+        if hasattr(pyfunc, "_validate_prediction_input"):
+            pyfunc._validate_prediction_input = self._check(pyfunc._validate_prediction_input)
 
     @classmethod
     def of(cls, loader: str) -> "Listener":
         """The listener, which from now on reads JSON for the models that this module loads."""
         shared = vars(scoring_server)
         listener: Listener = shared.get("tailwise_listener") or shared.setdefault("tailwise_listener", cls())
-        listener.loaders.add(loader)
+        listener.loaders.setdefault(loader, set())
         return listener
+
+    def _is_left_to_the_model(self, loader: Any, inputs: Any) -> bool:
+        """A signature of the user's own is MLflow's to enforce."""
+        return loader in self.loaders and (inputs is None or _declared(inputs) in self.loaders[loader])
+
+    def _check(self, check: Callable[..., Any]) -> Callable[..., Any]:
+        def validate(data: Any, params: Any, input_schema: Any, params_schema: Any, flavor: Any = None) -> Any:
+            inputs = None if self._is_left_to_the_model(flavor, input_schema) else input_schema
+            return check(data, params, inputs, params_schema, flavor)
+
+        return validate
 
     def csv_of(self, data: Any) -> str | None:
         """The request that `data` was just parsed from, unless a model that wraps this one has changed a cell since."""
@@ -76,7 +102,12 @@ class Listener:
                 content = Path(csv_input).read_text("utf-8") if content is None else content
             if not isinstance(content, str):
                 return parse(csv_input if content is None else io.BytesIO(content), schema)
-            parsed = parse(io.StringIO(content), schema)
+            try:
+                parsed = parse(io.StringIO(content), schema)
+            except MlflowException:  # such as for 1,200 or n/a among numbers
+                if schema is None or not any(self._is_left_to_the_model(at, schema) for at in list(self.loaders)):
+                    raise
+                parsed = parse(io.StringIO(content), None)
             self._last_csv.set((content, parsed.copy()))
             return parsed
 
@@ -85,7 +116,8 @@ class Listener:
     def _json(self, parse: Callable[..., Any]) -> Callable[..., Any]:
         def parse_json_data(data: Any, metadata: Any, input_schema: Any) -> Any:
             loader = getattr(metadata, "flavors", {}).get("python_function", {}).get("loader_module")
-            if loader in self.loaders and input_schema is None:
+            if self._is_left_to_the_model(loader, input_schema):
+                input_schema = None
                 try:
                     rows = _rows(body := data if isinstance(data, dict) else json.loads(data))
                 except RecursionError:
