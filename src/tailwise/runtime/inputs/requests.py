@@ -1,8 +1,8 @@
 """A request's cells as they were sent.
 
 MLflow's scoring server hands a model what pandas and NumPy make of a request. They guess each column's type from all
-its rows, and so lose NA, 007 and the last digits of a long code. Under a signature, MLflow also refuses whole numbers for
-a double, and a category for a string. It has no hook for a model's own reader, so `Listener` wraps the server's two
+its rows, and so lose NA, 007 and the last digits of a long code. Under a signature, MLflow also refuses integers for a
+double, and a category for a string. It has no hook for a model's own reader, so `Listener` wraps the server's two
 parsers and the check of the inputs. What any other model gets from them stays the same.
 """
 
