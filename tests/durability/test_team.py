@@ -118,6 +118,7 @@ def behind(server, monkeypatch):
 
 def test_every_request_of_every_command_outlasts_an_outage(behind, monkeypatch, capfd):
     monkeypatch.setattr("tailwise.jobs.publishing._report", lambda *_: None)
+    monkeypatch.setattr(durable, "PATIENCE", 300)  # each file of a model fails in turn, and the upload starts again
     tries, brief = Counter(), ["--trials=1", *FIT[4:]]
 
     def more_often_than_mlflow_tries(path, body):

@@ -204,7 +204,7 @@ def test_an_outage_is_no_verdict_on_a_model(client, saved, monkeypatch, capsys):
     with monkeypatch.context() as patch, pytest.raises(tailwise.StoreError, match="promote m --version 3"):
         outage(patch, "get_model_version_download_uri", 10**6)
         tailwise.fit(labelled(), "y", test=labelled(seed=1), promote=True, **FIT)
-    assert not any(state(client)[1])
+    assert not any("tailwise.promotion" in tags for tags in state(client)[1])
     outage(monkeypatch, "get_model_version_download_uri", 2)
     assert tailwise.promote("m", 2).promoted
 

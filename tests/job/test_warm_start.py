@@ -104,7 +104,7 @@ def test_it_keeps_the_goal_and_a_rebuild_does_too(client, monkeypatch):
 
 def test_what_is_given_anew_replaces_the_earlier_goal():
     def options(model, **given):
-        return inherit(fit_options({"target": "y", **given}), model, False)
+        return inherit(fit_options({"target": "y", **given}), model)
 
     settings = {"relevance": tailwise.metrics.Relevance("adjusted", "high"), "metric": "sera"}
     number = tailwise.BinnedRegressor("ridge", max_bins=1, cv=2, **settings).fit(*mixed()).model_

@@ -10,6 +10,7 @@ import contextlib
 import io
 import json
 import re
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
@@ -17,7 +18,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mlflow import pyfunc
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
 
@@ -59,8 +59,8 @@ class Listener:
         for name, wrapper in (("parse_csv_input", self._csv), ("_parse_json_data", self._json)):
             if hasattr(scoring_server, name):
                 setattr(scoring_server, name, wrapper(getattr(scoring_server, name)))
-        if hasattr(pyfunc, "_validate_prediction_input"):
-            pyfunc._validate_prediction_input = self._check(pyfunc._validate_prediction_input)
+        if (name := "_validate_prediction_input") in (pyfunc := vars(sys.modules["mlflow.pyfunc"])):
+            pyfunc[name] = self._check(pyfunc[name])
 
     @classmethod
     def of(cls, loader: str) -> "Listener":
