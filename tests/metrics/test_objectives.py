@@ -181,7 +181,8 @@ def test_a_function_cannot_change_the_targets_or_win_with_nan():
         ("no_such_module:score", "cannot be imported"),
         ("math:pi", "not a function"),
         (lambda y: 0, "must take"),
-        (reference.get_scorer("r2"), "scorer"),
+        (reference.get_scorer("roc_auc"), "is for classes"),
+        (lambda estimator, X, y: 0, "takes an estimator"),
         (lambda y, p: y - p, "one number"),
     ],
 )

@@ -41,7 +41,9 @@ class DataOptions(ReadOptions):
     )
     fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
     split: str = option(
-        "auto", "'random' shuffles rows that repeat, share a subject or follow in time", choices=("auto", "random")
+        "auto",
+        "'random' shuffles rows that repeat, share a subject or follow in time; 'new-groups' validates no renewals",
+        choices=("auto", "random", "new-groups"),
     )
     keep_outliers: bool = option(
         False, "learn from targets far past the others' tail, and stray negative ones", kind=bool
@@ -57,7 +59,7 @@ class DataOptions(ReadOptions):
 
     @property
     def infers_split(self) -> bool:
-        return self.split == "auto"
+        return self.split != "random"
 
     @property
     def implied_task(self) -> str | None:

@@ -1,5 +1,7 @@
 """Folds and holdouts: stratified, by group, forward in time, or the user's own."""
 
+import copy
+import pkgutil
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -14,26 +16,30 @@ from tailwise.runtime.inputs.frames import listed
 Fold = tuple[Array, Array]
 
 _MOST_PLACED_GROUPS = 100_000
+_RENEWED_PARTS = 3  # of the groups that go on past a cut, one part is validated and the others are learned from
 
 
-def make_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
+def make_folds(dataset: Dataset, cv: Any, seed: int, new_groups: bool = False) -> list[Fold]:
     """Pairs of training and validation positions.
 
-    `cv` is a number of folds, a scikit-learn splitter or an iterable of index pairs. A number gives
-    way to the dataset's fold column, and is lowered where there are too few rows, groups or times.
+    `cv` is a number of folds, a scikit-learn splitter or its "module:name", or an iterable of index pairs. A number
+    gives way to the dataset's fold column, and is lowered where there are too few rows, groups or times. With
+    `new_groups`, forward folds validate only the groups that begin in their period, however few those are.
     """
     if len(dataset) < 2:
         raise InputError(f"Validation needs at least 2 rows, got {len(dataset)} (n_samples={len(dataset)}).")
     if not isinstance(cv, int | np.integer):
         if dataset.fold_ids is not None:
             raise InputError("Both cv and --fold-column give the folds. Leave one of them out.")
-        return _given_folds(dataset, cv)
+        return _given_folds(dataset, cv, seed)
     if cv < 2:
         raise InputError(f"cv must be at least 2, got {cv}.")
     if dataset.fold_ids is not None:
         folds = _leave_each_out(dataset.fold_ids)
         if len(folds) < 2:
             raise InputError("The --fold-column needs at least 2 different values among the training rows.")
+    elif dataset.times is not None and not new_groups and _are_renewals(dataset.times, dataset.groups):
+        folds = _renewal_folds(dataset, dataset.times, int(cv), np.random.default_rng(seed))
     elif dataset.times is not None:
         folds = _forward_folds(dataset.times, dataset.groups, int(cv))
     else:
@@ -45,7 +51,7 @@ def make_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
     return folds
 
 
-def split_holdout(dataset: Dataset, fraction: float, seed: int) -> Fold:
+def split_holdout(dataset: Dataset, fraction: float, seed: int, new_groups: bool = False) -> Fold:
     """Training and test positions, under the rules of `make_folds`. Every class keeps a training row."""
     if not 0 <= fraction < 1:
         raise InputError(f"--holdout must be at least 0 and below 1, got {fraction}.")
@@ -55,7 +61,7 @@ def split_holdout(dataset: Dataset, fraction: float, seed: int) -> Fold:
     size = min(max(1, round(fraction * len(rows))), len(rows) - 1)
     rng = np.random.default_rng(seed)
     if dataset.times is not None:
-        return _latest(dataset, dataset.times, size)
+        return _latest(dataset, dataset.times, size, rng, new_groups)
     units = dataset.groups
     if units is None:
         order = _by_target(dataset.y, rng)
@@ -149,7 +155,8 @@ def _cuts(starts: Array, ranks: Array) -> Array:
     if len(values) < 2:
         raise InputError(
             "Validation forward in time needs rows, or with --group whole groups, that start at different "
-            "times. Choose another --time-column, or use only one of --group and --time-column."
+            "times, also outside the holdout. Choose another --time-column, give --holdout 0, or use only one of "
+            "--group and --time-column."
         )
     return np.unique([values[1 + np.abs(before[1:] - rank).argmin()] for rank in ranks])
 
@@ -164,15 +171,64 @@ def _forward_folds(times: Array, groups: Array | None, count: int) -> list[Fold]
     ]
 
 
-def _latest(dataset: Dataset, times: Array, size: int) -> Fold:
-    starts = _starts(times, dataset.groups)
-    cut = _cuts(starts, np.array([len(times) - size]))[0]
-    train, test = np.flatnonzero(times < cut), np.flatnonzero(starts >= cut)
-    if neither := len(times) - len(train) - len(test):
+def _are_renewals(times: Array, groups: Array | None) -> bool:
+    """Whether most rows of the later half belong to groups that began in the earlier one."""
+    if groups is None or len(np.unique(groups)) < _RENEWED_PARTS:
+        return False
+    cut = _cuts(times, np.array([len(times) / 2]))[0]
+    return bool(np.mean(_starts(times, groups)[times >= cut] < cut) > 0.5)
+
+
+def _renewal_folds(dataset: Dataset, times: Array, count: int, rng: np.random.Generator) -> list[Fold]:
+    """Each fold validates a part of the groups in its period, and trains on the earlier rows of the others.
+
+    Where there are too few periods, as in a book of three years, a period has several folds.
+    """
+    cuts = _cuts(times, np.arange(1, count + 1) * len(times) / (count + 1))
+    folds: list[Fold] = []
+    for begin, end in zip(cuts, [*cuts[1:], np.inf], strict=True):
+        several = count // len(cuts) if np.ptp(times[(times >= begin) & (times < end)]) == 0 else 1
+        folds += _crossed(dataset, times, begin, end, several, rng)
+    return folds
+
+
+def _crossed(
+    dataset: Dataset, times: Array, begin: float, end: float, count: int, rng: np.random.Generator
+) -> list[Fold]:
+    """Up to `count` splits at `begin`, with no group on both sides. They share out the groups that are new."""
+    assert dataset.groups is not None
+    groups, inside = dataset.groups, (times >= begin) & (times < end)
+    renewed = _starts(times, groups) < begin
+    parts = np.full(len(times), -1)
+    for rows, ways in ((inside & renewed, max(count, _RENEWED_PARTS)), (inside & ~renewed, count)):
+        if (ways := min(ways, len(np.unique(groups[rows])))) > 1:
+            parts[rows] = _stratified_groups(groups[rows], _strata(dataset)[rows], np.full(ways, 1 / ways), rng)
+        else:
+            parts[rows] = 0
+    valid = [np.flatnonzero(parts == part) for part in range(min(count, parts.max() + 1))]
+    folds = [(np.flatnonzero((times < begin) & ~np.isin(groups, groups[rows])), rows) for rows in valid]
+    if not all(len(train) for train, _ in folds):
+        raise InputError("The earliest rows are all of one group, which goes on. Give only --group or --time-column.")
+    return folds
+
+
+def _latest(dataset: Dataset, times: Array, size: int, rng: np.random.Generator, new_groups: bool) -> Fold:
+    if not new_groups and _are_renewals(times, dataset.groups):
+        [(train, test)] = _crossed(dataset, times, _cuts(times, np.array([len(times) - size]))[0], np.inf, 1, rng)
         _warn(
-            f"{neither:,} late rows belong to groups that began before the holdout. They are neither "
-            "searched on nor tested on."
+            f"Most groups go on through time. So that none is on both sides, the test has {len(test):,} late rows of "
+            f"some, and the search {len(train):,} earlier rows of the others. To score renewals of groups that the "
+            "model knows, leave --group out."
         )
+    else:
+        starts = _starts(times, dataset.groups)
+        cut = _cuts(starts, np.array([len(times) - size]))[0]
+        train, test = np.flatnonzero(times < cut), np.flatnonzero(starts >= cut)
+        if neither := len(times) - len(train) - len(test):
+            _warn(
+                f"{neither:,} late rows belong to groups that began before the holdout. They are neither "
+                "searched on nor tested on."
+            )
     if dataset.classes is not None and len(late := np.setdiff1d(dataset.y, dataset.y[train])):
         raise InputError(
             f"The class {listed(dataset.classes[late].tolist())} occurs only in the latest rows, which are "
@@ -181,14 +237,36 @@ def _latest(dataset: Dataset, times: Array, size: int) -> Fold:
     return train, test
 
 
-def _given_folds(dataset: Dataset, cv: Any) -> list[Fold]:
+def gives_positions(cv: Any) -> bool:
+    """Whether these folds name rows by their place, and so hold only for the very table that they were made for."""
+    cv = splitter(cv)
+    return hasattr(cv, "test_fold") or (isinstance(cv, Iterable) and not isinstance(cv, str))
+
+
+def splitter(cv: Any) -> Any:
+    """The object that a "module:name" stands for. Anything else is left as it is."""
+    if not isinstance(cv, str) or ":" not in cv:
+        return cv
+    try:
+        return pkgutil.resolve_name(cv)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"The splitter {cv!r} of cv cannot be imported ({error}). Write it as module:name.") from None
+
+
+def _given_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
+    if getattr(cv := splitter(cv), "random_state", 0) is None:  # or a continued study would get other folds
+        cv = copy.copy(cv)
+        cv.random_state = seed % 2**32
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise InputError(f"cv must be a number of folds, a splitter or pairs of row indices, got {cv!r}.")
     try:
-        pairs = cv.split(dataset.X, dataset.y, dataset.groups) if hasattr(cv, "split") else cv
-        folds = [(np.asarray(train), np.asarray(valid)) for train, valid in pairs]
+        with warnings.catch_warnings():  # folds that split a group are refused below
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            pairs = cv.split(dataset.X, dataset.y, dataset.groups) if hasattr(cv, "split") else cv
+            folds = [(np.asarray(train), np.asarray(valid)) for train, valid in pairs]
     except (TypeError, ValueError) as error:
-        raise InputError(f"cv did not give pairs of training and validation rows: {error}") from error
+        cure = " Name the groups with --group." if dataset.groups is None and "groups" in str(error) else ""
+        raise InputError(f"cv did not give pairs of training and validation rows: {error}{cure}") from error
     if not folds:
         raise InputError("cv gave no folds. If it is a generator that was used before, pass a list.")
     for number, (train, valid) in enumerate(folds, 1):

@@ -169,7 +169,8 @@ class OutOfFold:
         """Where several folds run forward, a mask for each of the rows of some weight that came before it."""
         if (clock := self.clock) is None or self.folds[-1] == 0:
             return None
-        return [(clock < clock[self.folds == fold].min()) & (self.weights > 0) for fold in range(self.folds[-1] + 1)]
+        starts = [clock[self.folds == fold].min() for fold in range(self.folds[-1] + 1)]
+        return [(clock < start) & (self.weights > 0) for start in starts] if np.ptp(starts) else None
 
     @property
     def periods(self) -> Array | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.data.conform import hints_for
 from tailwise.data.dataset import Dataset
 from tailwise.data.fingerprints import unseen
 from tailwise.data.loading import load_for
@@ -16,9 +17,12 @@ from tailwise.evaluation.cases import Cases, Classes, Numbers
 from tailwise.evaluation.distributions import distribution_of, with_distributions
 from tailwise.evaluation.own_metric import paired_scores, score
 from tailwise.evaluation.scoring import objective_for
+from tailwise.files.reading import read_table
+from tailwise.files.table import Table
 from tailwise.jobs.goal import has_other_weights
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.inputs.schema import Schema
 from tailwise.runtime.model import ClassModel, Model
 
 _DRAWS = (200, 1000)
@@ -55,8 +59,9 @@ class Comparison:
     def of(cls, new: Model, old: Model, test: Any, options: DataOptions) -> "Comparison":
         """Weights and groups are each model's own, unless the options name them."""
         may_lack = options.weight in (None, new.about.get("weight"))  # any other name that is absent is a mistake
-        readings = zip((new, old), _as_fitted(options, new, old), strict=True)
-        read = [load_for(model, test, reading, weighted=may_lack) for model, reading in readings]
+        own, other = _as_fitted(options, new, old)
+        table = read_for_both(test, own, new.schema, old.schema)
+        read = [load_for(model, table, reading, weighted=may_lack) for model, reading in ((new, own), (old, other))]
         fresh = [
             rows.rows[unseen(model.about["learned"], rows)] if "learned" in model.about else rows.rows
             for model, rows in zip((new, old), read, strict=True)
@@ -98,6 +103,17 @@ class Comparison:
         cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, exposure=model.exposures(rows.X))
         found = {name: distribution_of(side.model, side.rows.X) for name, side in sides.items()}
         return with_distributions(cases, found, rows.caps)
+
+
+def read_for_both(test: Any, options: DataOptions, new: Schema, old: Schema | None) -> Table:
+    """The test rows, read once. An `old` model that is not known yet may read what the new one has set aside."""
+    hints = hints_for(options, schema=new)
+    if old is None:
+        busy = {*new.names, new.target, options.weight, options.time_column}
+        more = [name for name in new.layout if name not in busy]
+    else:
+        more = list(hints_for(options, schema=old).verbatim)
+    return read_table(test, replace(hints, verbatim=[*hints.verbatim, *more]))
 
 
 def _as_fitted(options: DataOptions, new: Model, old: Model) -> list[DataOptions]:

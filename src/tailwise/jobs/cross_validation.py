@@ -20,7 +20,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.inference.features import positions
 from tailwise.data.inference.targets import find_targets, for_target
 from tailwise.data.loading import load_dataset
-from tailwise.data.splits import Fold, make_folds
+from tailwise.data.splits import Fold, gives_positions, make_folds
 from tailwise.evaluation.bootstrap import fold_interval
 from tailwise.evaluation.pairing import paired
 from tailwise.files.reading import read_table
@@ -167,12 +167,17 @@ def _folder(path: Path) -> Path:
 
 
 def _splits(dataset: Dataset, options: CrossOptions) -> Iterator[tuple[int, int, Fold]]:
-    fixed = dataset.times is not None or dataset.fold_ids is not None
+    cv, new_groups = options.outer_cv, options.split == "new-groups"
+    fixed = dataset.times is not None or dataset.fold_ids is not None or not isinstance(cv, int)
     if fixed and (options.repeats or 1) > 1:
-        raise InputError("--time-column and --fold-column give the same folds each time. Leave --repeats out.")
+        raise InputError("--time-column, --fold-column and a splitter give their folds once. Leave --repeats out.")
+    if gives_positions(cv) and not np.array_equal(dataset.rows, np.arange(len(dataset))):
+        raise InputError(
+            "--outer-cv gives row positions, which outliers and rows without a target shift. Remove such rows first."
+        )
     for repeat in range(options.repeats or (1 if fixed else 2)):
         # The inner folds have the seed itself.
-        for fold, rows in enumerate(make_folds(dataset, options.outer_cv, options.seed + 1 + repeat)):
+        for fold, rows in enumerate(make_folds(dataset, cv, options.seed + 1 + repeat, new_groups)):
             yield repeat, fold, rows
 
 

@@ -8,6 +8,7 @@ from tailwise.data.inference.schema import infer_schema
 from tailwise.data.inference.targets import names_several
 from tailwise.data.loading import load_test, make_dataset
 from tailwise.files.reading import read_table
+from tailwise.jobs.comparing import read_for_both
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.preparing import folder_notes, review, warm_dataset, warm_model, warnings_as_notes, with_names
 from tailwise.jobs.progress import Progress
@@ -82,7 +83,10 @@ def fit_table(
         else:
             dataset = warm_dataset(table, options, earlier)
         del table  # as large as the matrix, and no longer needed
-        test = None if options.test is None else load_test(options.test, dataset, options)
+        rows = options.test
+        if options.promote:
+            rows = read_for_both(rows, options, dataset.schema, None)
+        test = None if rows is None else load_test(rows, dataset, options)
         problem, test = make_problem(dataset, options, options.held_share, test)
         task = make_task(dataset, problem, options, test)
         budget = Budget.of(task, options.seconds, start, publishes=True)
@@ -97,6 +101,7 @@ def fit_table(
 
     with workers(task, space, options, *options.disk_cache) as runner:
         # MLflow takes seconds to import, which the workers spend on starting.
+        from tailwise.jobs.promotion import Rules
         from tailwise.jobs.publishing import publish
         from tailwise.jobs.records import open_records
 
@@ -109,6 +114,9 @@ def fit_table(
                 )
                 outcome = build_model(task, runner, budget, found, options.max_latency)
             records.add_outcome(task, options, outcome)
-            result = publish(task, space.traits, runner, budget, outcome, records.log, options, notes, drift, verbose)
+            loaded = {} if earlier is None else {str(options.warm_start): earlier}
+            rules = Rules(rows, options, options.metric, False, loaded) if options.promote else None
+            log = records.log
+            result = publish(task, space.traits, runner, budget, outcome, log, options, notes, drift, verbose, rules)
             records.add_result(result)
     return result

@@ -16,7 +16,7 @@ from tailwise.data.options import DataOptions
 from tailwise.files.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
-from tailwise.utils.checks import one_of, size, size_in_bytes
+from tailwise.utils.checks import one_of, size, size_in_bytes, whole_number
 from tailwise.utils.declare import Options, as_texts, declarations, option
 from tailwise.utils.places import CACHE_FOLDER, redact
 from tailwise.utils.tags import checked_description, checked_tags
@@ -31,6 +31,11 @@ _OF_THE_MOMENT = {"config", "storage", "study", "jobs", "memory", "cluster", "ca
 def _one_or_list(value: Any, _: str) -> str | list[str]:
     """A list asks for a result by target, even if it holds one column."""
     return list(as_texts(value)) if isinstance(value, Iterable) and not isinstance(value, str) else str(value)
+
+
+def _folds(value: Any, name: str) -> Any:
+    """What is no number is checked once there are rows to split."""
+    return whole_number(value, name, 2) if isinstance(value, Real) else value
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,7 @@ class FitOptions(SearchedData, JobOptions):
 @dataclass(frozen=True)
 class CrossOptions(SearchedData, JobOptions):
     data: Any = option(None, "the file", kind=object, metavar="DATA")
-    outer_cv: int = option(5, "the number of outer folds", kind=int, least=2, metavar="N")
+    outer_cv: Any = option(5, "the number of outer folds, or a splitter as module:name", check=_folds, metavar="N")
     repeats: int | None = option(None, "how many times they are drawn (default: 2)", kind=int, least=1, metavar="N")
     output: str | None = option(None, "a folder for the tables and config.yaml, which the run keeps too", metavar="DIR")
 
@@ -191,7 +196,7 @@ def from_text(name: str, value: Any) -> Any:
         return _parse(yaml.safe_load, value, f"--{name}")
     if name == "metric" and isinstance(value, str) and value.startswith("["):
         return _parse(json.loads, value, "--metric as a cost matrix, such as [[0, 1], [20, 0]]")
-    if name == "cv" and isinstance(value, str) and value.isdecimal():
+    if name in ("cv", "outer_cv") and isinstance(value, str) and value.isdecimal():
         return int(value)
     return value
 

@@ -2,8 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,12 +36,16 @@ _FORCE = "--force overrides this"
 
 @dataclass(frozen=True)
 class Rules:
-    """With `settles_goal`, the user has chosen `metric` for this very comparison, over the champion's own."""
+    """With `settles_goal`, the user has chosen `metric` for this very comparison, over the champion's own.
+
+    `loaded` are the models that the job holds already, by the URI of their version.
+    """
 
     test: Any
     options: DataOptions
     metric: Any
     settles_goal: bool
+    loaded: Mapping[str, Model] = field(default_factory=dict)
 
 
 def promote(
@@ -151,7 +155,7 @@ def _judged(decision: Promotion, rules: Rules) -> Promotion:
     if champion is None:
         return _granted(decision, "there was none")
     try:
-        old = flavor.load_model(f"{uri}{champion}")
+        old = rules.loaded.get(f"{uri}{champion}") or flavor.load_model(f"{uri}{champion}")
     except ForbiddenError:
         raise
     except InputError as error:

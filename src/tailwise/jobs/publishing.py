@@ -39,8 +39,9 @@ def publish(
     notes: list[str],
     drift: list[Drift] | None,
     verbose: bool,
+    rules: Rules | None = None,
 ) -> FitResult:
-    """Register the model, and then do all else. `notes` were shown before the work."""
+    """Register the model, and then do all else. `notes` were shown before the work. `rules` are for a promotion."""
     run, name, study, storage = log.run, options.name, options.study, options.storage
     assert name and study and storage
     late, interrupted = [*run.notes, *outcome.notes, *outcome.warnings], budget.is_stopped
@@ -50,7 +51,7 @@ def publish(
     tags = tags_by_key(options.tag)
     facts = descriptions.model_tags(outcome.model)
     try:
-        version = registry.register(run, outcome.model, name, description, packing, not options.promote, tags | facts)
+        version = registry.register(run, outcome.model, name, description, packing, rules is None, tags | facts)
     except Exception as error:  # the search is paid for, whatever has failed
         print_notes(late, verbose)
         pending = {"name": name, "description": description, "tags": tags}
@@ -62,9 +63,9 @@ def publish(
         if drift is not None:
             run.log(metrics={"drift_findings": len(drift)})
     promotion, outage = None, None
-    if options.promote:
+    if rules is not None:
         try:
-            promotion = _promote(options, budget, run, version, late)
+            promotion = _promote(rules, budget, run, version, late)
         except StoreError as error:
             again = f"tailwise promote {shlex.quote(name)} --version {version.number} --test FILE"
             outage = StoreError(f"{error} The model is registered as {version.uri}. To go on: {again}")
@@ -105,8 +106,7 @@ def publish(
     )
 
 
-def _promote(options: FitOptions, budget: Budget, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
-    rules = Rules(options.test, options, options.metric, settles_goal=False)
+def _promote(rules: Rules, budget: Budget, run: Run, version: registry.Version, notes: list[str]) -> Promotion:
     try:
         promotion = challenge(run.client, version.name, version.number, rules, budget)
     except StoreError:

@@ -8,8 +8,10 @@ from typing import Any
 
 from tailwise.data.loading import load_dataset, load_test
 from tailwise.example import MODEL_NAME, synthetic_claims
+from tailwise.jobs.comparing import read_for_both
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.preparing import earlier_model, review, warm_dataset, warnings_as_notes, with_names
+from tailwise.jobs.promotion import Rules
 from tailwise.jobs.publishing import publish
 from tailwise.jobs.results import FitResult
 from tailwise.jobs.resuming import as_begun
@@ -71,7 +73,8 @@ def register(
             dataset = load_dataset(source, settings.target, settings)
         else:
             dataset = warm_dataset(source, settings, earlier)
-        test = None if settings.test is None else load_test(settings.test, dataset, settings)
+        rows = read_for_both(settings.test, settings, dataset.schema, None) if settings.promote else settings.test
+        test = None if rows is None else load_test(rows, dataset, settings)
         task, space, budget = set_up(dataset, settings, time.monotonic(), settings.held_share, test)
     if dataset.digest != record["search"]["digest"]:
         difference = data_difference(record["search"], identity(task, settings, settings.held_share))
@@ -103,7 +106,8 @@ def register(
                 f"Rebuilt, the trial scores {value:.6g}, against {chosen.value:.6g} in the study. "
                 "The machine, or the versions of tailwise or its learners, may differ."
             )
-        result = publish(task, space.traits, runner, budget, outcome, log, settings, notes, drift, verbose)
+        rules = Rules(rows, settings, settings.metric, settles_goal=False) if settings.promote else None
+        result = publish(task, space.traits, runner, budget, outcome, log, settings, notes, drift, verbose, rules)
     return replace(result, trials=len(trials))
 
 

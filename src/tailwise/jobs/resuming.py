@@ -33,7 +33,8 @@ def as_begun(options: FitOptions, job: dict[str, Any] | None) -> FitOptions:
     power = begun["exposure_power"] if given is None and options.exposure is not None else given
     folds = job["search"]["settings"]["cv"]
     cv = folds if options.cv is None and isinstance(folds, int) else options.cv
-    return replace(options, literal=options.literal or begun["literal"], exposure_power=power, cv=cv)
+    split = "new-groups" if begun.get("split") == "new-groups" else options.split
+    return replace(options, literal=options.literal or begun["literal"], exposure_power=power, cv=cv, split=split)
 
 
 def stored_result(job: dict[str, Any] | None, task: Task, options: FitOptions) -> FitResult | None:

@@ -1,5 +1,6 @@
 """The user's own metric function, fitted to the conventions of `formulas`."""
 
+import contextlib
 import inspect
 import math
 import pkgutil
@@ -18,7 +19,7 @@ from tailwise.runtime.errors import InputError
 
 @dataclass(frozen=True)
 class CustomMetric:
-    """A function `f(y_true, y_pred[, sample_weight])`, or its "package.module:function"."""
+    """A function `f(y_true, y_pred[, sample_weight])` or a scikit-learn scorer, or its "package.module:name"."""
 
     source: str | Callable[..., Any]
 
@@ -29,7 +30,13 @@ class CustomMetric:
             metric = f"{metric.__module__}:{metric.__name__}"
         custom = cls(metric)
         if hasattr(custom.function, "_score_func"):
-            raise InputError("The metric is a scikit-learn scorer. Pass the function that it wraps instead.")
+            custom = cls(_unwrapped(custom.function))
+        with contextlib.suppress(ValueError):
+            if next(iter(inspect.signature(custom.function).parameters), None) == "estimator":
+                raise InputError(
+                    "The metric takes an estimator, and the search scores predictions. Give a function of (y_true, "
+                    "y_pred), or one scorer from sklearn.metrics.make_scorer or get_scorer."
+                )
         if not (custom._accepts("y_true", "y_pred") or custom._accepts("y_true", "y_pred", sample_weight=1)):
             raise InputError(
                 f"The metric {custom.name} must take (y_true, y_pred), and may take sample_weight; "
@@ -78,6 +85,8 @@ class CustomMetric:
         """The function's name, cut down to what MLflow accepts as a metric key."""
         function = self.inner
         name = getattr(function, "__name__", type(function).__name__)
+        if getattr(function, "__module__", None) == "tailwise.metrics.scorers":
+            name = self.bound["metric"]
         return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-200:].replace("lambda", "custom") or "custom"
 
     @property
@@ -102,7 +111,8 @@ class CustomMetric:
             way = "maximised" if self.greater_is_better else "minimised"
             raise InputError(
                 f"The metric {self.name} would be {way}, which favours wrong answers over right ones. "
-                f"Give the function the attribute greater_is_better = {not self.greater_is_better}."
+                f"Give the function the attribute greater_is_better = {not self.greater_is_better}, or give that to "
+                "make_scorer."
             )
 
     def keywords(self, weight: Array) -> dict[str, Array]:
@@ -135,6 +145,17 @@ class CustomMetric:
         except ValueError:  # Compiled functions may have no signature; calling them will tell.
             return True
         return True
+
+
+def _unwrapped(scorer: Any) -> Callable[..., Any]:
+    """A scorer's function, with its keywords, its direction and what it asks of a model. Errors are not negated."""
+    function: Any = partial(scorer._score_func, **scorer._kwargs)
+    methods = [scorer._response_method] if isinstance(scorer._response_method, str) else list(scorer._response_method)
+    function.greater_is_better = scorer._sign > 0
+    function.needs_proba = methods[0] != "predict"
+    function.needs_logits = function.needs_proba and "predict_proba" not in methods
+    function.classes_only = "predict" not in methods
+    return function
 
 
 def _gain(score: Callable[[Array], Any], right: Array, wrong: Sequence[Array]) -> float:

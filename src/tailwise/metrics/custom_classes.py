@@ -28,7 +28,8 @@ class CustomClassMetric:
         self.classes = classes
         self._keywords = scikit_learn_keywords(custom, classes, positive) if custom.is_scikit_learns else {}
         self._columns = scored_columns(custom, classes, self._keywords)
-        self._takes_logits = custom.is_scikit_learns and custom.name == "hinge_loss"
+        is_hinge = custom.is_scikit_learns and custom.name == "hinge_loss"
+        self._takes_logits = is_hinge or getattr(custom.function, "needs_logits", False)
         y = np.arange(3 * len(classes)) % len(classes)
         wrong = (y + 1) % len(classes)
         labels = np.array([y, np.where(np.arange(len(y)) < len(classes), wrong, y), wrong])

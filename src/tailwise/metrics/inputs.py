@@ -20,6 +20,13 @@ _PARAMETER = re.compile(r"(^|_)(probs?|probas?|probabilit(y|ies)|scores?)($|_)")
 _FUNCTION = re.compile(r"log_?loss|brier|entropy|average_precision|(^|_)(p?auc|auroc|auprc)($|_)", re.IGNORECASE)
 
 
+def is_against_its_kind(custom: CustomMetric) -> bool:
+    """Whether a scorer gives one of scikit-learn's functions other answers than it would get by its name alone."""
+    usual = custom.name in _OF_PROBABILITIES
+    logits = getattr(custom.function, "needs_logits", False) and custom.name != "hinge_loss"
+    return logits or getattr(custom.function, "needs_proba", usual) != usual
+
+
 def scikit_learn_keywords(custom: CustomMetric, classes: Array, positive: int) -> dict[str, Any]:
     """What a scorer of scikit-learn's would pass, but a `pos_label` that the user left open is the positive class."""
     keywords: dict[str, Any] = {}

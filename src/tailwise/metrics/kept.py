@@ -15,6 +15,7 @@ from sklearn import metrics
 
 from tailwise.metrics.class_objectives import ClassObjective, class_objective
 from tailwise.metrics.custom import CustomMetric
+from tailwise.metrics.inputs import is_against_its_kind
 from tailwise.metrics.objectives import Objective, look_up
 from tailwise.runtime.about import About
 from tailwise.runtime.errors import InputError
@@ -54,6 +55,8 @@ def _source(custom: CustomMetric) -> dict[str, Any]:
     function, inner = custom.function, custom.inner
     name = getattr(inner, "__name__", None)
     if not custom.is_scikit_learns or _of_scikit_learn(name) is None or getattr(function, "args", None):
+        return {}
+    if is_against_its_kind(custom):
         return {}
     try:
         return {"function": name, "keywords": json.loads(json.dumps(custom.bound, default=_plain))}

@@ -118,6 +118,8 @@ def regression_objective(metric: str | Callable[..., Any], relevance: Relevance)
     """
     if callable(metric) or (isinstance(metric, str) and ":" in metric):
         custom = CustomMetric.of(metric)
+        if getattr(custom.function, "classes_only", False):
+            raise InputError(f"The scorer of {custom.name} is for classes. Give another, or --task classification.")
         name = f"custom_{custom.name}" if custom.name in REGRESSION_METRICS else custom.name
         return Objective(name, custom.greater_is_better, custom)
 

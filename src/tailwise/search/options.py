@@ -33,7 +33,7 @@ class SearchOptions(Options):
     )
     cv: Any = option(
         None,
-        "the number of validation folds (default: 5, or 3 if time is short for the rows)",
+        "the number of validation folds (default: 5, or 3 if time is short for the rows), or a splitter as module:name",
         kind=object,
         metavar="N",
     )

@@ -2,15 +2,16 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.splits import make_folds, split_holdout
+from tailwise.data.splits import gives_positions, make_folds, split_holdout, splitter
 from tailwise.ensembles.binned.exposure import decide_power
 from tailwise.ensembles.predictive.censoring import cap_notes, uncensored
 from tailwise.ensembles.task import Task, classification_task, regression_task
@@ -36,8 +37,8 @@ def make_problem(
 ) -> tuple[Problem, Dataset | None]:
     """The rows in their folds, and the test rows: `test`, or a `holdout` share of the dataset."""
     searched = np.arange(len(dataset))
-    by_position = isinstance(options.cv, Iterable) and not isinstance(options.cv, str)
-    if by_position and (holdout or not np.array_equal(dataset.rows, searched)):
+    new_groups = getattr(options, "split", None) == "new-groups"
+    if gives_positions(options.cv) and (holdout or not np.array_equal(dataset.rows, searched)):
         raise InputError(
             "cv gives row positions, which a holdout or rows without a target would shift, as would outliers "
             "that are left out. Give holdout=0 or test rows, remove any rows without a target, and remove any "
@@ -45,9 +46,12 @@ def make_problem(
         )
     _check_exposure(dataset, test, options)
     if holdout:
-        searched, held = split_holdout(dataset, holdout, options.seed)
+        in_order = isinstance(splitter(options.cv), TimeSeriesSplit) and not getattr(options, "literal", False)
+        timed = replace(dataset, times=dataset.rows.astype(float)) if in_order and dataset.times is None else dataset
+        searched, held = split_holdout(timed, holdout, options.seed, new_groups)
         test = dataset.take(held)
-    folds = make_folds(dataset.take(searched) if holdout else dataset, options.folds(len(searched)), options.seed)
+    cv = options.folds(len(searched))
+    folds = make_folds(dataset.take(searched) if holdout else dataset, cv, options.seed, new_groups)
     problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
     if dataset.caps is not None:
         problem = uncensored(problem, dataset.caps)

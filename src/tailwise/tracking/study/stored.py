@@ -252,7 +252,10 @@ def _job(study: OpenStudy) -> dict[str, Any]:
 
 
 def _from_format_1(job: dict[str, Any]) -> dict[str, Any]:
-    """Such a study took its table literally, and its target to be in proportion to any exposure."""
+    """Such a study took its table literally, its target to be in proportion to any exposure, and no renewals."""
     power = None if job["options"]["exposure"] is None else 1.0
     search = job["search"] | {"settings": job["search"]["settings"] | describe({"exposure_power": power})}
-    return job | {"options": job["options"] | {"literal": True, "exposure_power": power}, "search": search}
+    options = job["options"] | {"literal": True, "exposure_power": power}
+    if options.get("group") and options.get("time_column"):
+        options["split"] = "new-groups"
+    return job | {"options": options, "search": search}
