@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from tailwise.estimators.evolved import EvolvedClassifier
     from tailwise.jobs.cross_validation import cross_validate
     from tailwise.jobs.fit import fit
+    from tailwise.jobs.monitoring import monitor
     from tailwise.jobs.promotion import promote
     from tailwise.jobs.rebuilding import register
-    from tailwise.jobs.results import CrossValidation, FitResult, FitResults, Promotion
+    from tailwise.jobs.results import CrossValidation, FitResult, FitResults, Monitoring, Promotion
     from tailwise.metrics import Relevance
     from tailwise.runtime.errors import InputError, StoreError, TailwiseWarning
 
@@ -34,6 +35,7 @@ __all__ = [
     "FitResult",
     "FitResults",
     "InputError",
+    "Monitoring",
     "Promotion",
     "Relevance",
     "StoreError",
@@ -41,6 +43,7 @@ __all__ = [
     "cross_validate",
     "fit",
     "metrics",
+    "monitor",
     "promote",
     "register",
     "resampling",
@@ -54,9 +57,10 @@ _NAMES_BY_MODULE = {
     "estimators.evolved": ("EvolvedClassifier",),
     "jobs.cross_validation": ("cross_validate",),
     "jobs.fit": ("fit",),
+    "jobs.monitoring": ("monitor",),
     "jobs.promotion": ("promote",),
     "jobs.rebuilding": ("register",),
-    "jobs.results": ("CrossValidation", "FitResult", "FitResults", "Promotion"),
+    "jobs.results": ("CrossValidation", "FitResult", "FitResults", "Monitoring", "Promotion"),
     "metrics": ("Relevance",),
     "runtime.errors": ("InputError", "StoreError", "TailwiseWarning"),
 }

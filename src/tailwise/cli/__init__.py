@@ -12,7 +12,7 @@ from tailwise import __version__
 from tailwise.cli.streams import kept_stdout, lasting_stderr, streamed_stdout
 from tailwise.data.options import DataOptions
 from tailwise.files.options import ReadOptions
-from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, PromoteOptions
+from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, MonitorOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
 from tailwise.runtime.errors import COMMAND_LINE, InputError, StoreError
 from tailwise.runtime.params import PARAMS, QUANTILES, Param
@@ -22,7 +22,7 @@ from tailwise.utils.declare import declarations, flag
 from tailwise.utils.durable import cause, is_store_fault
 from tailwise.utils.places import DASHBOARD_PORT, MLFLOW_PORT, redact
 
-FAILED, BAD_INPUT = 1, 2
+FAILED, BAD_INPUT, ALARM = 1, 2, 3
 _STREAMING = ("predict", "dashboard")
 
 
@@ -120,6 +120,9 @@ def build_parser() -> argparse.ArgumentParser:
     total.add_argument("--layer", metavar="FROM:TO", help="sum only each row's part between two values")
     _add_param(total, replace(QUANTILES, help="the levels to give (default: 0.05,0.5,0.95,0.995)"))
     _add_param(total, PARAMS["extrapolate"])
+
+    monitor = command("monitor", "check later rows for drift; exit with 3 on an alarm", json=True, model=True)
+    _add_options(monitor, "the job", [at for at in declarations(MonitorOptions) if at not in reading], MonitorOptions)
 
     explain = command("explain", "show why a model gives one row its answer", json=True, model=True)
     explain.add_argument("--row", type=int, default=0, metavar="N", help="the row's position, from 0 (default: 0)")

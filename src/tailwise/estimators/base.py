@@ -21,6 +21,7 @@ from tailwise.data.options import DataOptions
 from tailwise.ensembles.columns import Column, Ensemble, refit
 from tailwise.ensembles.explanation import explain
 from tailwise.ensembles.task import Task
+from tailwise.evaluation.monitoring.reference import with_reference
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.resources import Resources, running
 from tailwise.runtime.arrays import Array
@@ -89,7 +90,8 @@ class TableEstimator(BaseEstimator):
             ensemble = task.weights.weigh(runner.drive(task.columns.grow(runner, design)).columns, design)
             refitted = runner.drive(refit(runner, wanted(ensemble), SEARCHED))
         self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in refitted.averaged])
-        self._keep(task.models.model(ensemble, refitted.nodes), task.dataset)
+        model = task.models.model(ensemble, refitted.nodes)
+        self._keep(with_reference(model, task.dataset, task.rows.rows, ensemble.answers, ensemble.scores), task.dataset)
         return ensemble, refitted.nodes
 
     def _keep(self, model: Model, dataset: Dataset) -> None:

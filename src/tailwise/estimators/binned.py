@@ -13,6 +13,7 @@ from tailwise.ensembles.binned.layers import Cutter, Layer
 from tailwise.ensembles.columns import Column, Ensemble, fitted, leaves
 from tailwise.ensembles.task import regression_task
 from tailwise.estimators.base import TableRegressor
+from tailwise.evaluation.monitoring.reference import with_reference
 from tailwise.metrics.relevance import Relevance, as_relevance
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
@@ -176,7 +177,8 @@ class FederatedRegressor(TableRegressor):
         problem = Problem.of(dataset, [], self._seed(), relevance=relevance)
         with running(problem, Resources(self._jobs())) as runner:
             root, cuts = runner.drive(_largest_layer(runner, design, Cutter(lenient_refit=False)))
-        self._keep(RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target}), dataset)
+        model = RegressionModel(dataset.schema, root, {"task": dataset.task, "target": dataset.target})
+        self._keep(with_reference(model, dataset, dataset.rows[:0], None, {}), dataset)
         self.n_bins_ = len(cuts) + 1
         self.bin_edges_ = problem.edges(SEARCHED, cuts) if cuts else np.empty(0)
         return self

@@ -12,6 +12,7 @@ from tailwise.ensembles.evolved.blending import VoteBlender
 from tailwise.ensembles.evolved.design import evolved_design
 from tailwise.ensembles.task import classification_task
 from tailwise.estimators.base import TableClassifier
+from tailwise.evaluation.monitoring.reference import without_answers
 from tailwise.metrics.class_objectives import class_objective
 from tailwise.parts.problem import Problem
 from tailwise.utils.checks import one_of
@@ -109,6 +110,7 @@ class EvolvedClassifier(TableClassifier):
         metric = "f1" if wanted["metric"] is None else wanted["metric"]
         blender = replace(self._blender, objective=class_objective(metric, len(classes), positive, classes=classes))
         self.set_params(**params)
+        self.model_ = without_answers(self.model_)
         return self._adopt(blender.weigh(self._columns, design))
 
     def _stored(self, ensemble: Ensemble) -> dict[str, Column]:

@@ -120,14 +120,26 @@ class CrossOptions(SearchedData, JobOptions):
 
 
 @dataclass(frozen=True)
-class PromoteOptions(ReadOptions):
-    test: Any = option(None, "a file of rows on which the version must beat the champion", kind=object, metavar="FILE")
-    metric: Any = option(None, "what to compare by (default: the version's own metric)", kind=object)
+class _ScoredRows(ReadOptions):
     weight: str | None = option(None, "the column of sample weights", metavar="COL")
-    group: str | None = option(None, "rows with the same value here are resampled together", metavar="COL")
+    group: str | None = option(None, "rows with the same value here depend on each other", metavar="COL")
 
     def for_data(self) -> DataOptions:
-        return DataOptions(**{name: getattr(self, name) for name in (*declarations(ReadOptions), "weight", "group")})
+        return DataOptions(**{name: getattr(self, name) for name in declarations(_ScoredRows)})
+
+
+@dataclass(frozen=True)
+class PromoteOptions(_ScoredRows):
+    test: Any = option(None, "a file of rows on which the version must beat the champion", kind=object, metavar="FILE")
+    metric: Any = option(None, "what to compare by (default: the version's own metric)", kind=object)
+
+
+@dataclass(frozen=True)
+class MonitorOptions(_ScoredRows):
+    target: str | None = option(None, "the column of outcomes (default: the model's, if it is there)", metavar="COL")
+    time_column: str | None = option(None, "a column that moves on with time, and so may drift", metavar="COL")
+    report: str | None = option(None, "write the HTML page here too, besides the run", metavar="FILE")
+    experiment: str | None = option(None, "the MLflow experiment (default: tailwise)", metavar="NAME")
 
 
 def checked_options(kind: type[_T], given: Mapping[str, Any]) -> _T:

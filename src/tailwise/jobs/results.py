@@ -40,6 +40,40 @@ class Promotion:
 
 
 @dataclass(frozen=True)
+class Monitoring:
+    """What `monitor` found in a batch.
+
+    Attributes
+    ----------
+    alarm : bool
+        Whether there is any finding.
+    findings : list of dict
+        Each check that failed: its `column` and `kind`, the figure that was `found`, the one that was `expected`, and
+        a sentence as its `detail`.
+    model_uri : str
+        The very version that was checked.
+    run_id : str or None
+        The MLflow run that holds the page and every check. None if the store failed.
+    rows, outcomes : int
+        How many rows there were, and of how many the outcome was checked.
+    metrics, promised : dict
+        The model's scores on those outcomes, and in its fit's test or else its validation.
+    notes : list of str
+        What was guessed, or could not be checked.
+    """
+
+    alarm: bool
+    findings: list[dict[str, Any]]
+    model_uri: str
+    run_id: str | None
+    rows: int
+    outcomes: int
+    metrics: dict[str, float]
+    promised: dict[str, float]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class FitResult:
     """What `fit` made of one target, and how it scored.
 

@@ -23,7 +23,8 @@ class About(TypedDict, total=False):
     shared_error: dict[str, float]  # what makes a total less sure than its rows alone would
     designs: list[dict[str, Any]]  # for a warm start
     profile: dict[str, Any]  # of the training rows, to measure drift
-    learned: dict[str, Any]  # their fingerprints
+    reference: dict[str, Any]  # their shares, predictions and out-of-fold errors, to monitor later rows
+    learned: dict[str, Any]  # the rows' fingerprints
     estimator: dict[str, Any]  # the class and parameters to load it as
 
     # The options as they were given

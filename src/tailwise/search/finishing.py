@@ -11,6 +11,7 @@ from tailwise.ensembles.columns import Column, Ensemble, Refit, fold_mean, refit
 from tailwise.ensembles.domain import fit_domain
 from tailwise.ensembles.task import Task
 from tailwise.evaluation.drift import profile
+from tailwise.evaluation.monitoring.reference import with_reference
 from tailwise.parts.problem import SEARCHED, WHOLE
 from tailwise.parts.runner import Runner
 from tailwise.runtime.about import About
@@ -120,6 +121,7 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
         notes.append(f"The test scores come from {basis}.{again}")
     model = assembly.build(final.nodes, WHOLE if held_out else SEARCHED)
     model = replace(model, about=model.about | about, domain=domain)
+    model = with_reference(model, task.dataset, task.rows.rows, assembly.out_of_fold, scores.test or scores.validation)
     notes += _level_notes(model) + trend_notes(model)
     row_ms = row_latency(model)
     trials, late = found.trials, len(set(final.averaged) & set(wanted))
