@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, KFold
 
 from tailwise.data.arrays import dataset_from_arrays
 from tailwise.data.splits import make_folds, split_holdout
@@ -114,3 +114,31 @@ def test_the_seed_alone_decides_and_the_global_generator_is_untouched():
     first, again, other = ([valid.tolist() for _, valid in every_split(data, seed)] for seed in (1, 1, 2))
     assert first == again != other
     np.testing.assert_equal(np.random.get_state()[1:3], before)  # noqa: NPY002
+
+
+@pytest.mark.parametrize(("years", "within_a_year"), [(3, 0), (5, 0), (4, 1)])
+def test_a_book_of_renewals_is_validated_forward_on_groups_that_were_not_learned(years, within_a_year, rng, seed):
+    first = np.where(rng.random(400) < 0.95, 0, rng.integers(years, size=400))
+    groups, year = np.nonzero(np.arange(years) >= first[:, None])
+    times = year + within_a_year * rng.random(400)[groups]
+    data = dataset(rng.normal(size=len(groups)), times=times, groups=groups)
+    with pytest.warns(TailwiseWarning, match="go on through time|too few"):
+        searched, test = split_holdout(data, 0.2, seed)
+        folds = [(searched[train], searched[valid]) for train, valid in make_folds(data.take(searched), 5, seed)]
+    for train, valid in [*folds, (searched, test)]:
+        assert times[train].max() < times[valid].min()
+        assert not set(groups[train]) & set(groups[valid])
+    validated = np.concatenate([valid for _, valid in folds])
+    assert len(set(validated)) == len(validated) > 0.12 * len(data)
+    assert len(test) > 0.06 * len(data) and len(searched) > 0.4 * len(data)
+    with pytest.warns(TailwiseWarning, match="neither"):
+        train, test = split_holdout(data, 0.2, seed, new_groups=True)
+    assert set(first[groups[test]]) - {0}
+
+
+def test_a_splitter_without_a_seed_gets_the_searchs_and_is_not_changed():
+    data, cv = dataset(np.arange(50)), KFold(2, shuffle=True)
+    first, again, other = (make_folds(data, cv, seed)[0][1].tolist() for seed in (1, 1, 2))
+    assert first == again != other and cv.random_state is None
+    with pytest.raises(InputError, match="Name the groups"):
+        make_folds(data, GroupKFold(2), 0)

@@ -11,8 +11,10 @@ from tables import QUICK_CLASSES, labelled, rare_class
 import tailwise
 from tailwise.cli import main
 from tailwise.data.options import DataOptions
+from tailwise.files import reading
 from tailwise.jobs.comparing import Comparison
 from tailwise.runtime.graph import Node
+from tailwise.tracking import stores
 
 WEAK, STRONG = ({"regressor": [name], "max_bins": [1], "focus": [0]} for name in ("ridge", "ridge_log"))
 
@@ -96,3 +98,26 @@ def test_of_two_equally_good_models_one_seldom_wins_by_chance():
     figures = [both.figures("mse") for both in compared]
     assert sum(at["gain"] > 0 for at in figures) >= 8
     assert sum(at["low"] > 0 for at in figures) <= 3
+
+
+def test_a_promotion_reads_each_file_and_fetches_each_model_once(client, monkeypatch):
+    def counted(module, name):
+        function = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda first, *rest, **more: seen.append(first) or function(first, *rest, **more)
+        )
+
+    seen, rows = [], labelled(500, seed=9)
+    rows.assign(y=rows["y"].mask(rows.index < 50, -1)).to_csv("test.csv", index=False)
+    labelled().to_csv("train.csv", index=False)
+    fit(WEAK, missing=["-1"])
+    counted(reading, "read_file")
+    counted(stores, "download")
+    assert fit(STRONG, "train.csv", test="test.csv").promotion.figures["rows"] == 450
+    assert sorted(seen) == ["models:/m/1", "models:/m/2", "test.csv", "train.csv"]
+    seen.clear()
+    assert fit(STRONG, "train.csv", test="test.csv", warm_start="models:/m@champion").promotion.figures
+    assert sorted(seen) == ["models:/m/2", "models:/m/3", "test.csv", "train.csv"]
+    seen.clear()
+    assert "loses to" in tailwise.promote("m", 1, test="test.csv").reason
+    assert sorted(seen) == ["models:/m/1", "models:/m/2", "test.csv"]

@@ -68,7 +68,7 @@ def _checked(table: Table, hints: ReadHints) -> Table:
         if max(map(length_hint, cells), default=0) > limits.MAX_CELL_LENGTH:
             raise limits.cell_too_long(f"Column {name!r}")
     if hints.options.missing:
-        _blank_out(table, hints.options.missing)
+        blank_out(table, hints.options.missing)
     return table
 
 
@@ -128,7 +128,7 @@ def _text_format(data: bytes, name: str) -> str:
     return "csv"
 
 
-def _blank_out(table: Table, markers: tuple[str, ...]) -> None:
+def blank_out(table: Table, markers: tuple[str, ...]) -> None:
     """Empty the cells that hold one of the user's own markers."""
     number = Number("", tuple(map(fold, markers)), decimal=table.decimal or ".")
     total = 0

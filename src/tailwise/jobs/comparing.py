@@ -17,7 +17,7 @@ from tailwise.evaluation.cases import Cases, Classes, Numbers
 from tailwise.evaluation.distributions import distribution_of, with_distributions
 from tailwise.evaluation.own_metric import paired_scores, score
 from tailwise.evaluation.scoring import objective_for
-from tailwise.files.reading import read_table
+from tailwise.files.reading import blank_out, read_table
 from tailwise.files.table import Table
 from tailwise.jobs.goal import has_other_weights
 from tailwise.metrics.relevance import Relevance
@@ -113,7 +113,10 @@ def read_for_both(test: Any, options: DataOptions, new: Schema, old: Schema | No
         more = [name for name in new.layout if name not in busy]
     else:
         more = list(hints_for(options, schema=old).verbatim)
-    return read_table(test, replace(hints, verbatim=[*hints.verbatim, *more]))
+    table = read_table(test, replace(hints, verbatim=[*hints.verbatim, *more]))
+    if isinstance(test, Table) and options.missing:  # it was read before the champion's markers were known
+        blank_out(table, options.missing)
+    return table
 
 
 def _as_fitted(options: DataOptions, new: Model, old: Model) -> list[DataOptions]:
