@@ -40,26 +40,29 @@ def commands(text):
     return [shlex.split(line, comments=True) for line in lines]
 
 
-def follow(page):
+def follow(page, serves=True):
     """Do what the page's blocks say, with three trials on two folds in place of each search's budget."""
     names, printed = {}, []
     with contextlib.ExitStack() as servers:
         for language, block in blocks(page, "python|sh"):
             if language == "python":
                 exec(block, names)
-            for words in commands(block.replace("$TAILWISE", str(ROOT))) if language == "sh" else ():
+            for words in commands(block) if language == "sh" else ():
+                code = re.search(rf"{re.escape(' '.join(words))} +# exits with (\d)", block)
                 if words[0] == "tailwise":
                     searches = words[1] in ("fit", "cross-validate") and "--config" not in words
-                    assert main([*words[1:], *["--trials=3", "--cv=2", "--jobs=1"] * searches]) == 0, words
+                    budget = ["--trials=3", "--cv=2", "--jobs=1"] * searches
+                    assert main([*words[1:], *budget]) == (int(code[1]) if code else 0), words
                 elif words[:3] == ["mlflow", "models", "serve"]:
+                    if not serves:
+                        continue
                     url = servers.enter_context(
                         serving(words[words.index("-m") + 1], words[words.index("--env-manager") + 1])
                     )
                 else:
-                    more = ["-Ptrials=3", "-Pcv=2", "-Pjobs=1"] if words[:2] == ["mlflow", "run"] else ["--fail"]
                     words = [url if word.endswith("/invocations") else word for word in words]
                     printed.append(
-                        subprocess.run([*words, *more], check=True, stdout=subprocess.PIPE, text=True).stdout
+                        subprocess.run([*words, "--fail"], check=True, stdout=subprocess.PIPE, text=True).stdout
                     )
     return names, printed
 
@@ -106,19 +109,27 @@ def test_the_readmes_commands_and_then_those_for_serving_run(client):
     assert set(json.loads(answer)["predictions"][0]) == {"prediction", "quantile_0.9", "exceed_20000"}
 
 
-def test_nightly_retraining_runs_against_a_tracking_server(client, tmp_path, monkeypatch):
+def retrain(capsys, serves):
+    follow(ROOT / "docs" / "retraining.md", serves)
+    printed = capsys.readouterr().out
+    result = json.JSONDecoder().raw_decode(printed[printed.index("{\n") :])[0]
+    assert (result["promoted"], result["promotion"]["champion"]) == (True, 1)
+    assert "'claim', total" in printed and "Alarm" in Path("latest.html").read_text()
+    aliases = MlflowClient().get_registered_model("claims").aliases
+    assert {alias: int(number) for alias, number in aliases.items()} == {"champion": 2, "challenger": 2, "previous": 1}
+
+
+def test_an_alarm_leads_to_a_retraining_and_a_promotion(client, capsys):
+    retrain(capsys, serves=False)
+
+
+@pytest.mark.slow
+def test_retraining_runs_against_a_tracking_server_and_is_served(client, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     (tmp_path / "server").mkdir()
     with tracking_server(tmp_path / "server") as server:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.port}")
-        _, printed = follow(ROOT / "docs" / "retraining.md")
-        result = json.JSONDecoder().raw_decode(printed[1])[0]
-        assert (result["promoted"], result["promotion"]["champion"]) == (True, 1)
-        assert MlflowClient().get_registered_model("claims").aliases == {
-            "champion": "2",
-            "challenger": "2",
-            "previous": "1",
-        }
+        retrain(capsys, serves=True)
 
 
 def test_the_manuals_config_file_works(client):

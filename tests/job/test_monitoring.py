@@ -39,11 +39,11 @@ def in_format_1(model):
     return replace(model, about={key: at for key, at in model.about.items() if key not in ("reference", "learned")})
 
 
-def test_the_command_exits_by_its_verdict_and_logs_a_run_of_the_version(client, capsys, monkeypatch):
+def test_the_command_exits_by_its_verdict_and_logs_a_run_of_the_version(client, capsys):
     def rows(count, seed):
         return labelled(count, seed).rename(columns={"d": MARKUP})
 
-    model = fitted(rows(1500, 0), "ridge_log")
+    stored = fitted(rows(1500, 0), "ridge_log")
     rows(2000, 1).to_csv("fresh.csv", index=False)
     (changed := rows(2000, 2)).assign(y=changed["y"] * 1.2, **{MARKUP: changed[MARKUP] * 2.2}).to_csv("changed.csv")
     assert main(["monitor", "models:/m@champion", "fresh.csv"]) == 0
@@ -63,16 +63,16 @@ def test_the_command_exits_by_its_verdict_and_logs_a_run_of_the_version(client, 
 
     late = tailwise.monitor("models:/m/1", changed.assign(y=changed["y"].where(changed.index < 1)))
     assert (late.alarm, late.rows, late.outcomes) == (False, 2000, 1)
-    assert load_batch(model, rows(1500, 0), DataOptions()).outcomes is None
+    assert load_batch(stored, rows(1500, 0), DataOptions()).outcomes is None
     for flag in ("--target=z", "--group=z", "--weight=z", "--time-column=z", "--report=fresh.csv"):
         assert main(["monitor", "models:/m/1", "fresh.csv", flag]) == 2
 
-    monkeypatch.setattr("mlflow.MlflowClient.log_artifacts", lambda *_: 1 / 0)
-    assert [main(["monitor", "models:/m/1", name]) for name in ("fresh.csv", "changed.csv")] == [1, 3]
+    client.delete_experiment(client.create_experiment("gone"))
+    assert [main(["monitor", "models:/m/1", at, "--experiment=gone"]) for at in ("fresh.csv", "changed.csv")] == [1, 3]
     assert "The run could not be logged" in capsys.readouterr().err
 
     inputs = rows(2000, 3).drop(columns="y")
-    for model in (model, in_format_1(model)):  # noqa: B020
+    for model in (stored, in_format_1(stored)):
         assert not any(alarms(model, rows(size, size)) for size in (1, 2, 30, 500, 5000))
         assert ("y", "total") in alarms(model, changed.assign(y=changed["y"] / 1.2))
         assert ("c", "missing") in alarms(model, inputs.assign(c=inputs["c"].mask(inputs.index < 200)))

@@ -108,9 +108,9 @@ def test_a_promotion_reads_each_file_and_fetches_each_model_once(client, monkeyp
         )
 
     seen, rows = [], labelled(500, seed=9)
-    rows.assign(y=rows["y"].mask(rows.index < 50, -1)).to_csv("test.csv", index=False)
+    rows.assign(y=rows["y"].mask(rows.index < 50, 0.5)).to_csv("test.csv", index=False)
     labelled().to_csv("train.csv", index=False)
-    fit(WEAK, missing=["-1"])
+    fit(WEAK, missing=["0.5"])
     counted(reading, "read_file")
     counted(stores, "download")
     assert fit(STRONG, "train.csv", test="test.csv").promotion.figures["rows"] == 450

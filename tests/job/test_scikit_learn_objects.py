@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, TimeSeriesSplit
-from tables import QUICK_CLASSES, labelled, skewed
+from tables import BOOSTER, QUICK_CLASSES, labelled, skewed
 
 import tailwise
 from tailwise.cli import main
@@ -69,7 +69,7 @@ def test_every_job_takes_them_also_by_name_on_the_command_line(client, capsys, m
         "scorer, folds = metrics.get_scorer('neg_max_error'), model_selection.KFold(2, shuffle=True)"
     )
     monkeypatch.syspath_prepend(Path.cwd())
-    tailwise.fit("rows.csv", "y", metric="own_objects:scorer", cv="own_objects:folds", name="m", **RIDGE)
+    tailwise.fit("rows.csv", "y", metric="own_objects:scorer", cv="own_objects:folds", drop="shop", name="m", **RIDGE)
     assert tailwise.promote("m", test=labelled(seed=1), metric=scorer).figures["metric"] == result.metric
     assert main(["evaluate", "models:/m/1", "rows.csv", "--metric=own_objects:scorer", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["metric"] == "max_error"
@@ -93,7 +93,7 @@ def test_a_book_in_which_every_group_begins_in_the_first_year_is_scored_without_
     trait, hidden = rng.normal(size=(2, 400))[:, policy]
     y = trait + hidden + 0.1 * rng.normal(size=1200)
     book = pd.DataFrame({"policy": policy, "year": np.repeat([2021, 2022, 2023], 400), "trait": trait, "y": y})
-    options = RIDGE | {"space": RIDGE["space"] | {"regressor": ["ridge", "tree"]}, "trials": 3}
+    options = RIDGE | {"space": RIDGE["space"] | {"regressor": ["ridge", BOOSTER]}, "trials": 3}
     metric, bounds = "r2", (0.3, 0.65)
     if task == "classification":
         book, metric, bounds = book.assign(y=y > 1), "roc_auc", (0.7, 0.93)

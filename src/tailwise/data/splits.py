@@ -202,7 +202,8 @@ def _crossed(
     parts = np.full(len(times), -1)
     for rows, ways in ((inside & renewed, max(count, _RENEWED_PARTS)), (inside & ~renewed, count)):
         if (ways := min(ways, len(np.unique(groups[rows])))) > 1:
-            parts[rows] = _stratified_groups(groups[rows], _strata(dataset)[rows], np.full(ways, 1 / ways), rng)
+            strata = np.unique(_strata(dataset)[rows], return_inverse=True)[1]
+            parts[rows] = _stratified_groups(groups[rows], strata, np.full(ways, 1 / ways), rng)
         else:
             parts[rows] = 0
     valid = [np.flatnonzero(parts == part) for part in range(min(count, parts.max() + 1))]

@@ -56,19 +56,21 @@ def from_profile(profile: dict[str, Any], levels: Array, size: float, new_as_gap
     high[ZERO_OR_NEW] = np.where(levels > 0, new, 1)
     high[GAPS] += new * new_as_gaps
     among = np.vstack([np.ones(len(gaps)), np.tile(1 - gaps, (len(low) - 1, 1))]) * rows / size
-    return {"marks": marks, "low": low, "high": high, "rows": among, "correlation": 1.0, "zeros_apart": False}
+    alike = np.ones(low.shape)
+    return {"marks": marks, "low": low, "high": high, "rows": among, "correlation": alike, "zeros_apart": False}
 
 
 def with_other_levels(known: dict[str, Any], cells: Array, levels: Array) -> dict[str, Any]:
     """A category's last mark becomes the commonest other level in `cells`. It was no commoner than any marked one."""
-    marks, high = known["marks"].copy(), known["high"].copy()
+    marks, high, rows, alike = (known[name].copy() for name in ("marks", "high", "rows", "correlation"))
     for at in np.flatnonzero(levels):
         column, marked = cells[:, at], ~np.isnan(marks[:, at])
         others = column[(column < levels[at]) & ~np.isin(column, marks[:, at])]
         if len(others) and marked.any():
             marks[-1, at] = np.bincount(others.astype(int)).argmax()
             high[-1, at] = max(high[MARKS:, at][marked][-1], high[ZERO_OR_NEW, at])
-    return known | {"marks": marks, "high": high}
+            rows[-1, at], alike[-1, at] = rows[MARKS:, at][marked].min(), alike[MARKS:, at][marked].max()
+    return known | {"marks": marks, "high": high, "rows": rows, "correlation": alike}
 
 
 def measure(known: dict[str, Any], cells: Array, levels: Array) -> tuple[Array, Array]:
