@@ -31,12 +31,14 @@ class CustomMetric:
         custom = cls(metric)
         if hasattr(custom.function, "_score_func"):
             custom = cls(_unwrapped(custom.function))
-        with contextlib.suppress(ValueError):
-            if next(iter(inspect.signature(custom.function).parameters), None) == "estimator":
-                raise InputError(
-                    "The metric takes an estimator, and the search scores predictions. Give a function of (y_true, "
-                    "y_pred), or one scorer from sklearn.metrics.make_scorer or get_scorer."
-                )
+        first = None
+        with contextlib.suppress(ValueError):  # a built-in has no signature
+            first = next(iter(inspect.signature(custom.function).parameters), None)
+        if first == "estimator":
+            raise InputError(
+                "The metric takes an estimator, and the search scores predictions. Give a function of (y_true, "
+                "y_pred), or one scorer from sklearn.metrics.make_scorer or get_scorer."
+            )
         if not (custom._accepts("y_true", "y_pred") or custom._accepts("y_true", "y_pred", sample_weight=1)):
             raise InputError(
                 f"The metric {custom.name} must take (y_true, y_pred), and may take sample_weight; "
