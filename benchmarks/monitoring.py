@@ -28,6 +28,7 @@ from tailwise.search.finishing import build_model
 from tailwise.search.running import run_search
 from tailwise.search.setup import set_up, workers
 
+CAP = 3.0
 SIZES = (1, 20, 200, 2000, 10_000)
 BOOSTER = {"name": "booster", "base": "lightgbm", "params": {"rate": 0.15, "rounds": 60}}
 BOOSTED = {"regressor": [BOOSTER], "max_bins": [1], "focus": [0]}
@@ -71,6 +72,12 @@ def dated(rows, rng, later):
     )
 
 
+def capped(rows, rng, later):
+    """The batches' targets are cut off in `alarms`, after any inflation."""
+    frame = plain(rows, rng)
+    return frame if later else frame.assign(y=frame["y"].clip(upper=CAP))
+
+
 def classes(rows, rng, later):
     frame = plain(rows, rng)
     return frame.assign(y=np.where(frame["y"] > 3.5, "fraud", "ok"))
@@ -90,6 +97,8 @@ TABLES = {
     "groups": (grouped, 4000, {"group": "customer"}),
     "dates": (dated, 4000, {"time_column": "day"}),
     "exposure": (policies, 10_000, {"exposure": "years"}),
+    "cap": (capped, 4000, {"cap": CAP}),
+    "weak model": (claims, 4000, {"space": BOOSTED | {"regressor": ["ridge_log"]}}),
     "classes": (
         classes,
         4000,
@@ -107,6 +116,8 @@ def fitted(frame, given):
 
 
 def alarms(model, frame):
+    if model.about.get("cap") and "y" in frame:
+        frame = frame.assign(y=frame["y"].clip(upper=CAP))
     return [check for check in check_batch(model, load_batch(model, frame, DataOptions()))[0] if check.alarm]
 
 

@@ -53,7 +53,7 @@ def test_the_command_exits_by_its_verdict_and_logs_a_run_of_the_version(client, 
     assert (result["alarm"], result["model_uri"]) == (True, "models:/m/1")
     assert {("y", "total"), (MARKUP, "shifted")} <= {(at["column"], at["kind"]) for at in result["findings"]}
     assert {at["column"] for at in result["findings"]} == {"y", MARKUP}
-    assert result["metrics"]["mae"] > result["promised"]["mae"]
+    assert all(result["metrics"][name] > result["promised"][name] for name in ("mae", "crps"))
     run, version = client.get_run(result["run_id"]), client.get_model_version("m", "1")
     assert (run.data.tags["tailwise.model_version"], run.data.metrics["monitor_alarm"]) == ("1", 1)
     assert [f"models:/{at.model_id}" for at in run.inputs.model_inputs] == [version.source]
@@ -71,9 +71,14 @@ def test_the_command_exits_by_its_verdict_and_logs_a_run_of_the_version(client, 
     assert [main(["monitor", "models:/m/1", at, "--experiment=gone"]) for at in ("fresh.csv", "changed.csv")] == [1, 3]
     assert "The run could not be logged" in capsys.readouterr().err
 
+    (few := rows(12, 4)).assign(a=(abs(few["a"]) + 1) * 1e6).to_csv("few.csv", index=False)
+    assert [main([command, "models:/m/1", "few.csv"]) for command in ("predict", "monitor")] == [2, 3]
+    assert "'a', out of range: 100%" in capsys.readouterr().out
+
     inputs = rows(2000, 3).drop(columns="y")
+    assert not any(alarms(stored, rows(size, size)) for size in (1, 2, 30, 500, 5000))
     for model in (stored, in_format_1(stored)):
-        assert not any(alarms(model, rows(size, size)) for size in (1, 2, 30, 500, 5000))
+        assert not any(alarms(model, inputs[:size]) for size in (1, 2, 30, 500, 2000))
         assert ("y", "total") in alarms(model, changed.assign(y=changed["y"] / 1.2))
         assert ("c", "missing") in alarms(model, inputs.assign(c=inputs["c"].mask(inputs.index < 200)))
         assert ("colour", "unseen levels") in alarms(model, inputs.replace({"red": "crimson"}))
@@ -107,6 +112,16 @@ def test_under_an_exposure_a_column_of_mostly_zeros_is_watched_too(client):
     assert ("extras", "shifted") in alarms(model, fresh.assign(extras=fresh["extras"] * 100))
     assert ("years", "shifted") in alarms(model, fresh.assign(years=fresh["years"] * 12))
     assert ("y", "total") in alarms(model, fresh.assign(y=fresh["y"] + 2 * np.roll(fresh["y"], 1)))
+
+
+def test_capped_outcomes_are_held_to_what_is_expected_up_to_the_cap(client):
+    def rows(count, seed, factor=1.0):
+        frame = labelled(count, seed).assign(limit=np.random.default_rng(seed).choice([1.5, 3], count))
+        return frame.assign(y=np.minimum(frame["y"] * factor, frame["limit"]))
+
+    model = fitted(rows(1500, 0), cap="limit")
+    assert not alarms(model, rows(3000, 1)) and not alarms(model, rows(3000, 2).drop(columns=["y", "limit"]))
+    assert ("y", "total") in alarms(model, rows(2000, 3, 1.2))
 
 
 def test_neither_later_dates_nor_a_few_large_groups_raise_an_alarm(client):

@@ -14,6 +14,7 @@ from tailwise.data.batches import Batch, load_batch
 from tailwise.data.dataset import Dataset
 from tailwise.evaluation.answers import Answers
 from tailwise.evaluation.cases import Cases
+from tailwise.evaluation.distributions import distribution_of
 from tailwise.evaluation.monitoring.noise import Check
 from tailwise.evaluation.monitoring.reference import check_batch
 from tailwise.evaluation.scoring import class_cases, number_cases, scores_of, with_objectives
@@ -115,11 +116,12 @@ def _result(uri: str, model: Model, batch: Batch, checks: list[Check], notes: li
 
 
 def _scores(model: Model, rows: Dataset) -> dict[str, float]:
-    found = {"model": replace(Answers.of(model.answer(rows.X), model), exposure=model.exposures(rows.X))}
+    answers = Answers.of(model.answer(rows.X), model)
+    found = {"model": replace(answers, exposure=model.exposures(rows.X), distribution=distribution_of(model, rows.X))}
     cases: Cases
     with warnings.catch_warnings(action="ignore"):  # a small batch leaves some scores undefined
         if rows.classes is None:
-            cases = number_cases(rows.y, rows.weight, found)
+            cases = number_cases(rows.y, rows.weight, found, caps=rows.caps)
         else:
             cases = class_cases(rows.classes[rows.y], rows.weight, found)
         cases, objectives, _ = with_objectives(cases, found, None, "")

@@ -83,6 +83,13 @@ def input_checks(model: Model, X: Array, groups: Array | None, time_column: str 
     return checks
 
 
+def range_checks(model: Model, X: Array) -> list[Check]:
+    """An alarm for each column over which the model would refuse to predict these rows, however few they are."""
+    (ranges := model.range_check()).add(X)
+    detail = "{:.0%} of its values lie far outside the training range, so the model refuses such a batch."
+    return [Check(name, "out of range", share, 0.0, detail.format(share), True) for name, share in ranges.far().items()]
+
+
 def prediction_check(model: Model, X: Array, groups: Array | None) -> Check:
     """What moves with time is taken from training rows, so that a trend or a season in the answers is no drift."""
     known, rows = model.about["reference"]["predictions"], _sample(X)[: 2 * _PREDICTED_ROWS]

@@ -7,14 +7,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from tailwise.data.dataset import Dataset
+from tailwise.evaluation.distributions import distribution_of, up_to
 from tailwise.evaluation.monitoring import noise
 from tailwise.evaluation.monitoring.noise import FALSE_ALARMS, Check
-from tailwise.evaluation.monitoring.quantiles import LEVELS, quantile_checks, target_correlation
+from tailwise.evaluation.monitoring.quantiles import quantile_checks, quantiles_of, target_correlation, validated_shares
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.model import ClassModel, Model, RegressionModel
+from tailwise.runtime.distribution import Distribution
+from tailwise.runtime.model import ClassModel, Model
 from tailwise.utils.wording import spoken
 
-_BLOCK_ROWS = 50_000
 _UNKNOWN_ROWS = 100  # that a model is taken to rest on, if it does not say
 _SIGMAS = 3  # by which a period must differ, to count as a move
 # The least gaps that are worth an alarm
@@ -67,10 +68,12 @@ class _Ratio:
         return float(ndtr(-abs(self.value - expected) / np.sqrt(dispersion * (effect / self.size + 1 / known["size"]))))
 
 
-def outcome_reference(model: Model, rows: Dataset, expected: Array, times: Array | None) -> dict[str, Any]:
+def outcome_reference(
+    model: Model, rows: Dataset, expected: Array, distribution: Distribution | None, times: Array | None
+) -> dict[str, Any]:
     """What a model keeps of its out-of-fold answers, which are means or rows x classes of probabilities."""
     amounts = isinstance(model, ClassModel) or bool(rows.y.min() >= 0)
-    totals, error = _ratios(model, rows, expected, amounts)
+    totals, error = _ratios(model, rows, up_to(rows.caps, expected, distribution), amounts)
     weight, alike = error.weight, 1.0
     size = noise.group_size(rows.groups, weight)
     if rows.groups is not None:
@@ -79,7 +82,8 @@ def outcome_reference(model: Model, rows: Dataset, expected: Array, times: Array
         both = np.hstack([terms, weight[:, None] * (signs - signs.mean(axis=0))])
         alike = float(noise.correlation(both, noise.sums_by(rows.groups), size).max())
     effect = float(noise.design_effect(size, alike))
-    return {
+    kept = {} if distribution is None else {"shares": validated_shares(rows, distribution)}
+    return kept | {
         "amounts": amounts,
         "correlation": alike,
         "target_correlation": target_correlation(rows),
@@ -97,7 +101,7 @@ def outcome_checks(model: Model, rows: Dataset) -> list[Check]:
     size = noise.group_size(rows.groups, weight)
     if rows.groups is None:
         size = min(reference.get("group_size", 1.0), noise.independent(weight))
-    expected, quantiles = _answers(model, rows.X)
+    expected, quantiles = _answers(model, rows)
     known = reference.get("outcomes") or _presumed(model, rows, expected, size)
     totals, error = _ratios(model, rows, expected, known["amounts"])
     effect, checks = float(noise.design_effect(size, known["correlation"])), []
@@ -155,16 +159,13 @@ def _dispersion(model: Model, rows: Dataset) -> float:
     return float(variance.sum() / max(mean.sum(), 1e-300))
 
 
-def _answers(model: Model, X: Array) -> tuple[Array, Array | None]:
-    """The expected outcomes, and any quantiles x rows."""
+def _answers(model: Model, rows: Dataset) -> tuple[Array, Array | None]:
+    """The expected outcomes as they are recorded, under any cap; and any quantiles x rows."""
     if isinstance(model, ClassModel):
-        return model.probabilities(X), None
-    assert isinstance(model, RegressionModel)
-    blocks = [X[start : start + _BLOCK_ROWS] for start in range(0, len(X), _BLOCK_ROWS)]
-    answers = [model.answer(block, focus=0, quantiles=LEVELS) for block in blocks]
-    names = ["prediction", *(f"quantile_{level}" for level in LEVELS if "quantiles" in model.defaults())]
-    columns = np.array([np.concatenate([answer[name] for answer in answers]) for name in names])
-    return columns[0], columns[1:] if len(columns) > 1 else None
+        return model.probabilities(rows.X), None
+    distribution = distribution_of(model, rows.X)
+    expected = up_to(rows.caps, model.answer(rows.X, focus=0)["prediction"], distribution)
+    return expected, None if distribution is None else quantiles_of(distribution, len(rows))
 
 
 def _ratios(model: Model, rows: Dataset, expected: Array, amounts: bool) -> tuple[dict[Any, _Ratio], _Ratio]:

@@ -9,7 +9,13 @@ import numpy as np
 from tailwise.data.batches import Batch
 from tailwise.data.dataset import Dataset
 from tailwise.evaluation.monitoring.calendar import times_of
-from tailwise.evaluation.monitoring.inputs import dated_in, input_checks, input_reference, prediction_check
+from tailwise.evaluation.monitoring.inputs import (
+    dated_in,
+    input_checks,
+    input_reference,
+    prediction_check,
+    range_checks,
+)
 from tailwise.evaluation.monitoring.noise import Check
 from tailwise.evaluation.monitoring.outcomes import outcome_checks, outcome_reference
 from tailwise.runtime.arrays import Array
@@ -18,14 +24,18 @@ from tailwise.runtime.model import ClassModel, Model
 
 
 def with_reference(model: Model, dataset: Dataset, rows: Array, answers: Any, scores: Mapping[str, float]) -> Model:
-    """`answers` are out of fold, for these `rows` of the dataset, or None. `scores` are what the fit reported."""
+    """`answers` are out of fold, for these `rows` of the dataset, or None. `scores` are what the fit reported.
+
+    SERA is not kept, since it is a sum, which grows with the rows.
+    """
     times, unseen = times_of(dataset), None
-    kept: dict[str, Any] = {"scores": dict(scores)}
+    kept: dict[str, Any] = {"scores": {name: at for name, at in scores.items() if not name.startswith("sera")}}
     if answers is not None:
         expected = answers.probabilities if isinstance(model, ClassModel) else answers.mean
         unseen = expected[:, model.decision.positive] if isinstance(model, ClassModel) else expected
         narrow = replace(dataset, X=dataset.X if dataset.exposure else dataset.X[:, :0])  # a copy would be large
-        kept["outcomes"] = outcome_reference(model, narrow.take(rows), expected, None if times is None else times[rows])
+        distribution, clock = getattr(answers, "distribution", None), None if times is None else times[rows]
+        kept["outcomes"] = outcome_reference(model, narrow.take(rows), expected, distribution, clock)
     return replace(model, about=model.about | {"reference": kept | input_reference(model, dataset, times, unseen)})
 
 
@@ -37,7 +47,7 @@ def without_answers(model: Model) -> Model:
 
 def check_batch(model: Model, batch: Batch, time_column: str | None = None) -> tuple[list[Check], list[str]]:
     """The checks that the model's records allow, and notes on those that they do not."""
-    about, checks, notes = model.about, [], []
+    about, checks, notes = model.about, range_checks(model, batch.X), []
     if batch.outcomes is not None:
         checks += outcome_checks(model, batch.outcomes)
     if "predictions" in about.get("reference", ()):

@@ -55,10 +55,19 @@ class RangeCheck:
                 f"{finding} If the values are meant, {'give --extrapolate' if COMMAND_LINE.get() else _IN_PYTHON}."
             )
 
+    def far(self) -> dict[str, float]:
+        """Each column that is refused, with the share of its values that lie far out."""
+        return {
+            self._schema.sources[at]: float(self._far[at] / self._known[at]) for at in np.flatnonzero(self._amiss())
+        }
+
+    def _amiss(self) -> Array:
+        outside = self._inside <= _OVERLAP * self._known * (self._known >= _MANY)
+        return outside & (self._known >= FEWEST_TO_JUDGE) & (2 * self._far >= self._known)
+
     def finding(self) -> str | None:
         """What is amiss with the rows so far."""
-        outside = self._inside <= _OVERLAP * self._known * (self._known >= _MANY)
-        if not (amiss := outside & (self._known >= FEWEST_TO_JUDGE) & (2 * self._far >= self._known)).any():
+        if not (amiss := self._amiss()).any():
             return None
         at = int(amiss.argmax())
         return (
