@@ -139,3 +139,18 @@ def test_a_page_that_cannot_be_written_costs_no_scores(new, saved, capsys, monke
     assert main(["evaluate", saved["mean"], "new.csv", "--report", "page.html"]) == 2
     printed = capsys.readouterr()
     assert "rmse" in printed.out and "Cannot write page.html" in printed.err
+
+
+def test_a_new_class_counts_as_an_error_in_evaluate(client, capsys):
+    def flagged(rows):
+        return rows.assign(y=np.where(rows["y"] > 6, "large", "small"))
+
+    result = fitted(flagged, space={"pool": ["logistic"]})
+    rows = pd.read_csv("new.csv")
+    called = flavor.load_model(result.model_uri).predict(rows)["prediction"] == "large"
+    rows.loc[rows.index[called][:5], "y"] = "unheard of"
+    rows.to_csv("new.csv", index=False)
+    found = shell(capsys, result.model_uri, "new.csv", "--report", "page.html")
+    assert found["rows"] == 400
+    assert found["metrics"]["precision"] == pytest.approx((rows["y"][called] == "large").mean())
+    assert any("'unheard of' in 5 rows" in note for note in found["notes"])

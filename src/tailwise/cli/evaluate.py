@@ -112,9 +112,10 @@ def _answers(
     about: Mapping[str, Any] = next((model.about for model in ours.values()), {})
     options = replace(options, **{at: about[at] for at in _INHERITED if about.get(at) and not getattr(options, at)})
     focus, compared_at, notes = _focus(models, arguments.focus)
+    weighted = arguments.weight is None
     for name, model in ours.items():
         model.predict(model.schema.example(), **params)
-        read.append(load_for(model, arguments.data, options, arguments.target, weighted=arguments.weight is None))
+        read.append(load_for(model, arguments.data, options, arguments.target, weighted, new_classes=True))
         model.range_check(params.get("extrapolate")).passed(read[-1].X)
         answers = Answers.of(model.answer(read[-1].X, **(params | {"focus": focus})), model)
         exposure = model.exposures(read[-1].X) if isinstance(model, RegressionModel) else None

@@ -14,10 +14,11 @@ from tailwise.data.roles import check_exposure, check_folds
 from tailwise.data.vetting.outliers import floored
 from tailwise.data.vetting.overlap import without_training_rows
 from tailwise.files.reading import read_table
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.model import ClassModel, Model
-from tailwise.utils.notes import Notes
+from tailwise.utils.notes import Notes, count
 
 MIN_ROWS = 20
 MAX_CLASSES = 1000
@@ -80,6 +81,7 @@ def load_like(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
     options, weighted = replace(options, exposure=dataset.exposure), dataset.weight is not None
     table = read_table(source, hints_for(options, schema=dataset.schema))
     test = make_dataset(apply_schema(table, dataset.target, options, dataset.schema, dataset.classes, weighted))
+    test = _of_known_classes(test, dataset.classes)
     if dataset.times is not None and test.times is not None and test.times.min() < dataset.times.max():
         test.notes.append("Some test rows are earlier than training rows, so the test does not look only forward.")
     if dataset.y.min() >= 0:
@@ -94,11 +96,16 @@ def load_test(source: Any, dataset: Dataset, options: DataOptions) -> Dataset:
 
 
 def load_for(
-    model: Model, source: Any, options: DataOptions, target: str | None = None, weighted: bool = False
+    model: Model,
+    source: Any,
+    options: DataOptions,
+    target: str | None = None,
+    weighted: bool = False,
+    new_classes: bool = False,
 ) -> Dataset:
     """Rows to score a model on. Their `target` has the model's name for it, unless another is given.
 
-    Cells mean what they meant in the model's fit.
+    Cells mean what they meant in the model's fit. The rows of `new_classes` stay only if those are asked for.
     """
     classes = np.array(model.classes) if isinstance(model, ClassModel) else None
     as_fitted: dict[str, Any] = {
@@ -110,8 +117,25 @@ def load_for(
     table = read_table(source, hints_for(options, schema=model.schema))
     options = replace(options, cap=model.about.get("cap") if options.cap is None else options.cap)
     rows = make_dataset(apply_schema(table, target or model.about["target"], options, model.schema, classes, weighted))
+    rows = _of_known_classes(rows, classes, keep_others=new_classes)
     dial = getattr(model, "dial", None)
     return _floored(rows, options) if dial is not None and dial.spread.low >= 0 else rows
+
+
+def _of_known_classes(rows: Dataset, known: Array | None, keep_others: bool = False) -> Dataset:
+    if known is None or rows.classes is None or len(rows.classes) == len(known):
+        return rows
+    is_known = rows.y < len(known)
+    note = (
+        f"The target holds {listed(rows.classes[len(known) :].tolist())} in {count(int((~is_known).sum()), 'row')}, "
+        "which the model never learned. "
+    )
+    if keep_others:
+        return replace(
+            rows, notes=[*rows.notes, f"{note}Each such row counts as an error, and weighs on the log loss."]
+        )
+    note += "Such rows are left out of these scores; tailwise evaluate counts them as errors."
+    return replace(rows.take(np.flatnonzero(is_known)), classes=known, notes=[*rows.notes, note])
 
 
 def _floored(rows: Dataset, options: DataOptions) -> Dataset:

@@ -23,6 +23,7 @@ from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.notes import count
 
 _FEW_NUMBERS = 10
+_MOST_NEW_CLASSES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ def _classes(name: str, values: Values, numbers: Array | None, reader: ValueRead
             cells = Cells(np.where(np.isnan(numbers), -1, cells.codes), cells.values)[:]
         return _labels(name, cells, reader, keep_case)
     known = ~np.isnan(numbers)
-    as_given = typed and not isinstance(values, Cells)
+    as_given = typed and not isinstance(values, Cells) and name not in reader.table.integers
     classes, codes = np.unique(np.asarray(values if as_given else numbers)[known], return_inverse=True)
     if not as_given and (classes == np.floor(classes)).all() and (np.abs(classes) < EXACT_INTEGERS).all():
         classes = classes.astype(np.int64)
@@ -117,20 +118,30 @@ def _classes(name: str, values: Values, numbers: Array | None, reader: ValueRead
 def match_target(
     name: str, values: Values, reader: ValueReader, classes: Array | None, codes: Collection[float] | None
 ) -> Target:
-    """The target of new rows, for a model that knows `classes`."""
+    """The target of new rows, for a model that knows `classes`. Any that it lacks follow those, as text."""
     if classes is None:
         return parse_target(name, values, reader, "regression", codes=codes)
     cells = distinct(values)
     known = Category(name, levels=tuple(map(spell, classes.tolist())))
     found = [known.code(cell) for cell in cells.values]
-    for at, (cell, code) in enumerate(zip(cells.values, found, strict=True)):
+    new: dict[str, int] = {}  # by its folded spelling, the first cell of each
+    for at, cell in enumerate(cells.values):
         coded = codes is not None and is_usual_code(parse_number(cell) or 0.0)
-        if np.isnan(code) and fold(spell(cell)) not in MISSING and not coded:
-            raise InputError(
-                f"The target {name!r} holds {cells.cite(at)}, a class that the training rows lack. They have "
-                f"{listed(classes.tolist(), 10)}. Correct the label, or remove its rows."
-            )
-    return Target(name, cells.spread(found), classes)
+        if np.isnan(found[at]) and (text := fold(spell(cell))) not in MISSING and not coded:
+            new.setdefault(text, at)
+            found[at] = len(classes) + list(new).index(text)
+            if len(new) > _MOST_NEW_CLASSES:
+                break
+    coded_rows = cells.spread(found)
+    if new and (
+        len(new) > _MOST_NEW_CLASSES or (coded_rows >= len(classes)).sum() >= (coded_rows < len(classes)).sum()
+    ):
+        raise InputError(
+            f"The target {name!r} is largely of classes that the training rows lack, such as "
+            f"{cells.cite(min(new.values()))}. They have {listed(classes.tolist(), 10)}. Correct the labels."
+        )
+    labels = [spell(cells.values[at]).strip() for at in new.values()]
+    return Target(name, coded_rows, np.array([*classes.tolist(), *labels], dtype=object) if new else classes)
 
 
 def parse_numbers(name: str, values: Values, reader: ValueReader, purpose: str) -> Array:

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_array
@@ -42,6 +43,15 @@ def _as_table(X: Any) -> Any:
     return table
 
 
+def _as_labels(y: Any) -> Any:
+    """scikit-learn would turn pandas' nullable booleans and integers into floats."""
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        return np.reshape(_as_labels(y.iloc[:, 0]), (-1, 1))
+    if (kind := getattr(getattr(y, "dtype", None), "numpy_dtype", None)) is None or kind.kind not in "biu":
+        return y
+    return y if pd.isna(y).any() else y.to_numpy(kind)
+
+
 class TableEstimator(BaseEstimator):
     random_state: Any
     n_jobs: int | None
@@ -55,7 +65,7 @@ class TableEstimator(BaseEstimator):
         name = type(self).__name__
         if y is None:
             raise InputError(f"{name} requires y to be passed, but the target y is None.")
-        X, y = _as_table(X), column_or_1d(y, warn=True)
+        X, y = _as_table(X), column_or_1d(_as_labels(y) if is_classifier(self) else y, warn=True)
         if len(y) < 2:
             raise InputError(f"{name} needs at least 2 rows; got {len(y)} sample.")
         task = "classification" if is_classifier(self) else "regression"

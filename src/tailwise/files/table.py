@@ -57,6 +57,7 @@ class Table:
     source: str | None = None
     batch: Any = None
     numbered: bool = False  # a frame whose columns are 0, 1, 2 and so on
+    integers: set[str] = field(default_factory=set)  # the columns that are floats only to hold their nulls
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -109,8 +110,14 @@ def from_memory(data: Any) -> Table:
         column = frame.column(at)
         if isinstance(column.dtype, pd.CategoricalDtype):
             table.nominal.add(name)
-        table.columns.append(as_values(column))
+        table.columns.append(values := as_values(column))
+        if values.dtype.kind == "f" != column.dtype.kind and _holds_integers(column):
+            table.integers.add(name)
     return table
+
+
+def _holds_integers(column: Any) -> bool:
+    return all(type(cell) is int for cell in distinct(column).values)
 
 
 def as_values(column: Any) -> Values:
