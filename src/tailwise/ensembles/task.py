@@ -18,7 +18,7 @@ from tailwise.ensembles.evolved.assembling import ClassAssembler
 from tailwise.ensembles.evolved.blending import ClassOutput, VoteBlender
 from tailwise.ensembles.evolved.design import EvolvedDesign
 from tailwise.ensembles.evolved.growing import PoolBuilder
-from tailwise.metrics.class_objectives import ClassObjective, class_objective
+from tailwise.metrics.class_objectives import ClassObjective, class_objective, default_metric
 from tailwise.metrics.classes import rarest
 from tailwise.metrics.objectives import Objective, regression_objective
 from tailwise.parts.problem import SEARCHED, Problem
@@ -124,9 +124,11 @@ def classification_task(
     code = rarest(counts) if positive is None else _find_label(classes, positive)
     reason = ", the rarest; name another with --positive" if positive is None else ""
     notes = [f"The positive class is {classes.tolist()[code]!r} ({counts[code]:,} of {counts.sum():,} rows){reason}."]
+    if metric is None and (metric := default_metric(len(classes), positive)) == "macro_f1":
+        notes.append(f"All {len(classes)} classes count alike, by macro_f1. To put one first, name it with --positive.")
     if problem.weight is not None and not (weighs := np.bincount(problem.y, problem.weight) > 0).all():
         notes.append(f"Every row of the class {listed(classes[~weighs].tolist())} has weight 0, so it is not learned.")
-    objective = class_objective("f1" if metric is None else metric, len(classes), code, classes=classes)
+    objective = class_objective(metric, len(classes), code, classes=classes)
     forward = None if problem.clock is None else problem
     blender = VoteBlender(rows, objective, classes, problem.seed_for("weights"), forward, scored)
     return Task(

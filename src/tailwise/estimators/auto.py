@@ -170,8 +170,9 @@ class AutoClassifier(_Auto, TableClassifier):
 
     Parameters
     ----------
-    metric : str, callable or cost matrix
-        What to optimise, such as "f1", "f2", "mcc" or "average_precision".
+    metric : str, callable or cost matrix, optional
+        What to optimise, such as "f1", "f2", "mcc" or "average_precision". By default "f1", or "macro_f1" for more
+        than two classes of which none is named `positive`.
     positive : label, optional
         The class that matters. By default, the rarest.
     time, trials, max_latency, preset, space, extend, sampler, enqueue
@@ -187,5 +188,5 @@ class AutoClassifier(_Auto, TableClassifier):
         As in `AutoRegressor`.
     """
 
-    metric: Any = "f1"
+    metric: Any = None
     positive: Any = None

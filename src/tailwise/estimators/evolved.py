@@ -13,7 +13,7 @@ from tailwise.ensembles.evolved.design import evolved_design
 from tailwise.ensembles.task import classification_task
 from tailwise.estimators.base import TableClassifier
 from tailwise.evaluation.monitoring.reference import without_answers
-from tailwise.metrics.class_objectives import class_objective
+from tailwise.metrics.class_objectives import class_objective, default_metric
 from tailwise.parts.problem import Problem
 from tailwise.utils.checks import one_of
 
@@ -37,8 +37,9 @@ class EvolvedClassifier(TableClassifier):
         By how many percent the smaller classes grow. A list fits each learner at each level; 0 is unbalanced.
     weighting : {"genetic", "uniform", "accuracy", "f_measure", "best_member", "roc_hull", "stacked"}
         How the members are weighted.
-    metric : str, callable or cost matrix
+    metric : str, callable or cost matrix, optional
         The fitness: "f1", "f2", "roc_auc", "average_precision", "mcc", "balanced_accuracy" and others.
+        By default "f1", or "macro_f1" for more than two classes of which none is named `positive`.
     thinning : float
         Members with less than this share of the largest weight are dropped, and neither stored nor run.
     voting : {"soft", "hard"}
@@ -72,7 +73,7 @@ class EvolvedClassifier(TableClassifier):
     balancing: str = "none"
     level: Any = 200
     weighting: str = "genetic"
-    metric: Any = "f1"
+    metric: Any = None
     thinning: float = 0.0
     voting: str = "soft"
     guard: bool = True
@@ -107,7 +108,7 @@ class EvolvedClassifier(TableClassifier):
             one_of(_WEIGHTING_PARAMS, name, "weighting parameter")
         wanted = self.get_params(deep=False) | params
         design, classes, positive = evolved_design(wanted), self.classes_, self._blender.objective.positive
-        metric = "f1" if wanted["metric"] is None else wanted["metric"]
+        metric = default_metric(len(classes), self.positive) if wanted["metric"] is None else wanted["metric"]
         blender = replace(self._blender, objective=class_objective(metric, len(classes), positive, classes=classes))
         self.set_params(**params)
         self.model_ = without_answers(self.model_)

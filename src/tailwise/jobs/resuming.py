@@ -26,13 +26,16 @@ def stored_job(options: FitOptions) -> dict[str, Any] | None:
 
 
 def as_begun(options: FitOptions, job: dict[str, Any] | None) -> FitOptions:
-    """A study goes on reading and splitting its table, and following its exposure, as it began."""
+    """A study goes on reading and splitting its table, following its exposure and scoring classes as it began."""
     if job is None:
         return options
     begun, given = job["options"], options.exposure_power
     power = begun["exposure_power"] if given is None and options.exposure is not None else given
     folds = job["search"]["settings"]["cv"]
     cv = folds if options.cv is None and isinstance(folds, int) else options.cv
+    settings = job["search"]["settings"]
+    if options.metric is None and (settings["task"], settings["metric"]) == ("classification", "f1"):
+        options = replace(options, metric="f1")
     split = "new-groups" if begun.get("split") == "new-groups" else options.split
     return replace(options, literal=options.literal or begun["literal"], exposure_power=power, cv=cv, split=split)
 

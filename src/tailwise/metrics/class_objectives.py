@@ -83,6 +83,11 @@ _CHOICES = (
 )
 
 
+def default_metric(n_classes: int, positive: Any) -> str:
+    """Several classes count alike, unless the user has named a `positive` one."""
+    return "macro_f1" if n_classes > 2 and positive is None else "f1"
+
+
 def class_objective(
     metric: Any, n_classes: int, positive: int, *, classes: Sequence[Any] | Array | None = None
 ) -> ClassObjective:

@@ -15,7 +15,7 @@ _ROWS_FOR_THREE_FOLDS = 8000
 class SearchOptions(Options):
     metric: Any = option(
         None,
-        "what to optimise (default: r2, f1 or, with --exposure, tweedie); package.module:function names your own",
+        "what to optimise (default: r2, f1, macro_f1 or tweedie, by task); package.module:function names your own",
         kind=object,
     )
     time: float | None = option(
