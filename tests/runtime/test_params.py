@@ -57,7 +57,7 @@ def test_a_list_may_come_in_any_container(given):
     assert QUANTILES.columns(QUANTILES.read(given)) == ["quantile_0.5"]
 
 
-@pytest.mark.parametrize("name", PARAMS)
+@pytest.mark.parametrize("name", [name for name, param in PARAMS.items() if not param.by_row])
 @pytest.mark.parametrize("given", ["much", float("nan"), [None], np.array([[7, np.inf]])])
 def test_a_value_of_the_wrong_kind_is_refused_by_name(name, given):
     with pytest.raises(InputError, match=f"^{name} must be "):

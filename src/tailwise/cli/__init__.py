@@ -106,7 +106,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "score any MLflow model on a file that has the target", json=True, model=True)
     for param in PARAMS.values():  # one that adds no column changes the prediction, and so the scores
-        for sub in (predict,) if param.outputs else (predict, evaluate):
+        for sub in (predict,) if param.outputs and not param.decides else (predict, evaluate):
             _add_param(sub, param)
     evaluate.add_argument("--against", metavar="MODEL_URI", help="another model, to compare on the same rows")
     evaluate.add_argument("--report", metavar="FILE", help="write the scores and figures as an HTML page")

@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailwise.cli.output import given, given_params, job_setting, print_json, score_table
+from tailwise.cli.output import given, given_params, interval_columns, job_setting, print_json, score_table
+from tailwise.data.conform import hints_for
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import load_dataset, load_for
 from tailwise.data.options import DataOptions
+from tailwise.data.streaming import read_numbers
 from tailwise.evaluation.answers import Answers, ask, has_classes
 from tailwise.evaluation.cases import Cases, Numbers
+from tailwise.evaluation.class_samples import score_intervals
 from tailwise.evaluation.comparison import compare
 from tailwise.evaluation.distributions import distribution_of, up_to
 from tailwise.evaluation.scoring import class_cases, number_cases, scores_of, with_objectives
@@ -30,8 +33,10 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.frames import locate
 from tailwise.runtime.model import Model, RegressionModel
+from tailwise.runtime.stakes import cost_columns, stakes
 from tailwise.search.options import SearchOptions
 from tailwise.tracking.flavor import load_any
+from tailwise.utils.declare import flag
 from tailwise.utils.notes import print_notes
 from tailwise.utils.places import redact
 
@@ -62,16 +67,19 @@ def run(arguments: argparse.Namespace) -> None:
     scores = {at: scores_of(cases, at, objectives) for at in models}
     changed = [at for at in models if not np.array_equal(compared.answers[at], cases.answers[at])]
     as_compared = {at: scores_of(compared, at, objectives) for at in changed}
+    intervals = {} if isinstance(cases, Numbers) else score_intervals(cases)
     print_notes(notes)
     metric = objectives[0].name if objectives else None
     basis = f"On {len(rows):,} rows" + (f", with {metric} first" if metric else "")
     if arguments.json:
         result = {"task": rows.task, "rows": len(rows), "metric": metric, "metrics": scores.pop(name), "notes": notes}
+        result |= {"intervals": intervals} if intervals else {}
         for other, of_other in scores.items():
             gains = comparison.gains.to_dict("records")
             result["against"] = {"model_uri": other, "metrics": of_other, "as_compared": as_compared, "gains": gains}
         print_json(result)
     else:
+        scores = {name: scores[name]} | interval_columns(intervals) | scores
         table = score_table(scores | {f"{at} as compared": of_model for at, of_model in as_compared.items()})
         print(f"{basis}:\n\n{table}", *["", *comparison.sentences], sep="\n")
     if report is not None:
@@ -108,16 +116,19 @@ def _answers(
     params = given_params(arguments)
     ours = {name: model for name, model in models.items() if isinstance(model, Model)}
     if params and not ours:
-        raise InputError(f"--{next(iter(params))} is for tailwise's own models. Leave it out.")
+        raise InputError(f"{flag(next(iter(params)))} is for tailwise's own models. Leave it out.")
     about: Mapping[str, Any] = next((model.about for model in ours.values()), {})
     options = replace(options, **{at: about[at] for at in _INHERITED if about.get(at) and not getattr(options, at)})
     focus, compared_at, notes = _focus(models, arguments.focus)
     weighted = arguments.weight is None
     for name, model in ours.items():
-        model.predict(model.schema.example(), **params)
+        columns = cost_columns(model.schema, params)
+        model.predict(model.schema.example(), **params | dict.fromkeys(columns, 0))
         read.append(load_for(model, arguments.data, options, arguments.target, weighted, new_classes=True))
         model.range_check(params.get("extrapolate")).passed(read[-1].X)
-        answers = Answers.of(model.answer(read[-1].X, **(params | {"focus": focus})), model)
+        own = params | _costs(arguments.data, options, read[-1], columns)
+        answers = Answers.of(model.answer(read[-1].X, **(own | {"focus": focus})), model)
+        answers = replace(answers, stakes=stakes(read[-1].X, model.schema, own))
         exposure = model.exposures(read[-1].X) if isinstance(model, RegressionModel) else None
         found[name] = replace(answers, exposure=exposure, distribution=distribution_of(model, read[-1].X))
         if compared_at != focus:
@@ -139,6 +150,13 @@ def _answers(
         except Exception as error:  # another library's model can fail in any way
             raise InputError(f"{name} could not predict these rows: {str(error)[-400:]}") from error
     return rows, {name: found[name] for name in models}, level, notes
+
+
+def _costs(source: str, options: DataOptions, rows: Dataset, columns: dict[str, str]) -> dict[str, Array]:
+    if not columns:
+        return {}
+    table = read_table(source, hints_for(options, schema=rows.schema))
+    return {param: costs[rows.rows] for param, costs in read_numbers(table, columns, options).items()}
 
 
 def _as_they_are(arguments: argparse.Namespace, options: DataOptions, model: Any) -> Dataset:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailwise.cli import FAILED
-from tailwise.cli.output import given, job_setting, print_json, records, score_table
+from tailwise.cli.output import given, interval_columns, job_setting, print_json, records, score_table
 from tailwise.evaluation.pairing import paired
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.stopping import INTERRUPTED, Stop
@@ -67,6 +67,7 @@ def summary(result: "FitResult") -> str:
     scores = {
         "validation": result.validation,
         "test": result.test,
+        **interval_columns(result.test_intervals),
         f"{plain} validation": paired(result.validation, result.plain_validation),
         f"{plain} test": paired(result.test, result.plain_test),
     }

@@ -45,6 +45,11 @@ def print_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(finite, indent=2))
 
 
+def interval_columns(intervals: Mapping[str, list[float]]) -> dict[str, dict[str, float]]:
+    """For `score_table`, to follow the scores that they belong to."""
+    return {title: {name: ends[at] for name, ends in intervals.items()} for at, title in enumerate(("95 % from", "to"))}
+
+
 def score_table(columns: Mapping[str, Mapping[str, float]]) -> str:
     """A row for each metric, and a column for each set of scores that has any."""
     columns = {title: scores for title, scores in columns.items() if scores}

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailwise.cli.output import given, given_params
-from tailwise.data.streaming import read_blocks
+from tailwise.data.streaming import read_blocks, renumbered
 from tailwise.files.options import ReadOptions
 from tailwise.files.writing import check_output, write_tables
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.runtime.stakes import cost_columns
 from tailwise.tracking.flavor import load_model
 from tailwise.tracking.registry import pinned
 from tailwise.utils.checks import one_of, whole_number
@@ -36,7 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     params = given_params(arguments)
     if top is not None:
         params = {name: value for name, value in _SHORTLIST.items() if name in model.defaults()} | params
-    example = model.predict(model.schema.example(), **params)  # bad params fail before the file is read
+    costs = cost_columns(model.schema, params)
+    # Bad params fail before the file is read.
+    example = model.predict(model.schema.example(), **params | dict.fromkeys(costs, 0))
     ids = list(dict.fromkeys(arguments.id or ()))
     if clash := set(ids) & {*example, *stamp}:
         raise InputError(f"--id {clash.pop()!r} is also a column of the answer. Rename it in the file.")
@@ -44,9 +47,15 @@ def run(arguments: argparse.Namespace) -> None:
     def answers() -> Iterator[pa.Table]:
         options = ReadOptions(**given(arguments, ReadOptions))
         ranges = model.range_check(params.get("extrapolate"))
-        for block in read_blocks(arguments.data, model.schema, options, ids, model.about.get("exposure"), ranges):
+        exposure, seen = model.about.get("exposure"), 0
+        for block in read_blocks(arguments.data, model.schema, options, ids, exposure, ranges, numbers=costs):
             print_notes(block.notes)
-            yield pa.table(block.carried | model.answer(block.X, **params))
+            try:
+                answer = model.answer(block.X, **params | block.numbers)
+            except InputError as error:
+                raise InputError(renumbered(str(error), seen)) from error
+            seen += len(block.X)
+            yield pa.table(block.carried | answer)
 
     def stamped(table: pa.Table) -> pa.Table:
         for name, text in stamp.items():
@@ -57,7 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
         write_tables(map(stamped, answers()), output)
     else:
         labels = ["prediction"] if isinstance(model, ClassModel) else []
-        by = one_of(example.columns.drop(labels).tolist(), arguments.rank_by or _score(model), "column for --rank-by")
+        usual = "expected_saving" if "expected_saving" in example else _score(model)
+        by = one_of(example.columns.drop(labels).tolist(), arguments.rank_by or usual, "column for --rank-by")
         write_tables([stamped(_best(answers(), top, by, arguments.lowest))], output)
 
 

@@ -2,22 +2,25 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from tailwise.data.conform import check_exposed, conform, hints_for
+from tailwise.data.inference.values import ValueReader
 from tailwise.data.lookahead import Lookahead
+from tailwise.data.target import parse_numbers
 from tailwise.files.options import ReadOptions
 from tailwise.files.reading import read_file
-from tailwise.files.table import Values, cell_at
+from tailwise.files.table import Table, Values, cell_at
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, spell
 from tailwise.runtime.inputs.ranges import RangeCheck
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.utils.declare import flag
 from tailwise.utils.notes import count
 
 _ROW = re.compile(r"(?<=\bin row )\d+\b")
@@ -25,11 +28,12 @@ _ROW = re.compile(r"(?<=\bin row )\d+\b")
 
 @dataclass(frozen=True)
 class Block:
-    """Rows as the schema's matrix, beside their cells in the columns that are carried along."""
+    """Rows as the schema's matrix, beside their cells in the columns that are carried along, and any `numbers`."""
 
     X: Array
     carried: dict[str, pa.Array]
     notes: list[str]
+    numbers: dict[str, Array]
 
 
 def read_blocks(
@@ -40,6 +44,7 @@ def read_blocks(
     exposure: str | None = None,
     ranges: RangeCheck | None = None,
     option: str = "--id",
+    numbers: Mapping[str, str] | None = None,
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines, Parquet and Arrow come in blocks. Any other file, and a pipe, comes whole."""
     hints = hints_for(options, schema=schema)
@@ -53,7 +58,7 @@ def read_blocks(
         assert table is not None
         is_all = not rows and following is None
         if not is_all:
-            ahead.add_late_keys(table, carry)
+            ahead.add_late_keys(table, [*carry, *(numbers or {}).values()])
         spellings = {} if is_all else ahead.spellings(table)
         try:
             places = {name: table.find(name, option) for name in carry}
@@ -61,10 +66,11 @@ def read_blocks(
                 name: _as_text(table.columns[at]) if table.batch is None else table.batch.column(at)
                 for name, at in places.items()
             }
+            found = read_numbers(table, numbers or {}, options)
             X = conform(table, schema, options, spellings)
             check_exposed(X, schema, exposure)
         except InputError as error:
-            raise InputError(_renumbered(str(error), rows)) from error
+            raise InputError(renumbered(str(error), rows)) from error
         if ranges is not None:
             ranges.add(X)
             if following is None:
@@ -75,16 +81,25 @@ def read_blocks(
             if is_all:
                 notes.append(note)
             elif kind not in kinds_said:
-                notes.append(f"Rows {rows + 1:,} to {rows + len(X):,}: {_renumbered(note, rows)}")
+                notes.append(f"Rows {rows + 1:,} to {rows + len(X):,}: {renumbered(note, rows)}")
             else:
                 unsaid += 1
             kinds_said.add(kind)
         if unsaid and following is None:
             notes.append(f"Later rows gave {count(unsaid, 'more note')} of those kinds.")
         rows += len(X)
-        yield Block(X, carried, notes)
+        yield Block(X, carried, notes, found)
     if not rows:
         raise InputError(f"{source!r} has no rows of data.")
+
+
+def read_numbers(table: Table, columns: Mapping[str, str], options: ReadOptions) -> dict[str, Array]:
+    """By option, the numbers in the column that it names."""
+    reader = ValueReader(table, options)
+    return {
+        option: parse_numbers(name, table.columns[table.find(name, flag(option))], reader, flag(option))
+        for option, name in columns.items()
+    }
 
 
 def _as_text(column: Values) -> pa.Array:
@@ -96,6 +111,6 @@ def _as_text(column: Values) -> pa.Array:
     return pa.array([spell(cell_at(column, row)) or None for row in range(len(column))], pa.string())
 
 
-def _renumbered(message: str, rows: int) -> str:
+def renumbered(message: str, rows: int) -> str:
     """A message about a block, with its rows counted from the top of the file."""
     return _ROW.sub(lambda row: str(int(row[0]) + rows), message)

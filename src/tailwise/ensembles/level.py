@@ -67,6 +67,18 @@ def unlearned(problem: Problem, fold: int, predict: Callable[[Array], Array]) ->
     return factors.clip(1 / _MOST_FACTOR, _MOST_FACTOR)
 
 
+def latest_share(problem: Problem, fold: int, code: int) -> float:
+    """A class's share of the latest rows of `fold`, or of all its rows where luck explains the difference."""
+    assert problem.clock is not None
+    rows = problem.train(fold)
+    clock, inside = problem.clock[rows], problem.y[rows] == code
+    weight = np.ones(len(rows)) if problem.weight is None else problem.weight[rows]
+    late = weight * (clock >= np.quantile(clock, 1 - _LATEST_SHARE, method="higher"))
+    overall, latest = (float(np.average(inside, weights=at)) for at in (weight, late))
+    gap, luck = (latest - overall) ** 2, _LUCK**2 * overall * (1 - overall) * (late @ late) / late.sum() ** 2
+    return overall + (1 - luck / gap) * (latest - overall) if gap > luck else overall
+
+
 def _totals(problem: Problem, rows: Array, predict: Callable[[Array], Array]) -> Array:
     """For each output: the actual total, the expected one, and the variance of their difference."""
     drawn = np.sort(np.random.default_rng(problem.seed_for("level")).permutation(rows)[:MOST_ROWS])

@@ -29,6 +29,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.graph import Node
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.runtime.stakes import read_costs
 from tailwise.utils.checks import core_count, whole_number, yes_or_no
 
 
@@ -158,12 +159,41 @@ class TableRegressor(RegressorMixin, TableEstimator):
 class TableClassifier(ClassifierMixin, TableEstimator):
     model_: ClassModel
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's probabilities, in the order of `classes_`."""
-        matrix = self._matrix(X)
-        return self.model_.probabilities(matrix)
+    def predict_proba(self, X: Any, *, base_rate: float | None = None) -> Array:
+        """Each row's probabilities, in the order of `classes_`.
 
-    def predict(self, X: Any, *, threshold: float | None = None) -> Array:
-        """Predict each row's label by the tuned rule, or by this `threshold` for the positive class."""
-        probabilities = self.predict_proba(X)
-        return self.classes_[self.model_.decision.choose(probabilities, threshold)]
+        `base_rate` is the share of positives among rows like these, if the training rows had another.
+        """
+        matrix = self._matrix(X)
+        return self.model_.at_base_rate(base_rate).probabilities(matrix)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        threshold: float | None = None,
+        base_rate: float | None = None,
+        precision: float | None = None,
+        recall: float | None = None,
+        miss_cost: Any = None,
+        flag_cost: float | None = None,
+        false_alarm_cost: Any = None,
+    ) -> Array:
+        """Predict each row's label by the tuned rule, or flag the positive class by another.
+
+        That is a `threshold`, the threshold for a `precision` or a `recall`, or the cheapest decision. A positive
+        that is missed costs `miss_cost`, any flag `flag_cost`, and a wrong flag `false_alarm_cost` more. The first
+        and the last are a column's name, a number, or a number for each row. `base_rate` is as in `predict_proba`.
+        """
+        matrix = self._matrix(X)
+        rule = {"threshold": threshold, "precision": precision, "recall": recall}
+        rule |= {"miss_cost": miss_cost, "flag_cost": flag_cost, "false_alarm_cost": false_alarm_cost}
+        model = self.model_.at_base_rate(base_rate)
+        return self.classes_[model.decide(matrix, rule | read_costs(X, model.schema, rule))[1]]
+
+    def threshold_for(
+        self, *, precision: float | None = None, recall: float | None = None, base_rate: float | None = None
+    ) -> float:
+        """The threshold on the positive class's probability that gives new rows this precision, or this recall."""
+        check_is_fitted(self, "model_")
+        return self.model_.at_base_rate(base_rate).decision.threshold_for(precision, recall)

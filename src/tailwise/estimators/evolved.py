@@ -121,7 +121,7 @@ class EvolvedClassifier(TableClassifier):
         assert ensemble.decision is not None
         self._columns = self._stored(ensemble)
         self._nodes = {name: self._nodes[name] for name in self._columns}
-        self.model_ = replace(self.model_, root=ensemble.root(self._nodes), decision=ensemble.decision)
+        self.model_ = replace(self.model_, root=ensemble.root(self._nodes), decision=self._blender.finished(ensemble))
         self.weights_ = pd.Series(ensemble.named_weights)[list(self._columns)]
         self.threshold_ = ensemble.decision.threshold
         return self

@@ -30,6 +30,7 @@ class Answers:
     about: Mapping[str, Any] = field(default_factory=dict)
     exposure: Array | None = None
     distribution: Distribution | None = None
+    stakes: tuple[Array, Array] | None = None
 
     @classmethod
     def of(cls, output: Any, raw: Any, column: str | None = None) -> "Answers":

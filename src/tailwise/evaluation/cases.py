@@ -42,7 +42,8 @@ class Classes:
     """`y` and `answers` are positions in `labels`. A model may have no `probabilities`, which are rows x classes.
 
     `focused` holds any other answers that are meant for finding the positive class. `classes` are the labels as
-    a user's metric sees them. The rest is as in `Numbers`.
+    a user's metric sees them. `stakes` are what flagging each row saves if it is positive, and costs if not. The rest
+    is as in `Numbers`.
     """
 
     y: Array
@@ -56,6 +57,12 @@ class Classes:
     objective: ClassObjective | None = None
     classes: list[Any] = field(default_factory=list)
     for_metric: dict[str, Array] = field(default_factory=dict)
+    stakes: tuple[Array, Array] | None = None
+
+    def savings(self, answer: Array) -> Array:
+        """For each row, against flagging none."""
+        assert self.stakes is not None
+        return (answer == self.positive) * np.where(self.y == self.positive, self.stakes[0], -self.stakes[1])
 
 
 Cases = Numbers | Classes

@@ -13,6 +13,7 @@ import pandas as pd
 
 from tailwise.evaluation.bootstrap import bootstrap, interval
 from tailwise.evaluation.cases import Cases, Classes, Numbers, subject, weights
+from tailwise.evaluation.class_samples import ClassSamples, ends_of
 from tailwise.evaluation.own_metric import paired_scores
 from tailwise.evaluation.sentences import Criterion
 from tailwise.metrics.formulas import floored, unit_deviance
@@ -24,6 +25,15 @@ _ROW_DRAWS = (20, 200)  # many rows get few samples
 _DRAWN_ROWS = 500_000
 _FEW_RARE_ROWS = 20
 _SAME = 5e-4  # a gain that would be shown as zero
+_CLASS_TITLES = {
+    "macro_f1": "Macro F1",
+    "average_precision": "Average precision",
+    "roc_auc": "ROC AUC",
+    "log_loss": "Log loss",
+    "mcc": "MCC",
+    "balanced_accuracy": "Balanced accuracy",
+    "mean_saving": "Mean saving",
+}
 
 
 @dataclass(frozen=True)
@@ -53,12 +63,12 @@ def compare(cases: Cases) -> Comparison:
     names = list(cases.answers)
     scores: list[dict[str, Any]] = []
     gains: list[dict[str, Any]] = []
-    sentences = []
+    sentences, ends = [], interval if isinstance(cases, Numbers) else ends_of
     with warnings.catch_warnings(action="ignore"):  # a sample with no rare row has no score for those
         for score in _own_first(cases, _of_numbers(cases) if isinstance(cases, Numbers) else _of_classes(cases)):
             for name, values in zip(names, score.values.T, strict=True):
                 if score.title:
-                    scores.append({"score": score.title, "model": name, **interval(values)})
+                    scores.append({"score": score.title, "model": name, **ends(values)})
             own, *others = score.values.T
             for name, other in zip(names[1:], others, strict=True):
                 if (criterion := score.criterion) is None or np.isnan(other).all():
@@ -125,26 +135,46 @@ def _of_numbers(cases: Numbers) -> list[_Score]:
 
 
 def _of_classes(cases: Classes) -> list[_Score]:
-    weight, true = weights(cases), cases.y == cases.positive
-    terms = []
+    samples, own = ClassSamples(cases), cases.objective
+    found = []
     for name, answer in cases.answers.items():
-        flagged = cases.focused.get(name, answer) == cases.positive
-        likeliest = cases.probabilities[name].argmax(axis=1) if name in cases.probabilities else answer
-        of_model = (true & flagged, true, flagged, answer == cases.y, likeliest == cases.y, True)
-        terms.append([weight * flags for flags in of_model])
-    hits, actual, called, right, right_if_likeliest, total = _sums(terms, cases.groups)
+        of_model = samples.of_answers(answer)
+        if name in cases.focused:  # it has one answer for the rare class, one for accuracy and one for the metric
+            rare, suited = (
+                samples.of_answers(cases.focused[name]),
+                samples.of_answers(cases.for_metric.get(name, answer)),
+            )
+            of_model = {at: values for at, values in suited.items() if own and at == own.name}
+            of_model |= {at: rare[at] for at in ("f1", "precision", "recall")}
+        shares = cases.probabilities.get(name)
+        of_model |= {} if shares is None else samples.of_probabilities(shares)
+        of_model["right"] = samples.mean(answer == cases.y)
+        of_model["likeliest"] = samples.mean((answer if shares is None else shares.argmax(axis=1)) == cases.y)
+        found.append(of_model)
+
+    def values(name: str) -> Array:
+        return np.column_stack([at.get(name, np.full_like(at["right"], np.nan)) for at in found])
+
     scores = [
-        _Score("F1", 2 * hits / (actual + called), ("f1",), "rare", Criterion("On the rare class", "F1", True, False)),
-        _Score("Precision", hits / called),
-        _Score("Recall", hits / actual),
+        _Score("F1", values("f1"), ("f1",), "rare", Criterion("On the rare class", "F1", True, False)),
+        _Score("Precision", values("precision")),
+        _Score("Recall", values("recall")),
     ]
+    for name, title in _CLASS_TITLES.items():
+        if own is not None and name == own.name:
+            criterion = Criterion(f"By {name}", "score", own.greater_is_better, not own.greater_is_better)
+            scores.append(_Score(title, values(name), (name,), name, criterion))
+        elif name in found[0] and (name != "macro_f1" or len(cases.labels) > 2):
+            scores.append(_Score(title, values(name)))
     if not cases.focused:
-        criterion = Criterion("Overall", "accuracy", True, False)
-        return [*scores, _Score("Accuracy", right / total, (), "overall", criterion)]
+        return [
+            *scores,
+            _Score("Accuracy", values("right"), (), "overall", Criterion("Overall", "accuracy", True, False)),
+        ]
     # A rival answers for accuracy here, which a threshold that was tuned for the rare class does not.
     criterion = Criterion("Overall, by the likeliest class", "accuracy", True, False)
-    untuned = _Score("Accuracy of the likeliest class", right_if_likeliest / total, (), "overall", criterion)
-    return [*scores, _Score("Accuracy", right / total), untuned]
+    untuned = _Score("Accuracy of the likeliest class", values("likeliest"), (), "overall", criterion)
+    return [*scores, _Score("Accuracy", values("right")), untuned]
 
 
 def _verdict(value: float, low: float, high: float, unit: float) -> str:

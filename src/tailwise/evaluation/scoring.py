@@ -87,7 +87,8 @@ def class_cases(y: Any, weight: Array | None, found: Mapping[str, Answers], posi
     rare = rarest(counts) if positive is None else code(positive)
     if rare >= known:
         raise InputError(f"The positive class {positive!r} is not among the labels, {listed(labels[:known], 20)}.")
-    return Classes(true, weight, None, labels, rare, answers, probabilities, classes=classes)
+    stakes = next((at.stakes for at in found.values() if at.stakes is not None), None)
+    return Classes(true, weight, None, labels, rare, answers, probabilities, classes=classes, stakes=stakes)
 
 
 def with_objectives(
@@ -164,4 +165,6 @@ def _of_classes(cases: Classes, name: str) -> dict[str, float]:
     stand_in = np.eye(len(cases.labels))[chosen] if shares is None else shares
     scores = class_scores(cases.y, stand_in, chosen, cases.positive, cases.weight)
     known = {at: value for at, value in scores.items() if shares is not None or at not in _NEED_PROBABILITIES}
+    if cases.stakes is not None:
+        known["mean_saving"] = float(np.average(cases.savings(chosen), weights=cases.weight))
     return known | {"rare_rows": int((cases.y == cases.positive).sum())}

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from tailwise.ensembles.task import Task
+from tailwise.evaluation.cases import Classes
+from tailwise.evaluation.class_samples import score_intervals
 from tailwise.evaluation.drift import Drift
 from tailwise.jobs.goal import with_goal
 from tailwise.jobs.options import FitOptions
 from tailwise.jobs.promotion import Rules, challenge
 from tailwise.jobs.results import FitResult, Promotion
 from tailwise.jobs.unregistered import save_unregistered
+from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.parts.runner import Runner
 from tailwise.runtime.errors import StoreError
 from tailwise.search.budget import Budget
@@ -103,7 +106,16 @@ def publish(
         promotion=promotion,
         drift=[asdict(change) for change in drift or ()],
         notes=notes + late,
+        test_intervals=_test_intervals(task, outcome),
     )
+
+
+def _test_intervals(task: Task, outcome: Outcome) -> dict[str, list[float]]:
+    if (rows := task.test) is None or rows.classes is None or not isinstance(own := task.objective, ClassObjective):
+        return {}
+    (shares, chosen), labels = outcome.scores.answers, list(map(str, rows.classes))
+    cases = Classes(rows.y, rows.weight, rows.groups, labels, own.positive, {"": chosen}, {"": shares}, objective=own)
+    return {name: ends for name, ends in score_intervals(cases).items() if name in outcome.scores.test}
 
 
 def _promote(rules: Rules, budget: Budget, run: Run, version: registry.Version, notes: list[str]) -> Promotion:

@@ -107,6 +107,8 @@ class FitResult:
         Under `warm_start`, each change from the earlier model's rows: its `column`, `kind`, `size` and `detail`.
     notes : list of str
         What was guessed, set aside or worth a warning.
+    test_intervals : dict
+        For classes, the ends of each test score's 95 % interval.
     """
 
     run_id: str
@@ -132,6 +134,7 @@ class FitResult:
     promotion: Promotion | None
     drift: list[dict[str, Any]]
     notes: list[str]
+    test_intervals: dict[str, list[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

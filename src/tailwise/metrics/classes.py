@@ -81,23 +81,35 @@ def f_beta(matrix: Array, positive: int, beta: float = 1.0) -> Array:
 
 def macro_f1(matrix: Array) -> Array:
     """The mean F1 of the classes that occur or are predicted."""
-    hits, true, called = _margins(matrix)
+    return _macro_f1(*_margins(matrix))
+
+
+def _macro_f1(hits: Array, true: Array, called: Array) -> Array:
     return ratio(ratio(2 * hits, true + called).sum(axis=-1), (true + called > 0).sum(axis=-1))
 
 
 def balanced_accuracy(matrix: Array) -> Array:
     """The mean recall of the classes that occur."""
-    hits, true, _ = _margins(matrix)
+    return _balanced_accuracy(*_margins(matrix))
+
+
+def _balanced_accuracy(hits: Array, true: Array, called: Array) -> Array:
     return ratio(ratio(hits, true).sum(axis=-1), (true > 0).sum(axis=-1))
 
 
 def mcc(matrix: Array) -> Array:
     """Matthews' correlation coefficient; 0 where either side is constant."""
-    hits, true, called = _margins(matrix)
+    return _mcc(*_margins(matrix))
+
+
+def _mcc(hits: Array, true: Array, called: Array) -> Array:
     total = true.sum(axis=-1)
     covariance = hits.sum(axis=-1) * total - (true * called).sum(axis=-1)
     spreads = [(side * (side.sum(axis=-1, keepdims=True) - side)).sum(axis=-1) for side in (true, called)]
     return ratio(covariance, np.sqrt(np.maximum(spreads[0] * spreads[1], 0)))
+
+
+OF_MARGINS = {"macro_f1": _macro_f1, "balanced_accuracy": _balanced_accuracy, "mcc": _mcc}
 
 
 def mean_cost(matrix: Array, costs: Array) -> Array:
@@ -107,8 +119,12 @@ def mean_cost(matrix: Array, costs: Array) -> Array:
 
 def log_loss(y: Array, probabilities: Array, weight: Array | None = None) -> Array:
     """The mean negative log probability of the true class, from (..., rows, classes)."""
+    return np.average(row_log_loss(y, probabilities), axis=-1, weights=weight)
+
+
+def row_log_loss(y: Array, probabilities: Array) -> Array:
     of_truth = probabilities[..., np.arange(len(y)), y].astype(np.float64)
-    return np.average(-np.log(np.clip(of_truth, LEAST_PROBABILITY, 1)), axis=-1, weights=weight)
+    return -np.log(np.clip(of_truth, LEAST_PROBABILITY, 1))
 
 
 def ranked_counts(is_positive: Array, scores: Array, weight: Array | None = None) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """What the report shows of classes. Curves set the positive class against the rest."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +9,10 @@ import pandas as pd
 from scipy.spatial import ConvexHull
 
 from tailwise.evaluation.cases import Classes, evenly, subject, weights
+from tailwise.evaluation.class_samples import ClassSamples, ends_of
 from tailwise.metrics.classes import average_precision, confusion, ranked_counts, roc_auc
 from tailwise.report.figures import BLUE, GREEN, GREY, GUIDE, ORANGE, Plot, label
+from tailwise.report.flagging import gain, precision_at_k
 from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
 from tailwise.utils.wording import figure
@@ -111,6 +114,18 @@ def confusion_table(name: str, caption: str, matrix: Array, labels: list[str]) -
     return Table(name, caption, frame, shaded=True)
 
 
+def class_table(cases: Classes) -> Table:
+    with warnings.catch_warnings(action="ignore"):  # a class may be absent, or never predicted
+        scores = ClassSamples(cases).by_class(cases.answers[subject(cases)])
+    frame = pd.DataFrame({"class": cases.labels, "rows": np.bincount(cases.y, minlength=len(cases.labels))})
+    whole = frame.copy()
+    for name, values in scores.items():
+        ends = pd.DataFrame(map(ends_of, values.T))
+        whole[[name, f"{name}_low", f"{name}_high"]] = ends
+        frame[name] = ["" if np.isnan(at[0]) else "{:.3f} ({:.3f} to {:.3f})".format(*at) for at in ends.to_numpy()]
+    return Table("classes", "Each class against the rest, with 95% intervals.", frame, broad=True, whole=whole)
+
+
 def skill(true: Array, weight: Array | None, members: Mapping[str, Array], shares: Mapping[str, float]) -> Plot:
     areas = [float(average_precision(*ranked_counts(true, score, weight))) for score in members.values()]
     data = pd.DataFrame({"member": list(members), "average_precision": areas, "weight": [shares[at] for at in members]})
@@ -131,6 +146,8 @@ def errors_section(cases: Classes, threshold: float | None = None, roc_plot: Plo
         own = _scores(cases)[subject(cases)]
         roc_plot = roc_plot or roc(cases.y == cases.positive, own, cases.weight, {}, "The ROC curve.")
         panels = [precision_recall(cases), roc_plot, calibration(cases), thresholds(cases, threshold)]
+        panels += [gain(cases), precision_at_k(cases)]
     panels.append(confusion_table("confusion", "Where the rows of each class went.", matrix, cases.labels))
+    panels.append(class_table(cases))
     text = f"The positive class is {cases.labels[cases.positive]!r}."
     return Section("Where it is right and wrong", text, panels=panels)

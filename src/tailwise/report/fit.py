@@ -25,6 +25,7 @@ from tailwise.report import classes, numbers
 from tailwise.report.design import layers_shown, search_section, winner_section
 from tailwise.report.distribution import distribution_section
 from tailwise.report.figures import MOST_ROWS
+from tailwise.report.flagging import thresholds_section
 from tailwise.report.importance import importance_section
 from tailwise.report.page import Section, Table, render, write_tables
 from tailwise.report.totals import totals_section
@@ -185,6 +186,7 @@ def _of_classes(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     return [
         verdict_section(compare(cases), basis),
         classes.errors_section(cases, model.decision.threshold, roc),
+        *thresholds_section(cases, model.decision),
         importance_section(model.schema, rows.X, rows.y == positive, probabilities[_MODEL][:, positive], answer),
         winner_section(outcome.winner, [], runner, *skill),
     ]

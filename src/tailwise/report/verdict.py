@@ -10,7 +10,7 @@ from tailwise.report import classes, numbers
 from tailwise.report.page import Section, Table
 from tailwise.utils.wording import spoken
 
-_SHARES = ("R²", "F1", "Precision", "Recall", "Accuracy")
+_SHARES = ("R²", "F1", "Precision", "Recall", "Accuracy", "Macro F1", "Average precision", "ROC", "MCC", "Balanced")
 
 
 def _cell(score: str, value: float, low: float, high: float) -> str:

@@ -1,12 +1,14 @@
 """From an ensemble's weighted vote to calibrated probabilities, and from those to a class."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
-from .params import THRESHOLD
+from .errors import InputError
+from .operating import OperatingCurve, from_log_odds, log_odds
+from .params import BASE_RATE, PRECISION, RECALL, THRESHOLD
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,14 @@ class Decision:
 
     With a `threshold`, the `positive` class is chosen when its probability reaches it. With `gains`, the
     class with the highest expected gain is, where `gains[true][predicted]` values each outcome. With
-    neither, as in `Decision(positive)`, the likeliest class is.
+    neither, as in `Decision(positive)`, the likeliest class is. A finished model that is calibrated has a `curve`.
     """
 
     positive: int
     threshold: float | None = None
     gains: tuple[tuple[float, ...], ...] | None = None
     calibration: Calibration | None = None
+    curve: OperatingCurve | None = None
 
     def probabilities(self, votes: Array) -> Array:
         """Probabilities, rows x classes, from the weighted vote for each class."""
@@ -54,9 +57,7 @@ class Decision:
         """A class code for each row. A `threshold` given here replaces whatever rule was tuned."""
         threshold = self.threshold if threshold is None else THRESHOLD.read(threshold)
         if threshold is not None:
-            reached = probabilities[:, self.positive] >= threshold
-            others = np.where(np.arange(probabilities.shape[1]) == self.positive, -np.inf, probabilities)
-            return np.where(reached, self.positive, others.argmax(axis=1))
+            return self.flagging(probabilities, probabilities[:, self.positive] >= threshold)
         if self.gains is None:
             return probabilities.argmax(axis=1)
         # Not a matrix product, whose rounding depends on the size of the batch.
@@ -64,6 +65,41 @@ class Decision:
         for true, gains in enumerate(self.gains):
             expected += probabilities[:, [true]] * gains
         return expected.argmax(axis=1)
+
+    def flagging(self, probabilities: Array, flagged: Array) -> Array:
+        """The positive class for the `flagged` rows, and the likeliest other one for the rest."""
+        others = np.where(np.arange(probabilities.shape[1]) == self.positive, -np.inf, probabilities)
+        return np.where(flagged, self.positive, others.argmax(axis=1))
+
+    def at_base_rate(self, base_rate: float) -> "Decision":
+        """For rows of which this share is positive, and whose classes each look as they did in training."""
+        curve, calibration = self._known_curve(), self.calibration
+        assert calibration is not None
+        moved = replace(curve, base_rate=BASE_RATE.read(base_rate))
+        shift = log_odds(moved.base_rate) - log_odds(curve.base_rate)
+        offset = tuple(value + shift * (at == self.positive) for at, value in enumerate(calibration.offset))
+        stricter, threshold, gains = moved.demand - curve.demand + shift, self.threshold, self.gains
+        if threshold is not None:
+            threshold = from_log_odds(log_odds(threshold) + stricter)
+        if gains is not None:
+            own = tuple(float(gain * np.exp(-stricter)) for gain in gains[self.positive])
+            gains = tuple(own if at == self.positive else row for at, row in enumerate(gains))
+        return Decision(self.positive, threshold, gains, replace(calibration, offset=offset), moved)
+
+    def threshold_for(self, precision: float | None, recall: float | None) -> float:
+        if (precision is None) == (recall is None):
+            raise InputError("A threshold follows from either precision or recall. Give one of them.")
+        if precision is not None:
+            return self._known_curve().for_precision(PRECISION.read(precision))
+        return self._known_curve().for_recall(RECALL.read(recall))
+
+    def _known_curve(self) -> OperatingCurve:
+        if self.curve is None:
+            raise InputError(
+                "base_rate, precision and recall need a calibrated model, fitted by this release or a later "
+                "one on rows of both kinds. Fit it again, with calibrate left on."
+            )
+        return self.curve
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -76,7 +112,9 @@ class Decision:
         if calibration is not None:
             per_class = {name: tuple(calibration[name]) for name in ("support", "opposition", "offset")}
             calibration = Calibration(**per_class, floor=calibration["floor"])
-        return cls(saved["positive"], saved["threshold"], gains, calibration)
+        if (curve := saved.get("curve")) is not None:
+            curve = OperatingCurve(**{name: tuple(at) if isinstance(at, list) else at for name, at in curve.items()})
+        return cls(saved["positive"], saved["threshold"], gains, calibration, curve)
 
 
 def _row_sums(values: Array) -> Array:

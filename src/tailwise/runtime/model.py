@@ -1,7 +1,7 @@
 """A whole model: raw columns in, a frame of predictions out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from .layers import Exposure
 from .learners import boosters, foreign, kernels, ordered, trees  # noqa: F401  (a saved file may name their types)
 from .learners.members import in_chunks
 from .params import (
+    DECISION_PARAMS,
     DECOMPOSE,
     EXCEED,
     EXTRAPOLATE,
@@ -36,6 +37,7 @@ from .params import (
     ends,
 )
 from .spread import Spread
+from .stakes import read_costs, stakes
 from .storage import stored
 from .tails import Tailed
 
@@ -196,9 +198,33 @@ class ClassModel(Model):
         return probabilities, self.decision.choose(probabilities, threshold)
 
     def defaults(self) -> dict[str, Any]:
-        return _defaults(THRESHOLD) | super().defaults()
+        return _defaults(THRESHOLD, *DECISION_PARAMS if self.decision.curve else ()) | super().defaults()
+
+    def predict(self, data: Any, **params: Any) -> pd.DataFrame:
+        return super().predict(data, **params | read_costs(data, self.schema, params))
+
+    def at_base_rate(self, base_rate: float | None) -> "ClassModel":
+        return self if base_rate is None else replace(self, decision=self.decision.at_base_rate(base_rate))
+
+    def answer(self, X: Array, **given: Any) -> dict[str, Array]:
+        return Model.answer(self.at_base_rate(given.get("base_rate")), X, **given)
+
+    def decide(self, X: Array, params: dict[str, Any]) -> tuple[Array, Array, dict[str, Array]]:
+        """As `classify`, by whichever rule the `params` give, and the columns that the rule adds to an answer."""
+        rules = [name for name in ("threshold", "precision", "recall", "miss_cost") if params.get(name) is not None]
+        if len(rules) > 1:
+            raise InputError(f"{rules[0]} and {rules[1]} each decide which rows are flagged. Give one of them.")
+        if (at_stake := stakes(X, self.schema, params)) is not None:
+            probabilities = self.probabilities(X)
+            chance = probabilities[:, self.decision.positive]
+            saving = chance * at_stake[0] - (1 - chance) * at_stake[1]
+            return probabilities, self.decision.flagging(probabilities, saving > 0), {"expected_saving": saving}
+        if rules in ([], ["threshold"]):
+            return *self.classify(X, params.get("threshold")), {}
+        threshold = self.decision.threshold_for(params.get("precision"), params.get("recall"))
+        return *self.classify(X, threshold), {"threshold": np.full(len(X), threshold)}
 
     def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
-        probabilities, chosen = self.classify(X, params["threshold"])
+        probabilities, chosen, more = self.decide(X, params)
         answer = {"prediction": np.array(self.classes)[chosen]}
-        return answer | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.classes)}
+        return answer | {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.classes)} | more

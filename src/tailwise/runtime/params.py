@@ -16,7 +16,8 @@ class Param:
     """`kind` is bool, int, float or str. With `many`, the param is a list of those.
 
     `allows` tests one value, and `expected` says the same in words. `outputs` name the columns that the param adds;
-    with `many`, they are formatted with what `parse` makes of each value.
+    with `many`, they are formatted with what `parse` makes of each value. One that `decides` changes the prediction.
+    One that goes `by_row` names a column, or in Python holds a value for each row.
     """
 
     name: str
@@ -28,6 +29,8 @@ class Param:
     outputs: tuple[str, ...] = ()
     metavar: str | None = None
     parse: Callable[[Any], Any] = lambda value: value
+    decides: bool = False
+    by_row: bool = False
 
     @property
     def default(self) -> Any:
@@ -35,6 +38,8 @@ class Param:
         return [] if self.many else False if self.kind is bool else None
 
     def read(self, given: Any) -> Any:
+        if self.by_row:
+            return given
         values = _flat(given) if self.many else [given]
         try:
             if all(self.allows(value) for value in values):
@@ -78,6 +83,45 @@ THRESHOLD = Param(
     lambda threshold: 0 <= threshold <= 1,
     metavar="P",
 )
+BASE_RATE = Param(
+    "base_rate",
+    float,
+    "the share of positives among these rows, if the training rows had another",
+    "a share above 0 and below 1, such as 0.002",
+    lambda rate: 0 < rate < 1,
+    metavar="P",
+)
+PRECISION, RECALL = (
+    Param(
+        name,
+        float,
+        f"choose the threshold at which this share of {rows}",
+        "a share above 0 and at most 1, such as 0.9",
+        lambda share: 0 < share <= 1,
+        outputs=("threshold",),
+        metavar="P",
+        decides=True,
+    )
+    for name, rows in (("precision", "the flagged rows is positive"), ("recall", "the positives is flagged"))
+)
+MISS_COST = Param(
+    "miss_cost",
+    str,
+    "flag a row where that is cheapest, given this column of what a missed positive costs",
+    outputs=("expected_saving",),
+    metavar="COL",
+    decides=True,
+    by_row=True,
+)
+FLAG_COST = Param(
+    "flag_cost",
+    float,
+    "what it costs to flag any row, rightly or not",
+    "a number of at least 0",
+    lambda cost: 0 <= cost < math.inf,
+    metavar="COST",
+)
+FALSE_ALARM_COST = Param("false_alarm_cost", str, "the column of what a false alarm costs", metavar="COL", by_row=True)
 QUANTILES = Param(
     "quantiles",
     float,
@@ -125,7 +169,19 @@ DECOMPOSE = Param(
 NOVELTY = Param("novelty", bool, "add how unlike the training rows each row is", outputs=("novelty", "unfamiliar"))
 EXTRAPOLATE = Param("extrapolate", bool, "answer though a whole column lies far outside its training range")
 
+DECISION_PARAMS = (BASE_RATE, PRECISION, RECALL, MISS_COST, FLAG_COST, FALSE_ALARM_COST)
 PARAMS = {
     param.name: param
-    for param in (FOCUS, THRESHOLD, QUANTILES, EXCEED, SHORTFALL, LAYERS, DECOMPOSE, NOVELTY, EXTRAPOLATE)
+    for param in (
+        FOCUS,
+        THRESHOLD,
+        QUANTILES,
+        EXCEED,
+        SHORTFALL,
+        LAYERS,
+        DECOMPOSE,
+        NOVELTY,
+        EXTRAPOLATE,
+        *DECISION_PARAMS,
+    )
 }

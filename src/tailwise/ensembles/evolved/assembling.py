@@ -9,7 +9,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.ensembles.columns import Assembly, Column, Ensemble
 from tailwise.ensembles.evolved.blending import ClassOutput, VoteBlender
 from tailwise.ensembles.evolved.calibration import shifted, with_shares
-from tailwise.ensembles.level import halved_rows, on_halves, unlearned
+from tailwise.ensembles.level import halved_rows, latest_share, on_halves, unlearned
 from tailwise.metrics.kept import metric_record
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.runner import Runner, Steps
@@ -39,12 +39,17 @@ class ClassAssembler:
         return replace(winner, decision=replace(decision, calibration=calibration))
 
     def assemble(self, runner: Runner, winner: Ensemble, columns: dict[str, Column]) -> Assembly:
+        winner = replace(winner, decision=self.blender.finished(winner))
+
         def build(nodes: Mapping[str, Node], fold: int = SEARCHED) -> Model:
             model = self.model(winner, nodes)
             if self.problem.clock is None or (calibration := model.decision.calibration) is None:
                 return model
             factors = unlearned(self.problem, fold, model.probabilities)
             decision = replace(model.decision, calibration=shifted(calibration, np.log(factors)))
+            if decision.curve is not None:
+                base_rate = latest_share(self.problem, fold, decision.positive)
+                decision = replace(decision, curve=replace(decision.curve, base_rate=base_rate))
             latest = float(factors[decision.positive])
             return replace(model, decision=decision, about=model.about | {"latest_level": latest})
 

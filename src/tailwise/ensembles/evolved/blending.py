@@ -7,12 +7,14 @@ import numpy as np
 
 from tailwise.ensembles.columns import Column, Ensemble, OutOfFold, stack
 from tailwise.ensembles.evolved.design import EvolvedDesign
+from tailwise.ensembles.evolved.operating import with_curve
 from tailwise.ensembles.evolved.voting import cross_fit_vote, fit_vote, forward_vote
 from tailwise.ensembles.evolved.weightings import Voting
 from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.metrics.classes import class_scores
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.decision import Decision
 from tailwise.runtime.layers import Weights
 
 _BLEND = Voting(weighting="stacked", thinning=0.2)
@@ -44,6 +46,13 @@ class VoteBlender:
 
     def blend(self, columns: dict[str, Column]) -> Ensemble:
         return self._weighed(columns, _BLEND)
+
+    def finished(self, ensemble: Ensemble) -> Decision:
+        """Its decision, with the operating curve that only a model needs."""
+        assert ensemble.decision is not None
+        weights = ensemble.weights.select(ensemble.weights.used)
+        votes = weights.apply(stack(ensemble.used))
+        return with_curve(ensemble.decision, votes, self.rows.y, self.objective, self.rows.weight)
 
     def rescore(self, answers: ClassOutput, at: Array) -> float:
         return self.objective.score(

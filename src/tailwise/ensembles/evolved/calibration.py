@@ -24,8 +24,6 @@ def fit_decision(
 ) -> Decision:
     """Calibrate out-of-fold `votes`, rows x classes, and tune the rule that does best by `objective`.
 
-    The rule is tuned on a mix of the true classes and the calibrated probabilities. The probabilities
-    are steady but may be a little wrong, so the more rare rows there are, the more the truth counts.
     Each of any `periods` has offsets of its own. The decision has their median, which a step in the level leaves alone.
     """
     positive, n_classes = objective.positive, objective.n_classes
@@ -43,10 +41,18 @@ def fit_decision(
     for period, own in enumerate(calibrations):
         inside = slice(None) if periods is None else periods == period
         probabilities[inside] = own(shares[inside])
+    targets = steadied(probabilities, y, sizes) * weight[:, None]
+    return _with_rule(calibration, probabilities, targets, sizes > 0, objective)
+
+
+def steadied(probabilities: Array, y: Array, sizes: Array) -> Array:
+    """Rows x classes: a mix of the true classes and the calibrated probabilities, given the classes' `sizes`.
+
+    The probabilities are steady but may be a little wrong, so the more rare rows there are, the more the truth counts.
+    """
     present = sizes > 0
     trust = sizes[present].min() / (sizes[present].min() + TRUSTED_ROWS)
-    targets = (trust * np.eye(n_classes)[y] + (1 - trust) * probabilities * present) * weight[:, None]
-    return _with_rule(calibration, probabilities, targets, present, objective)
+    return trust * np.eye(len(sizes))[y] + (1 - trust) * probabilities * present
 
 
 def blind_decision(votes: Array, class_shares: Array, objective: ClassObjective, weight: Array) -> Decision:
