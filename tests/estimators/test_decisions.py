@@ -86,9 +86,9 @@ def test_among_several_classes_the_others_keep_their_odds_and_macro_f1_gains():
     assert moved > unmoved + 0.03
 
 
-@pytest.mark.parametrize("level", [0.3, 0.5, 0.7])
+@pytest.mark.parametrize("level", [0.2, 0.35, 0.5])
 def test_new_rows_get_the_precision_or_recall_that_was_asked_for(model, level):
-    assert precision_score(Y, model.predict(X, base_rate=RATE, precision=level)) == pytest.approx(level, abs=0.08)
+    assert precision_score(Y, model.predict(X, base_rate=RATE, precision=level)) == pytest.approx(level, abs=0.05)
     assert recall_score(Y, flagged := model.predict(X, base_rate=RATE, recall=level)) == pytest.approx(level, abs=0.05)
     threshold = model.threshold_for(recall=level, base_rate=RATE)
     assert (model.predict(X, base_rate=RATE, threshold=threshold) == flagged).all()

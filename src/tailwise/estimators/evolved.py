@@ -111,7 +111,7 @@ class EvolvedClassifier(TableClassifier):
         metric = default_metric(len(classes), self.positive) if wanted["metric"] is None else wanted["metric"]
         blender = replace(self._blender, objective=class_objective(metric, len(classes), positive, classes=classes))
         self.set_params(**params)
-        self.model_ = without_answers(self.model_)
+        self.model_, self._blender = without_answers(self.model_), blender
         return self._adopt(blender.weigh(self._columns, design))
 
     def _stored(self, ensemble: Ensemble) -> dict[str, Column]:
