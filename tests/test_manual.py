@@ -26,6 +26,7 @@ EXAMPLES = {
     "in_a_pipeline": "Test R² of the best: 0.",
     "focus_for_a_decision": "if_rare",
     "rare_classes": "By cost",
+    "catch_fraud": "'flag_cost': 8.0}: ",
     "custom_learner_and_bins": "After a search: test R² 0.",
 }
 
@@ -72,13 +73,16 @@ def test_every_example_is_tested_and_listed():
     assert all(f"examples/{name}.py" in PAGES[0].read_text() for name in EXAMPLES)
 
 
-@pytest.mark.parametrize(("example", "words"), EXAMPLES.items(), ids=EXAMPLES)
+@pytest.mark.parametrize(
+    ("example", "words"),
+    [pytest.param(*at, id=at[0], marks=[pytest.mark.slow] * (at[0] == "catch_fraud")) for at in EXAMPLES.items()],
+)
 def test_an_example_runs(example, words, client, capsys):
     runpy.run_path(str(ROOT / "examples" / f"{example}.py"))
     assert words in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["methods.md", "focus.md", "review.md", "metrics.md", "resampling.md"])
+@pytest.mark.parametrize("page", ["methods.md", "classes.md", "focus.md", "review.md", "metrics.md", "resampling.md"])
 def test_a_pages_python_runs(page, client):
     assert follow(ROOT / "docs" / page)[0].keys() - {"__builtins__"}
 

@@ -1,17 +1,21 @@
 """One model, fitted on one negative in twenty, answers a fraud team's questions about rows at the true rate."""
 
 import json
+from dataclasses import replace
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from searches import searched
 from sklearn.metrics import f1_score, precision_score, recall_score
 
 import tailwise.mlflow
 from tailwise import EvolvedClassifier, InputError
 from tailwise.cli import main
+from tailwise.data.loading import load_dataset
+from tailwise.jobs.options import fit_options
 
 
 def payments(rows, seed):
@@ -53,6 +57,17 @@ def test_the_true_base_rate_gives_the_true_count_also_among_the_highest_scores(b
     assert moved.sum() == pytest.approx(Y.sum(), rel=0.15)
     top = np.argsort(-moved)[:500]
     assert moved[top].sum() == pytest.approx(Y[top].sum(), rel=0.15)
+
+
+def test_forward_in_time_the_rate_to_move_from_is_the_latest():
+    rows, y, _ = payments(120_000, seed=0)
+    kept = y | (rows.index % np.where(rows.index < 60_000, 60, 20) == 0)
+    options = fit_options({"target": "y", "time_column": "day", "trials": 1, "cv": 3, "jobs": 1, "holdout": 0})
+    options = replace(options, space={"pool": ["logistic_ramps"]})
+    table = rows.assign(day=rows.index // 1000, y=y)[kept]
+    model = searched(load_dataset(table, "y", options), options)[1].model
+    answer = model.predict(X.assign(day=120), base_rate=RATE, extrapolate=True)
+    assert answer["probability_True"].sum() == pytest.approx(Y.sum(), rel=0.25)
 
 
 def test_the_training_rate_changes_nothing(model):
