@@ -115,6 +115,9 @@ def test_a_workbooks_numbers_are_fractions_if_they_fit_the_percentages(read_rows
     assert from_workbook(0.07, 0, "45%") == from_workbook(7, 0, 45) == [7, 0, 45]
     with pytest.raises(InputError, match=r"'c' holds '45' .* may mean 45% or 0.45%"):
         from_workbook(0.5, 1.5, 45)
+    for cells in ([2.5], [0.45, 2.5, 3]):  # as a sheet keeps 250%
+        with pytest.raises(InputError, match="could be fractions"):
+            from_workbook(*cells)
 
 
 def test_a_point_that_may_part_thousands_is_never_guessed():
@@ -142,6 +145,37 @@ def test_a_letter_among_other_levels_is_no_answer():
 
 def test_a_long_code_that_has_become_a_float_is_refused():
     refused(trained([2**60 + 1, 2**60 + 2]), float(2**60), "lost the last digits")
+
+
+def test_long_codes_may_be_negative(load):
+    frame = table([-(2**60) - 1, -(2**60) - 2]).infer_objects()
+    for data in (
+        load(frame, "y"),
+        load_dataset(frame, "y", DataOptions()),
+        dataset_from_arrays(frame[["c"]], frame["y"], task="regression"),
+    ):
+        assert sorted(read(data.schema, -(2**60) - 1, str(-(2**60) - 2))) == [0, 1]
+        refused(data.schema, -float(2**60), "lost the last digits")
+
+
+def test_a_level_is_the_same_in_single_precision():
+    schema = trained([0.1, 0.2], categorical=("c",))
+    assert read(schema, float(np.float32(0.1)), float(np.float32(0.2)), 0.1001) == [*read(schema, 0.1, 0.2), 2]
+
+
+def test_a_row_alone_keeps_the_spelling_of_columns_that_differed_in_training(load, read_rows):
+    days = pd.date_range("2021-03-04", periods=40)
+    frame = pd.DataFrame(
+        {
+            "sold": days.strftime("%d/%m/%Y"),
+            "paid": days[::-1].strftime("%m/%d/%Y"),
+            "dose": [f"{1.125 + at % 7 / 4}".replace(".", ",")[: 5 - at % 2] for at in range(40)],
+            "price": np.random.default_rng(0).normal(size=40).round(2),
+        }
+    )
+    data = load(frame, literal=True)
+    for at in range(2):
+        np.testing.assert_array_equal(read_rows(frame[at : at + 1], data.schema).X, data.X[[at]])
 
 
 def test_times_with_a_zone_and_without_do_not_mix(load, read_rows):
@@ -191,7 +225,8 @@ def test_lists_and_structs_become_columns_unless_an_option_names_them():
     assert data.schema.names == ["c.size[0]", "c.size[1]", "c.tags", "d.count", "d.mean", "d.min", "d.max"]
     np.testing.assert_array_equal(data.X[1:3], [[3, 5, 1, 2, 1, 1, 1], [NAN, NAN, NAN, 4, 1.5, 1, 2]])
     row = {"c": ['{"size": [3, 5], "tags": ["b"]}'], "d": ["[1. 1.]"]}
-    np.testing.assert_array_equal(data.schema.matrix(row), data.X[[1]])
+    for printed in (row, row | {"d": ["[np.int64(1), np.float64(1.0)]"]}):
+        np.testing.assert_array_equal(data.schema.matrix(printed), data.X[[1]])
     assert load_dataset(frame, "y", DataOptions(categorical=("c",))).schema.names == ["c"]
     assert "c.size[0]" not in load_dataset(frame, "y", DataOptions(drop=("c.size[0]",))).schema.names
 
@@ -227,6 +262,10 @@ def test_a_frames_named_index_is_a_column_where_it_is_asked_for(houses):
         (0, 10, [20, 30, 40] * 2, True),
         (0, 10, [-20, -1, -0.001] * 2, True),
         (1, 10, [0] * 6, True),
+        (15, 35, [-2, -1.5, -1, -0.5, 1], True),
+        (40.5, 40.9, [-74, -73.9] * 3, False),
+        (-74, -73.9, [40.5, 40.9] * 3, False),
+        (-90_000, -20_000, [-200, -900, -500] * 2, False),
         (2019, 2020, [2030, 2040, 2050] * 2, True),
     ],
 )
@@ -240,3 +279,21 @@ def test_only_a_whole_column_far_out_of_range_is_refused_in_any_blocks(low, high
             check.add(block)
         assert (check.finding() is None) == passes
     assert RangeCheck(schema, ["x0"]).passed(X) is X
+
+
+def test_ordinary_batches_of_later_rows_pass_and_the_same_in_cents_do_not():
+    rng, step = np.random.default_rng(0), np.arange(1.0, 601)
+    frame = pd.DataFrame(rng.lognormal(0, 3, (600, 500)) * (rng.random((600, 500)) < 0.008)).add_prefix("sparse ")
+    frame = frame.assign(
+        day=pd.date_range("2020", periods=600, freq="10D"),
+        total=rng.exponential(size=600).cumsum(),
+        growth=1.005**step,
+        stock=400.5 - step,
+        wealth=np.where(step == 350, 1e12, rng.pareto(1, 600)),
+        income=rng.lognormal(10, 0.7, 600),
+    )
+    schema = vetted(dataset_from_arrays(frame[:300], step[:300], task="regression"), DataOptions(literal=True)).schema
+    for rows in (frame[300:], frame[349:350], frame[347:352], frame[300:305], frame[-5:], frame[-60:]):
+        assert RangeCheck(schema).passed(X := schema.matrix(rows)) is X
+    with pytest.raises(InputError, match="'income' lies far outside"):
+        RangeCheck(schema).passed(schema.matrix(frame[300:].assign(income=lambda at: 100 * at["income"])))

@@ -107,7 +107,7 @@ def _features(X: Any) -> tuple[Schema, Array, Notes]:
     if frame.numbers(np.arange(frame.width))[0].all():
         schema = Schema([Number(name) for name in names], named=named)
         matrix = schema.matrix(X)
-        long = np.flatnonzero(np.fmax.reduce(matrix) >= EXACT_INTEGERS).tolist()
+        long = np.flatnonzero(np.fmax(np.fmax.reduce(matrix), -np.fmin.reduce(matrix)) >= EXACT_INTEGERS).tolist()
         if not any(are_long_codes(np.asarray(frame.column(at))) for at in long):
             return schema, matrix, Notes()
     table = from_memory(X)

@@ -20,7 +20,7 @@ from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.data.vetting.running_numbers import running_numbers
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files.options import ReadOptions
-from tailwise.files.spelling import Reading
+from tailwise.files.spelling import Reading, number_readings
 from tailwise.files.table import ReadHints, Table, Values, as_array, as_values
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
@@ -125,6 +125,7 @@ def conform(table: Table, schema: Schema, options: ReadOptions, spellings: dict[
     """
     _adopt_names(table, schema)
     reader, named = ValueReader(table, options), options.named_columns if isinstance(options, DataOptions) else []
+    mixed = len({at.order for at in schema.columns if isinstance(at, Date)} & {"dmy", "mdy", "ymd"}) > 1
     columns, cells, settled = [], {}, locate(named, table.names)
     for column, at in zip(schema.columns, schema.positions(table.names).tolist(), strict=True):
         own, values = reader, table.columns[at]
@@ -133,7 +134,7 @@ def conform(table: Table, schema: Schema, options: ReadOptions, spellings: dict[
             own = ValueReader(table, replace(options, **forced))
         if isinstance(column, Number) and column.unit == "%" and table.read_as.get("format") == "excel":
             column, values = replace(column, span=()), _percentages(column, distinct(values), reader)
-        columns.append(column := _as_spelled(column, values, own, spellings))
+        columns.append(column := _as_spelled(column, values, own, spellings, mixed))
         cells[column.name] = as_array(values)
         if at in settled and isinstance(values, Cells) and isinstance(column, Number):
             table.columns[at] = column.parse(values)
@@ -179,8 +180,10 @@ def _percentages(column: Number, cells: Cells, reader: ValueReader) -> Cells:
     return Cells(cells.codes, [cell if by == 1 else float(in_percent(cell, by)) for cell, by in scaled])
 
 
-def _as_spelled(column: Feature, values: Values, reader: ValueReader, spellings: dict[str, str]) -> Feature:
-    """The column with the decimal mark or the order of dates that this table has."""
+def _as_spelled(
+    column: Feature, values: Values, reader: ValueReader, spellings: dict[str, str], mixed: bool
+) -> Feature:
+    """The column with this table's decimal mark or order of dates. `mixed` says that training had several orders."""
     name = column.name
     if isinstance(column, Category):
         _note_unseen(column, distinct(values), reader)
@@ -189,19 +192,34 @@ def _as_spelled(column: Feature, values: Values, reader: ValueReader, spellings:
     if isinstance(column, Number) and not column.duration:
         if (found := reader.numbers(name, values, column.unit, column.decimal)) is None:
             return column
-        _check_alike(column, values, found[0], "--decimal")
-        reader.note_numbers(name, values, found[0], column.unit)
+        numbers = found[0] if reader.options.decimal_mark else _within_range(column, values, found[0])
+        _check_alike(column, values, numbers, "--decimal")
+        reader.note_numbers(name, values, numbers, column.unit)
         if any(isinstance(cell, str) and re.search(r"\d[.,]\d", cell) for cell in values.values):
-            spellings[name] = found[0].spelling
-        return replace(column, mark=found[0].spelling)
+            spellings[name] = numbers.spelling
+        return replace(column, mark=numbers.spelling)
     if not isinstance(column, Date) or column.order == "time":
         return column
-    if (reading := reader.dates(name, values, column.order)) is None or reading.spelling in ("iso", "time"):
+    reading = reader.dates(name, values, column.order, alone=mixed)
+    if reading is None or reading.spelling in ("iso", "time"):
         return column
     _check_alike(column, values, reading, "--date-order")
     reader.note_dates(name, reading)
     spellings[name] = reading.spelling
     return replace(column, order=reading.spelling)
+
+
+def _within_range(column: Number, cells: Cells, reading: Reading) -> Reading:
+    """Other columns do not overrule the trained decimal mark where only that puts 1,125 in the training range."""
+    if reading.spelling == column.decimal or not column.span:
+        return reading
+    for trained in number_readings(cells.values, column.unit, column.decimal):
+        ours, theirs = (
+            np.sum((column.span[0] <= at) & (at <= column.span[1])) for at in (trained.numbers, reading.numbers)
+        )
+        if ours > theirs and not (trained.bad & ~reading.bad).any():
+            return trained
+    return reading
 
 
 def _check_alike(column: Feature, cells: Cells, reading: Reading, option: str) -> None:

@@ -82,9 +82,9 @@ def are_codes(name: str, cells: Cells, reader: ValueReader) -> bool:
     texts = [text for text in map(fold, map(spell, cells.values[:_SAMPLE])) if text not in NOT_A_VALUE]
     if texts and set(texts) <= {"true", "false"}:
         return True
-    if not texts or not all(map(str.isdecimal, texts)):
+    if not texts or not all(text.removeprefix("-").isdecimal() for text in texts):
         return False
-    codes = (re.fullmatch(r"0\d+|\d{17,}|(9\d{15})", spell(cell).strip()) for cell in cells.values)
+    codes = (re.fullmatch(r"0\d+|-?\d{17,}|-?(9\d{15})", spell(cell).strip()) for cell in cells.values)
     if not any(code and (not code[1] or int(code[1]) >= EXACT_INTEGERS) for code in codes):
         return False
     reader.notes.about(name, "Read {} as codes, for leading zeros or very many digits; see --numeric.")
@@ -93,9 +93,10 @@ def are_codes(name: str, cells: Cells, reader: ValueReader) -> bool:
 
 def are_long_codes(values: Values) -> bool:
     """Whether these are integers that repeat, and have more digits than a float."""
-    if isinstance(values, Cells) or values.dtype.kind not in "iu" or values.max(initial=0) < EXACT_INTEGERS:
+    if isinstance(values, Cells) or values.dtype.kind not in "iu":
         return False
-    return len(np.unique(values)) < len(values) / 2
+    longest = max(int(values.max(initial=0)), -int(values.min(initial=0)))
+    return longest >= EXACT_INTEGERS and len(np.unique(values)) < len(values) / 2
 
 
 def as_durations(name: str, cells: Cells, reader: ValueReader, *, forced: bool) -> Parsed | None:

@@ -10,6 +10,7 @@ from tailwise.runtime.inputs.dates import DAY
 from tailwise.runtime.inputs.schema import Schema
 
 _SAMPLED_CELLS = 2_000_000
+_FEWEST_FOR_A_RANGE = 10  # values besides 0. Five new ones pass them all by chance once in 3,003 times.
 
 
 def with_spans(schema: Schema, X: Array) -> Schema:
@@ -20,6 +21,7 @@ def with_spans(schema: Schema, X: Array) -> Schema:
     sizes = abs(X[:: max(1, len(X) // 1000, X.size // _SAMPLED_CELLS)])
     sizes = np.sort(np.where(sizes > 0, sizes, np.nan), axis=0)
     usual = np.nan_to_num(sizes[(sizes > 0).sum(axis=0) // 2, np.arange(X.shape[1])]).tolist()
+    shown = np.sum((X > 0) | (X < 0), axis=0).tolist()
 
     def spanned(column: Feature, at: int) -> Feature:
         low, high = lows[at], highs[at]
@@ -30,6 +32,6 @@ def with_spans(schema: Schema, X: Array) -> Schema:
         least = max(low, -high, 0.0)
         if column.unit == "%" and not least:
             least = float(abs(X[abs(X[:, at]) > 0, at]).min(initial=max(-low, high)))
-        return replace(column, span=(low, high, least, usual[at]))
+        return replace(column, span=(low, high, least, usual[at]), rare=shown[at] < _FEWEST_FOR_A_RANGE)
 
     return schema.with_columns(list(map(spanned, schema.columns, schema.starts.tolist())))

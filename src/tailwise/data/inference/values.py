@@ -55,9 +55,9 @@ class ValueReader:
         if len(fit) and fit.all():
             self.notes.about(name, "Read the numbers in {} as a workbook keeps percentages: 0.45 is 45%.")
             return np.where(sizes > 0, 100.0, factors)
-        if 2 * fit.sum() > len(fit):
+        if 2 * fit.sum() > len(fit) or 0 < 10 * sizes.max(initial=0) < most:
             raise InputError(
-                f"Column {name!r} holds {cells.cite(int(sizes.argmax()))} among numbers that look like fractions, so "
+                f"Column {name!r} holds {cells.cite(int(sizes.argmax()))}, and its numbers could be fractions, so "
                 "0.45 may mean 45% or 0.45%. Format the column as percentages, and save the sheet as CSV."
             )
         return factors
@@ -74,13 +74,13 @@ class ValueReader:
         grouped = re.search(r"\d\.\d", joined) is not None if reading.spelling == "," else None
         return Number(name, self.missing, reading.spelling, unit, grouped, currency=found[0] if len(found) == 1 else "")
 
-    def dates(self, name: str, cells: Cells, trained: str | None = None) -> Reading | None:
-        """The column as seconds; None if most cells are something else."""
+    def dates(self, name: str, cells: Cells, trained: str | None = None, *, alone: bool = False) -> Reading | None:
+        """The column as seconds; None if most cells are something else. Other columns say nothing of one `alone`."""
         readings = date_readings(cells.values, self.options.date_order)
         if len(readings) < 2:
             return readings[0] if readings else None
         orders = {reading.spelling: reading for reading in readings}
-        for order in (self._table_order, trained):
+        for order in (None if alone else self._table_order, trained):
             if order in orders:
                 return orders[order]
         flags = " or ".join(f"--date-order {order}" for order in orders if order in _ORDERS)

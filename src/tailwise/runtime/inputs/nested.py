@@ -62,6 +62,7 @@ def _unpacked(cell: Any) -> Any:
         text = cell.strip()
         if not (text.startswith(("[", "{")) and text.endswith(("]", "}"))):
             return None if fold(text) in NOT_A_VALUE else cell
+        text = re.sub(r"np\.(?:float|u?int)\d+\(([^()]*)\)", r"\1", text)
         items = re.findall(r"[^\s,]+", text[1:-1].lower())
         if all(BARE.fullmatch(item) or item in ("nan", "null", "none") for item in items):
             return [float(item) if BARE.fullmatch(item) else None for item in items]

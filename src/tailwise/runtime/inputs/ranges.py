@@ -36,12 +36,12 @@ class RangeCheck:
 
     def add(self, X: Array) -> None:
         """Take in a block of the schema's matrix."""
-        low, high, small, large = self._bounds
+        low, high, near_zero, below, above = self._bounds
         step = max(1, _CHUNK_CELLS // max(1, X.shape[1]))
         for start in range(0, len(X), step):
-            sizes = abs(rows := X[start : start + step])
-            known = sizes > 0
-            far = known & ((sizes > large) | (sizes < small))
+            known = abs(rows := X[start : start + step]) > 0
+            small = (rows * np.sign(near_zero) > 0) & (abs(rows) < abs(near_zero))
+            far = known & (small | (rows < below) | (rows > above))
             self._known += known.sum(axis=0)
             self._inside += (known & (low <= rows) & (rows <= high)).sum(axis=0)
             if far.any():
@@ -77,17 +77,20 @@ class RangeCheck:
         )
 
     @cached_property
-    def _bounds(self) -> tuple[Array, Array, Array, Array]:
-        """Each column's range, and the sizes below and above which a value is far. NaN where there is no check.
+    def _bounds(self) -> tuple[Array, Array, Array, Array, Array]:
+        """Each column's range, and the limits of far values: towards 0, below and above. NaN where there is no check.
 
-        Small values are far only from a range that keeps clear of zero.
+        Small values are far only from a range that keeps clear of zero. A trend may cross zero, but not leap there.
         """
         spans, exempt = np.full((len(self._schema.sources), 4), np.nan), set(self._exempt)
         for start, column in zip(self._schema.starts, self._schema.columns, strict=False):
-            if isinstance(column, Number) and len(set(column.span[:2])) > 1 and column.name not in exempt:
-                spans[start] = column.span
+            if isinstance(column, Number) and len(set(column.span[:2])) > 1 and not column.rare:
+                spans[start] = np.nan if column.name in exempt else column.span
         low, high, least, usual = spans.T
         most = np.maximum(-low, high)
         clear = ((low > 0) | (high < 0)) & (least > most / 200)
         small = np.where(clear, np.maximum(least / _TIMES, np.minimum(least / 2, usual / 20)), np.nan)
-        return low, high, small, _TIMES * np.minimum(most, np.finfo(float).max / 2 / _TIMES)
+        with np.errstate(over="ignore"):
+            large, leap = _TIMES * most, _TIMES * (high - low)
+            below, above = np.clip(low - leap, -large, 0), np.clip(high + leap, 0, large)
+        return low, high, small * np.sign(high), np.where(low > 0, below, -large), np.where(high < 0, above, large)

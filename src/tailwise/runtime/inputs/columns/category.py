@@ -50,8 +50,10 @@ class Category(Feature):
         if code is None and fold(text) not in self.missing:
             number = _as_number(text)
             code = self._numeric.get(number)
-            if code is None and isinstance(number, int) and number < 1e300 and not self._has_long_codes:
+            if code is None and isinstance(number, int) and abs(number) < 1e300 and not self._has_long_codes:
                 code = self._numeric.get(float(number))  # the training rows came as floats
+            if code is None:
+                code = self._singles.get(_as_single(number))
             if code is None:
                 code = self._truths.get(truth(fold(text if number is None else spell(number))))
         return np.nan if code is None else code
@@ -80,7 +82,12 @@ class Category(Feature):
 
     @cached_property
     def _has_long_codes(self) -> bool:
-        return any(isinstance(at, int) and (at > 1e300 or float(at) != at) for at in self._numeric)
+        return any(isinstance(at, int) and (abs(at) > 1e300 or float(at) != at) for at in self._numeric)
+
+    @cached_property
+    def _singles(self) -> dict[Any, int | None]:
+        """Levels like 0.1 by their value in single precision, which one side may have had."""
+        return _unambiguous([_as_single(_as_number(level)) for level in self.levels]) | {None: None}
 
     @cached_property
     def _truths(self) -> dict[bool | None, int | None]:
@@ -114,9 +121,13 @@ class Category(Feature):
 
 def _as_number(text: str) -> float | None:
     try:
-        return int(text) if text.isdecimal() else float(text)  # Long codes differ beyond a float's digits.
+        return int(text) if text.removeprefix("-").isdecimal() else float(text)  # A float would round long codes.
     except ValueError:
         return {"true": 1.0, "false": 0.0}.get(fold(text))
+
+
+def _as_single(number: float | None) -> float | None:
+    return float(np.float32(number)) if isinstance(number, float) and abs(number) < 1000 and number % 1 else None
 
 
 def _unambiguous(keys: list[Any]) -> dict[Any, int | None]:

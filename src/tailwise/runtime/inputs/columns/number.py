@@ -21,8 +21,8 @@ class Number(Feature):
 
     `grouped` says whether cells with a decimal comma parted their thousands, and `mark` is the decimal mark of the
     file in hand. `duration` is the form of a column of durations, which are in seconds. `span` holds the lowest and the
-    highest training value, and the least and the median size of those that are not 0. `ends` are the values of cells
-    like "<LOD" and ">ULOQ", if training had any.
+    highest training value, and the least and the median size of those that are not 0; if they were `rare`, new
+    values are not held to it. `ends` are the values of cells like "<LOD" and ">ULOQ", if training had any.
     """
 
     decimal: str = "."
@@ -32,6 +32,7 @@ class Number(Feature):
     currency: str = for_new_rows("")
     duration: str = for_new_rows("")
     span: tuple[float, ...] = for_new_rows(())
+    rare: bool = for_new_rows(False)
     ends: tuple[float, ...] = for_new_rows(())
     kind = "number"
 
