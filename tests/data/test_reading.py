@@ -142,9 +142,13 @@ def test_every_guess_about_the_layout_can_be_overridden(read):
         ("cp1252", "£1.50 £20 12€", True),
         ("utf-8", "Москва 東京 ★", True),
         ("utf-32", "Москва 東京 ★", True),
-        ("cp1251", "Москва Казань Омск", False),
+        ("cp1252", "é à Ø", True),
+        ("cp1252", "äöü ÄÖÜ éèê", True),
+        ("utf-8", "✓ ✗", True),
+        ("utf-8", "≥ →", True),
+        ("utf-16-be", "é à Ø", True),
+        ("cp1250", "Šťáhlavy Plzeň", False),
         ("shift_jis", "東京 大阪 さいたま", False),
-        ("gbk", "北京 上海 哈尔滨", False),
     ],
 )
 def test_an_encoding_is_told_or_else_asked_for(encoding, words, told, read):
@@ -156,10 +160,16 @@ def test_an_encoding_is_told_or_else_asked_for(encoding, words, told, read):
     assert cells(read(content, encoding=None if told else encoding), "place") == column
 
 
-def test_the_letters_of_a_guessed_encoding_are_shown(read):
-    (note,) = read(("town,y\n" + rows("Gdańsk,{0}")).encode("cp1250")).notes.sentences()
-    assert "'Gdañsk'" in note
-    assert "cp1250" in note
+@pytest.mark.parametrize(("encoding", "town", "shown"), [("cp1250", "Gdańsk", "Gdañsk"), ("cp1251", "Омск", "Îìñê")])
+def test_the_letters_of_a_guessed_encoding_are_shown(encoding, town, shown, read):
+    (note,) = read(("town,y\n" + rows(town + ",{0}")).encode(encoding)).notes.sentences()
+    assert repr(shown) in note
+    assert encoding in note
+
+
+@pytest.mark.parametrize("content", [b"\xef\xbb\xbftown,y\nS\xe8te,1\n", b"town,y\nS\xc3\xa8te,1\0\n"])
+def test_a_stray_mark_or_nul_does_not_change_the_encoding(content, read):
+    assert cells(read(content), "town") == ["Sète"]
 
 
 def test_a_last_row_that_only_sounds_like_a_total_stays(read):

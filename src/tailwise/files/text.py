@@ -1,6 +1,8 @@
 """Bytes to text."""
 
+import codecs
 import io
+import math
 import re
 from collections.abc import Iterator
 from typing import IO
@@ -13,9 +15,11 @@ from tailwise.runtime.inputs.frames import listed
 from tailwise.utils.notes import Notes
 
 _SAMPLE_BYTES = 4096
-_ENCODINGS = ["utf_8", "cp1252"]  # the detector mistakes one single-byte encoding for another
-_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_MOST_MESS = 0.75  # a table is messier than prose: the default refuses a column of prices in pounds
+_MOST_NULS = 8
+_MARK_IN_CP1252 = codecs.BOM_UTF8.decode("cp1252")
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_NARROW = ["utf_8", "cp1252"]  # the detector mistakes one single-byte encoding for another
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
 def find_encoding(stream: IO[bytes], notes: Notes) -> str:
@@ -26,18 +30,20 @@ def find_encoding(stream: IO[bytes], notes: Notes) -> str:
     while not sample[-1:].isascii() and len(sample) < 4 * _SAMPLE_BYTES and (more := stream.read(4)):  # a cut letter
         sample += more
     stream.seek(0)
-    allowed = _ENCODINGS + _WIDE_ENCODINGS if 0 in sample else _ENCODINGS
-    match = from_bytes(sample, threshold=_MOST_MESS, cp_isolation=allowed, preemptive_behaviour=False).best()
+    allowed = _WIDE if first.count(0) > _MOST_NULS or first.startswith(_WIDE_MARKS) else _NARROW
+    # Tables are not prose: by the detector's measure of mess, accented codes are no text and ticks no UTF-8.
+    matches = from_bytes(sample, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise InputError(
-            "The file is not Unicode text, Parquet or Excel, and does not look like Windows-1252. Give its --encoding, "
-            "such as cp1252, cp1251 or shift_jis, or save it as UTF-8."
+            "The file is not Parquet, Excel, or text in Unicode or Windows-1252. Give its --encoding, such as cp1250 "
+            "or shift_jis, or save it as UTF-8."
         )
-    if not match.encoding.startswith("utf"):
+    if match.encoding == "cp1252":
         words = dict.fromkeys(word[:30] for word in re.split(r'[\s,;|"]', str(match)) if not word.isascii())
         notes.add(
-            f"The file is not UTF-8, and was read as {match.encoding}, which gives {listed(list(words)[:5])}. If those "
-            "letters are wrong, give its --encoding, such as cp1250 for Central Europe."
+            f"The file is not UTF-8, and was read as cp1252, which gives {listed(list(words)[:5])}. If those letters "
+            "are wrong, give its --encoding, such as cp1250 for Central Europe or cp1251 for Cyrillic."
         )
     return match.encoding.replace("_", "-")
 
@@ -56,8 +62,8 @@ def utf8_blocks(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
             while block := text.read(size) + line():
                 if block.endswith("\r"):  # perhaps of \r\r\n, which is one line's end converted twice
                     block += line()
-                data = block.lstrip("\ufeff").removesuffix("\x1a").encode()
-                if data.count(0, 0, _SAMPLE_BYTES) > 8:
+                data = block.lstrip("\ufeff").removeprefix(_MARK_IN_CP1252).removesuffix("\x1a").encode()
+                if data.count(0, 0, _SAMPLE_BYTES) > _MOST_NULS:
                     raise InputError("The file is not text, Parquet or Excel. Save it as one, or give its --encoding.")
                 yield data.replace(b"\r\r\n", b"\r\n")
     except LookupError as error:
