@@ -153,6 +153,17 @@ EXPORTS = {
         + f'"Total"\t\t{SUMS[0]}\t{SUMS[1]}\n"---"\n'
         + '"Dataset: Causes, 1999-2020"\n"Query Parameters:"\n"1. Figures under ten are hidden."\n"more"\n' * 20,
     ),
+    "a rule, a total and more statistics": (
+        "Cases",
+        "Area,Cases,People\n"
+        + lines("{land},{0},{1}")
+        + f"-----,-----,-----\nTOTAL,{SUMS[0]},{SUMS[1]}\nMedian,4000,4100\nStd. dev.,2500,2400\n",
+    ),
+    "a query's count of rows": (
+        "Cases",
+        "! run 7 of 400, 2020-01-01 12:00\n" * 250 + "Area,Cases,People\n" + lines("{land},{0},{1}") + "\n(30 rows)\n",
+    ),
+    "a Markdown fence": ("Cases", "```csv\nArea,Cases,People\n" + lines("{land},{0},{1}") + "```\n"),
     "a total by another name, and a mean": (
         "Cases",
         "Area,Cases,People,Rate\n"
@@ -211,6 +222,7 @@ def test_long_notes_above_and_below_any_table_are_skipped(table, notes, save, mo
         ("{land},{0},{1}", "Far,not yet known,"),
         ("{land},{0},{1}", ",,\nA17,,"),
         ("{land},{0},{1}", ",,"),
+        ("{land},{0},{1}", "Max,5,7"),
         ("{land},wet,no", "The United States of the North,dry,maybe"),
         ("we saw {land} and liked it a lot", "Verdict: long and dull and not at all what we had hoped to see there."),
         ("{land}", '""\nUnited Lands of Osk'),
@@ -220,6 +232,11 @@ def test_a_last_row_that_is_unusual_is_still_a_row(cells, last, save):
     names = ["a", "b", "c"][: cells.count(",") + 1]
     found = read(save(",".join(names) + "\n" + lines(cells) + last + "\n"), names, every_row=True)
     assert found["a"][SIZE:] == [line.split(",")[0].strip('"') for line in last.splitlines()]
+
+
+def test_settings_that_spaces_would_part_do_not_choose_the_separator(save):
+    settings = "".join(f"Key {at},{3 * at}\n" for at in range(40))
+    assert read(save(settings + "\nland,y,z\n" + lines("{land},{0},{1}")), ["y"])["y"] == FIRST
 
 
 def test_a_wrapped_name_is_its_last_row_or_all_its_rows(save):

@@ -99,6 +99,16 @@ def test_what_only_the_end_shows_is_read_as_in_a_short_file(late, houses, long, 
     np.testing.assert_array_equal(streamed.X, whole.X)
 
 
+@pytest.mark.parametrize("row", [900, 1999])
+def test_points_in_one_block_and_decimal_commas_in_another_stop_the_run(row, houses, long, load, read_rows):
+    schema, cells = load(houses).schema, ["1.250"] * 2000
+    cells[row] = "1.234,5"
+    with pytest.raises(InputError, match=r"'x\[0\]' has decimal commas.*decimal"):
+        read_rows(long.assign(**{"x[0]": cells}), schema)
+    X = read_rows(long.assign(**{"x[0]": cells}), schema, decimal=",").X
+    assert set(X[:, schema.sources.index("x[0]")]) == {1250, 1234.5}
+
+
 def test_rows_and_lines_are_counted_from_the_top_of_the_file(houses, long, load, read_rows):
     schema = load(houses).schema
     with pytest.raises(InputError, match="'lots' in row 1701"):

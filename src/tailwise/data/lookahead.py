@@ -9,7 +9,8 @@ import numpy as np
 
 from tailwise.files.options import ReadOptions
 from tailwise.files.spelling import date_readings, number_readings
-from tailwise.files.table import Table
+from tailwise.files.table import Table, Values
+from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells
 from tailwise.runtime.inputs.columns import Date, Feature, Number
 from tailwise.runtime.inputs.dates import parse_date
@@ -31,6 +32,7 @@ class Lookahead:
         self._spellings: dict[str, str] = {}
         self._asked: set[str] = set()
         self._keys: list[str] | None = None
+        self._pointed: set[str] = set()  # columns that came with their points taken as decimal already
 
     def add_late_keys(self, table: Table, carry: Sequence[str]) -> None:
         """Give a block of JSON Lines an empty column for each key that only later records have."""
@@ -56,6 +58,11 @@ class Lookahead:
                     self._learn(block, None)
                     if unsettled <= self._spellings.keys():
                         break
+        if mixed := sorted(name for name in self._pointed if self._spellings.get(name) == ","):
+            raise InputError(
+                f"Column {mixed[0]!r} has decimal commas in some rows, and only points in many others. Correct the "
+                "cells, or give --decimal."
+            )
         dates = [column.name for column in self._schema.columns if isinstance(column, Date)]
         orders = {self._spellings[name] for name in dates if name in self._spellings}
         shared = dict.fromkeys(self._asked.intersection(dates), *orders) if len(orders) == 1 else {}
@@ -66,6 +73,8 @@ class Lookahead:
         unsettled = set()
         names = self._schema.name_columns(table.names if table.named else None, len(table.names), table.numbered)
         for column, at in zip(self._schema.columns, locate(self._schema.names, names), strict=True):
+            if at is not None and table.read_as.get("format") == "csv" and _has_fractions(table.columns[at]):
+                self._pointed.add(column.name)
             form = self._open_form(column)
             if form is None or at is None or not isinstance(cells := table.columns[at], Cells):
                 continue
@@ -82,6 +91,10 @@ class Lookahead:
         if isinstance(column, Date) and column.order != "time" and not self._options.date_order:
             return _SHORT_DATE
         return _MARK if isinstance(column, Number) and not column.duration and not self._options.decimal_mark else None
+
+
+def _has_fractions(column: Values) -> bool:
+    return not isinstance(column, Cells) and column.dtype.kind == "f" and bool((np.floor(column) < column).any())
 
 
 def _shown(column: Feature, texts: list[str]) -> str | None:

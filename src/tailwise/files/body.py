@@ -25,10 +25,11 @@ _FIGURE = re.compile(r"[-+(<>$\u00a3\u20ac]*\.?\d[-\d.,:/% )]*\S?")
 _NO_FIGURE = re.compile(r"[:*./\u2026-]+(?: [a-z]{1,2})?|x|\[[a-z]\]")
 _FLAGGED = re.compile(r"(?:[<>]=? ?)?[-+]?\d[\d.,]*(?: [a-z]{1,2}|[*#]+| ?\[\w\]| ?\(\w\))?")
 _DATE = re.compile(r"\d[-/.]\d+[-/.]\d{4}|\d{4}-\d\d-|[a-zA-Z]{3}\W+\d{4}")
-_COMMENT = re.compile(r"#(?!\w)|//|%\s|/\*")
+_COMMENT = re.compile(r"#(?!\w)|//|[%!]\s|/\*")
 _NOTE = re.compile(
     r"(?:data )?(?:sources?|(?:foot)?notes?|quellen?|fuente|fonte|copyright|caveats?)(?: ?\d+)? ?(?::|\.|$)"
-    r"|\u00a9|[-_=*~#]{3,}|(?:\*+|\u2020|\(\w{1,2}\)|\[[\w ]{1,8}\]|\d{1,2}\)) ?\w+ ",
+    r"|\(\d+ rows?(?: affected)?\)$|\d+ rows? (?:selected|in set)"
+    r"|```|\u00a9|[-_=*~#]{3,}|(?:\*+|\u2020|\(\w{1,2}\)|\[[\w ]{1,8}\]|\d{1,2}\)) ?\w+ ",
     re.IGNORECASE,
 )
 _LABELLED = re.compile(r"[^\W\d][^:]{0,40}:(?: |$)|https?://")

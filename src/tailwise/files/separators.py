@@ -18,6 +18,7 @@ NONE = "\x1f"  # For a file of one column.
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)  # On a tie, the mark that is rarer inside cells wins.
 _SAMPLE_BYTES = 2**18
 _FEWEST_LINES = 12
+_REMARKS = (b"#", b"!", b"%", b"//")
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _UNSPLIT = re.compile(r"[\t;|,]|\S {2,}\S|\d \d")
@@ -48,7 +49,7 @@ def opening(text: Iterable[bytes]) -> list[bytes]:
         lines.append(line)
         start = line[:400]
         size += len(line)
-        figured += not start.startswith(b"#") and 4 * len(start.translate(None, b"0123456789")) < 3 * len(start)
+        figured += not start.startswith(_REMARKS) and 4 * len(start.translate(None, b"0123456789")) < 3 * len(start)
         is_long = size > _SAMPLE_BYTES * (1 if figured >= _FEWEST_LINES else 4)
         if (
             figured >= SAMPLE_ROWS
@@ -67,7 +68,7 @@ def guess_separator(lines: list[bytes], expected: Sequence[str]) -> str:
     for separator in [mark for mark in _CANDIDATES if mark == "," or mark.replace(WHITESPACE, " ").encode() in text]:
         found = list(records(lines, separator))
         places, own = find_body([record.cells for record in found], separator == WHITESPACE)
-        if own > weight:
+        if own > weight and not (separator == WHITESPACE and _names_need_a_mark(lines, set(map(fold, expected)))):
             above = [at for at in range(places[0]) if filled(found[at].cells)][-1:]
             weight, sample = own, [line for at in above + places[:SAMPLE_ROWS] for line in found[at].lines]
     merits = {separator: _merit(sample[:SAMPLE_ROWS], separator) for separator in _CANDIDATES}
@@ -82,6 +83,15 @@ def _names_one_column(lines: list[bytes], names: set[str]) -> bool:
         return False
     rows = (re.split(r"[\t;|,]", line.decode().replace('"', "")) for line in lines)
     return not any(len(row) > 1 and names.intersection(map(fold, row)) for row in rows)
+
+
+def _names_need_a_mark(lines: list[bytes], names: set[str]) -> bool:
+    """Whether a mark parts an expected name from its line, and spaces do not."""
+
+    def parts(mark: str) -> bool:
+        return any(names.intersection(map(fold, re.split(mark, line.decode()))) for line in lines)
+
+    return bool(names) and parts(r'[;|,"]') and not parts(r'[\s"]')
 
 
 def records(text: Iterable[bytes], separator: str, line: int = 1, *, strict: bool = False) -> Iterator[Record]:

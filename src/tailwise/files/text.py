@@ -17,9 +17,9 @@ from tailwise.utils.notes import Notes
 _SAMPLE_BYTES = 4096
 _MOST_NULS = 8
 _MARK_IN_CP1252 = codecs.BOM_UTF8.decode("cp1252")
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NARROW = ["utf_8", "cp1252"]  # the detector mistakes one single-byte encoding for another
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_WIDE = ["utf_16_le", "utf_16_be"]
 
 
 def find_encoding(stream: IO[bytes], notes: Notes) -> str:
@@ -30,7 +30,9 @@ def find_encoding(stream: IO[bytes], notes: Notes) -> str:
     while not sample[-1:].isascii() and len(sample) < 4 * _SAMPLE_BYTES and (more := stream.read(4)):  # a cut letter
         sample += more
     stream.seek(0)
-    allowed = _WIDE if first.count(0) > _MOST_NULS or first.startswith(_WIDE_MARKS) else _NARROW
+    allowed = _WIDE if first.count(0) > _MOST_NULS else _NARROW
+    if first.startswith(_WIDE_MARKS):
+        sample, allowed = first[:4], ["utf_16", "utf_32"]
     # Tables are not prose: by the detector's measure of mess, accented codes are no text and ticks no UTF-8.
     matches = from_bytes(sample, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.files.body import is_absent
+from tailwise.files.body import RULE, is_absent
 from tailwise.files.spelling import is_value
 from tailwise.files.table import Table, Values, blank, cell_at
 from tailwise.runtime.arrays import Array
@@ -19,6 +19,9 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _TOTAL_OF = re.compile(r"\s*total[ ,]", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"\s*(?:median|min(?:imum)?|max(?:imum)?|count|sd|st(?:d|andard)\.? ?(?:dev(?:iation)?)?)\.? ?:?\s*", re.IGNORECASE
+)
 MOST_TOTALS = 10
 _LABEL_COLUMNS = 8
 _SPELLED_COLUMNS = 4  # parsing them costs as much again as reading them
@@ -28,6 +31,18 @@ _MANY = 10
 
 def is_total_label(cell: Any) -> bool:
     return isinstance(cell, str) and bool(_TOTAL.fullmatch(cell) or _TOTAL_OF.match(cell))
+
+
+def _is_statistic_label(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(_STATISTIC.fullmatch(cell))
+
+
+def _is_summary_label(cell: Any) -> bool:
+    return is_total_label(cell) or _is_statistic_label(cell)
+
+
+def _is_rule(cells: list[Any]) -> bool:
+    return all(RULE.fullmatch(text) for cell in cells if (text := spell(cell).strip()))
 
 
 class Totals:
@@ -46,24 +61,27 @@ class Totals:
         self._labels += _labels(table)
 
     def drop(self, table: Table) -> None:
-        """Remove the totals that end the last block, with the empty rows around them."""
+        """Remove the totals that end the last block, with the empty rows, rules and other statistics around them."""
         last = np.arange(max(2, len(table) - 3 * MOST_TOTALS), len(table))
         last = last[~np.all([blank(column, last) for column in table.columns], axis=0)].tolist()[-MOST_TOTALS:]
         rows = {at: [cell_at(column, at) for column in table.columns] for at in last}
-        if len(table.columns) < 2 or not rows:
+        last = [at for at in last if not _is_rule(rows[at])]
+        if len(table.columns) < 2 or not last:
             return
         numbers = {at: _numbers(table.columns[at], table.decimal) for at in self._tallies}
         labels, end = self._labels + _labels(table), len(table)
         for place in range(len(last) - 1, -1, -1):
             top = place  # A mean is of the rows above the total.
-            while top and any(map(is_total_label, rows[last[top - 1]][:_LABEL_COLUMNS])):
+            while top and any(map(_is_summary_label, rows[last[top - 1]][:_LABEL_COLUMNS])):
                 top -= 1
             row = last[place]
-            if not any(self._is_total(rows[row], row, above, numbers, labels) for above in {row, last[top]}):
+            if any(self._is_total(rows[row], row, above, numbers, labels) for above in {row, last[top]}):
+                end = last[place - 1] + 1 if place else row
+            elif not any(map(_is_statistic_label, rows[row][:_LABEL_COLUMNS])):  # which goes only with a total above
                 break
+        for row in [row for row in last if row >= end]:
             shown = quote(", ".join(spell(cell) for cell in rows[row][:8] if spell(cell).strip()))
             table.notes.add(f"Skipped a total at the end: {shown}. --footer 0 keeps it.")
-            end = last[place - 1] + 1 if place else row
         if end < len(table):
             table.keep_rows(slice(end))
 
