@@ -88,6 +88,7 @@ def test_oddities_far_below_the_first_rows_are_seen(load):
         (b"PAR1 and no more", "Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "workbook"),
         (b"\x89PNG" + bytes(100), "not text, Parquet or Excel"),
+        ("a,b\n1,x\ud83d\n2,y\n".encode("utf-16", "surrogatepass"), "not all in utf-16"),
         ("<!DOCTYPE html><p>Not found", "HTML"),
         ('{"a": 1}\n{"a": }\n', "Line 2"),
         ("@relation r\n@attribute a real\n@data\n1,2\n", "Line 4"),

@@ -156,8 +156,9 @@ def test_a_long_file_is_read_in_blocks_to_the_same_rows(way, houses, load, read_
 def test_an_empty_row_is_not_learned_from_and_gets_its_answer(way, houses, load, read_rows):
     clean, gapped = load(houses), houses.reindex([-1, *range(20), -2, *range(20, 40)])
     np.testing.assert_array_equal(load(WAYS[way](gapped)).y, clean.y)
-    X = read_rows(WAYS[way](gapped), clean.schema).X
-    np.testing.assert_array_equal(np.delete(X, [0, 21], axis=0), clean.X)
+    rows = read_rows(WAYS[way](gapped), clean.schema)
+    np.testing.assert_array_equal(np.delete(rows.X, [0, 21], axis=0), clean.X)
+    assert any("2 empty rows" in note for note in rows.notes) == (way not in ("parquet", "json lines"))
 
 
 def test_the_clean_file_is_read_right(houses, load):

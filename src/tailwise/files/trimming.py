@@ -26,7 +26,7 @@ class Trimmer:
         if not self._hints.every_row:
             _drop_rows(table, _empty_rows(table), "empty row")
         elif empty := len(_empty_rows(table)):
-            table.notes.add(f"Answered {count(empty, 'empty row')} as any other, so that answers line up with rows.")
+            table.notes.add(f"Kept {count(empty, 'empty row')}, so that answers line up with rows.")
         _drop_rows(table, _repeated_headers(table), "repeated header")
         if self._hints.options.footer is None:
             (self._totals.drop if last else self._totals.add)(table)
