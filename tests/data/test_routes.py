@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::tailwise.TailwiseWarning")
 
 
 def generated(rows, seed):
-    """A tenth of the cells are missing."""
+    """A tenth of the cells are missing, and all of the eleventh row."""
     rng = np.random.default_rng(seed)
 
     def pick(*cells):
@@ -68,6 +68,7 @@ def generated(rows, seed):
     }
     frame = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in columns.items()})
     gaps = (rng.random(frame.shape) < 0.1) & (np.arange(rows) > 0)[:, None]
+    gaps[10:11] = True
     return frame.mask(gaps, None)
 
 
