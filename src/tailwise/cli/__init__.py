@@ -23,6 +23,7 @@ from tailwise.utils.durable import cause, is_store_fault
 from tailwise.utils.places import DASHBOARD_PORT, MLFLOW_PORT, redact
 
 FAILED, BAD_INPUT, ALARM = 1, 2, 3
+_SOURCES = "a file, a folder of Parquet files, an address such as s3://..., or DATABASE_URL#SELECT ..."
 _STREAMING = ("predict", "dashboard")
 
 
@@ -75,14 +76,14 @@ def build_parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if model:
             sub.add_argument("model_uri", metavar="MODEL_URI", help="such as models:/NAME@champion")
-            sub.add_argument("data", metavar="DATA", help="a file of rows")
+            sub.add_argument("data", metavar="DATA", help=f"the rows: {_SOURCES}")
             _add_options(sub, "reading the file", reading)
         if json:
             sub.add_argument("--json", action="store_true", help="print the result as one JSON object")
         return sub
 
     fit = command("fit", "search for a model, track every trial and register the winner", json=True)
-    fit.add_argument("data", metavar="DATA", nargs="?", help="the training file")
+    fit.add_argument("data", metavar="DATA", nargs="?", help=f"the training rows: {_SOURCES}")
     fit.add_argument("--example", action="store_true", help="use generated insurance claims in place of DATA")
     cross = command("cross-validate", "score the whole search by repeated outer cross-validation", json=True)
     cross.add_argument("data", metavar="DATA", nargs="?", help="the file, unless --config names it")

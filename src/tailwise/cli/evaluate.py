@@ -23,6 +23,7 @@ from tailwise.evaluation.distributions import distribution_of, up_to
 from tailwise.evaluation.scoring import class_cases, number_cases, scores_of, with_objectives
 from tailwise.evaluation.thresholds import match_thresholds
 from tailwise.files.reading import read_table
+from tailwise.files.sources import fetched
 from tailwise.files.table import ReadHints, as_array
 from tailwise.files.writing import check_output
 from tailwise.jobs.goal import default_focus
@@ -46,12 +47,13 @@ _INHERITED = ("weight", "group", "missing")
 def run(arguments: argparse.Namespace) -> None:
     report = None if arguments.report is None else Path(arguments.report)
     if report is not None:
-        check_output(report, Path(arguments.data), "--report")
+        check_output(report, arguments.data, "--report")
     uris = [arguments.model_uri, *filter(None, [arguments.against])]
     if len(set(uris)) < len(uris):
         raise InputError("--against names the model itself. Give another version to compare it with.")
     models = {redact(uri): load_any(uri) for uri in uris}
-    rows, found, level, notes = _answers(models, arguments)
+    with fetched(arguments.data, whole=True) as path:  # once, as a query's rows may come in another order each time
+        rows, found, level, notes = _answers(models, argparse.Namespace(**vars(arguments) | {"data": path}))
     cases, asked = _cases(rows, found, arguments), from_text("metric", arguments.metric)
     with job_setting():
         cases, objectives, of_scoring = with_objectives(cases, found, asked, "--metric")

@@ -27,7 +27,7 @@ _SHORTLIST = {"quantiles": [0.05, 0.95], "novelty": True}
 def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.output is None else Path(arguments.output)
     if output is not None:
-        check_output(output, Path(arguments.data))
+        check_output(output, arguments.data)
     top = whole_number(arguments.top, "--top", 1, optional=True)
     if top is None and (arguments.rank_by or arguments.lowest):
         raise InputError("--rank-by and --lowest choose the rows that --top keeps. Add --top K.")

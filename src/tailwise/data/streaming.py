@@ -14,6 +14,7 @@ from tailwise.data.lookahead import Lookahead
 from tailwise.data.target import parse_numbers
 from tailwise.files.options import ReadOptions
 from tailwise.files.reading import read_file
+from tailwise.files.sources import fetched
 from tailwise.files.table import Table, Values, cell_at
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
@@ -22,6 +23,7 @@ from tailwise.runtime.inputs.ranges import RangeCheck
 from tailwise.runtime.inputs.schema import Schema
 from tailwise.utils.declare import flag
 from tailwise.utils.notes import count
+from tailwise.utils.places import redact
 
 _ROW = re.compile(r"(?<=\bin row )\d+\b")
 
@@ -47,9 +49,28 @@ def read_blocks(
     numbers: Mapping[str, str] | None = None,
 ) -> Iterator[Block]:
     """Delimited text, JSON Lines, Parquet and Arrow come in blocks. Any other file, and a pipe, comes whole."""
+    with fetched(source, whole=False) as path:
+        blocks = _blocks(path, schema, options, carry, exposure, ranges, option, numbers)
+        if (first := next(blocks, None)) is None:
+            raise InputError(f"{redact(str(source))!r} has no rows of data.")
+        yield first
+        del first
+        yield from blocks
+
+
+def _blocks(
+    source: str,
+    schema: Schema,
+    options: ReadOptions,
+    carry: Sequence[str],
+    exposure: str | None,
+    ranges: RangeCheck | None,
+    option: str,
+    numbers: Mapping[str, str] | None,
+) -> Iterator[Block]:
     hints = hints_for(options, schema=schema)
     hints = replace(hints, verbatim=[*hints.verbatim, *carry], every_row=True)
-    is_pipe = not Path(source).expanduser().is_file()  # which cannot be read twice
+    is_pipe = not (Path(source).is_file() or Path(source).is_dir())  # which cannot be read twice
     ahead = Lookahead(lambda: read_file(source, hints, whole=False), schema, options)
     tables = filter(len, read_file(source, hints, whole=is_pipe))
     kinds_said: set[str] = set()
@@ -89,8 +110,6 @@ def read_blocks(
             notes.append(f"Later rows gave {count(unsaid, 'more note')} of those kinds.")
         rows += len(X)
         yield Block(X, carried, notes, found)
-    if not rows:
-        raise InputError(f"{source!r} has no rows of data.")
 
 
 def read_numbers(table: Table, columns: Mapping[str, str], options: ReadOptions) -> dict[str, Array]:

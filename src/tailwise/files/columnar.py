@@ -23,10 +23,7 @@ def read_columnar(stream: IO[bytes], kind: str, cells: int, whole: bool) -> Iter
     try:
         for batch in (_parquet if kind == "parquet" else _arrow)(stream, None if whole else cells):
             batch, hidden = _with_index(batch, rows)
-            while any(pa.types.is_struct(field.type) for field in batch.schema):
-                batch = batch.flatten()
-            table = from_memory(batch.to_pandas(ignore_metadata=True, integer_object_nulls=True))
-            table.batch = batch
+            table = as_table(batch)
             for name in hidden if not rows else ():
                 table.notes.about(name, "Skipped the index {}, since a column has its name.")
             rows += len(batch)
@@ -37,7 +34,15 @@ def read_columnar(stream: IO[bytes], kind: str, cells: int, whole: bool) -> Iter
         raise InputError(f"The {kind.title()} file cannot be read: {error}. Write it again.") from error
 
 
-def _block_rows(cells: int, columns: int) -> int:
+def as_table(batch: pa.Table) -> Table:
+    while any(pa.types.is_struct(field.type) for field in batch.schema):
+        batch = batch.flatten()
+    table = from_memory(batch.to_pandas(ignore_metadata=True, integer_object_nulls=True))
+    table.batch = batch
+    return table
+
+
+def block_rows(cells: int, columns: int) -> int:
     return max(_FEWEST_BLOCK_ROWS, cells // max(8, columns))
 
 
@@ -57,7 +62,7 @@ def _parquet(stream: IO[bytes], cells: int | None) -> Iterator[pa.Table]:
     coded -= {c.path_in_schema for c in chunks if not c.has_dictionary_page or "DELTA" in "".join(c.encodings)}
     texts = [field.name for field in schema if field.name in coded and _is_text(field.type)]
     file = pq.ParquetFile(stream, metadata=about, read_dictionary=texts, buffer_size=2**16, pre_buffer=False)
-    for batch in [file.read()] if cells is None else file.iter_batches(_block_rows(cells, about.num_columns)):
+    for batch in [file.read()] if cells is None else file.iter_batches(block_rows(cells, about.num_columns)):
         batch = pa.table(batch)
         limits.check_bytes(batch.nbytes + sum(map(_spelled_bytes, batch.columns)))
         yield batch.cast(schema) if texts else batch
@@ -91,7 +96,7 @@ def _arrow(stream: IO[bytes], cells: int | None) -> Iterator[pa.Table]:
             limits.check_shape(rows, len(schema))
             limits.check_bytes(size)
         else:
-            step = _block_rows(cells, len(schema))
+            step = block_rows(cells, len(schema))
             yield from (pa.table(batch.slice(start, step)) for start in range(0, len(batch), step))
     if cells is None:
         yield pa.Table.from_batches(opened()[1], schema)

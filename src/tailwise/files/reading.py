@@ -1,5 +1,6 @@
 """The one door through which every table comes in."""
 
+import contextlib
 import os
 import re
 from collections.abc import Generator, Iterable
@@ -16,7 +17,9 @@ from tailwise.files.arff import read_arff
 from tailwise.files.columnar import read_columnar
 from tailwise.files.delimited import read_delimited
 from tailwise.files.excel import read_excel
+from tailwise.files.folders import read_folder
 from tailwise.files.records import read_json
+from tailwise.files.sources import fetched
 from tailwise.files.table import ReadHints, Table, as_values, from_memory
 from tailwise.files.text import find_encoding, utf8_blocks
 from tailwise.files.unpacking import check_size, measured, unpacked
@@ -25,6 +28,7 @@ from tailwise.runtime.inputs.cells import Cells, fold, spell
 from tailwise.runtime.inputs.columns import Number
 from tailwise.runtime.inputs.frames import index_columns
 from tailwise.utils.notes import Notes, count
+from tailwise.utils.places import kept_source, redact, split_query
 
 BLOCK_BYTES = 4 * 2**20
 _BINARY = {
@@ -37,17 +41,26 @@ _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 
 
 def read_table(source: Any, hints: ReadHints) -> Table:
-    """The table in a file or in memory. It has a row and a column at least, and is within the limits.
+    """The table at a path or an address, or in memory. It has a row and a column at least, and is within the limits.
 
     A `Table` has been read already, and comes back as a copy that shares its cells.
     """
     if isinstance(source, Table):
         return source.copy()
     is_path = isinstance(source, str | os.PathLike)
-    (table,) = read_file(source, hints, whole=True) if is_path else [_checked(_with_index(source, hints), hints)]
+    table = _from_source(source, hints) if is_path else _checked(_with_index(source, hints), hints)
     table.batch = None
     if not len(table):
-        raise InputError(f"{repr(str(source)) if is_path else 'The table'} has no rows of data.")
+        raise InputError(f"{repr(redact(str(source))) if is_path else 'The table'} has no rows of data.")
+    return table
+
+
+def _from_source(source: str | os.PathLike[str], hints: ReadHints) -> Table:
+    with fetched(source, whole=True) as path:
+        (table,) = read_file(path, hints, whole=True)
+    table.source = kept_source(source)
+    if split_query(table.source)[1] is not None:
+        table.read_as["format"] = "query"
     return table
 
 
@@ -75,15 +88,19 @@ def _checked(table: Table, hints: ReadHints) -> Table:
 def read_file(source: Any, hints: ReadHints, *, whole: bool) -> Generator[Table]:
     """Unless the `whole` is wanted as one table, delimited text, JSON Lines, Parquet and Arrow come in blocks."""
     path, notes = Path(source).expanduser(), Notes()
-    with unpacked(path, hints.options.sheet, notes) as (stream, name, sheet):
-        hints = replace(hints, options=replace(hints.options, sheet=sheet))
-        read_as, tables = _open(measured(stream) if whole else stream, name, hints, whole, notes)
+    tables: Iterable[Table]
+    with contextlib.ExitStack() as stack:
+        if path.is_dir():
+            read_as, tables = {"format": "parquet"}, read_folder(path, BLOCK_BYTES // 4, whole, notes)
+        else:
+            stream, name, sheet = stack.enter_context(unpacked(path, hints.options.sheet, notes))
+            hints = replace(hints, options=replace(hints.options, sheet=sheet))
+            read_as, tables = _open(measured(stream) if whole else stream, name, hints, whole, notes)
         said = notes.sentences()
         for table in tables:
             while said:
                 table.notes.add(said.pop(0))
             table.read_as |= read_as
-            table.source = str(path.resolve())
             yield _checked(table, hints)
 
 

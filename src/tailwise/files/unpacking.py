@@ -30,8 +30,6 @@ _SIDE_FILES = ("readme", "license", "licence", ".", "__macosx")
 @contextlib.contextmanager
 def unpacked(path: Path, member: str | None, notes: Notes) -> Iterator[tuple[IO[bytes], str, str | None]]:
     """A stream of the unpacked content, its own file name, and `member` unless it chose a file in a zip."""
-    if path.is_dir():
-        raise InputError(f"{str(path)!r} is a folder. Give the path of a file.")
     if not path.exists():
         near = suggest(path.name, [file.name for file in path.parent.glob("*")])
         raise InputError(f"There is no file {str(path)!r}. {near if near.endswith('?') else ''}".strip())

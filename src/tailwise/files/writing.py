@@ -18,15 +18,19 @@ from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import why_unwritable
 from tailwise.utils.escaping import inert
 from tailwise.utils.notes import print_notes
+from tailwise.utils.places import local_path, split_query, sqlite_file
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".arff", ".zip", ".zst", ".feather", ".arrow", ".tsv")
 
 
-def check_output(output: Path, data: Path, option: str = "--output") -> None:
+def check_output(output: Path, source: str | None, option: str = "--output") -> None:
     if why := why_unwritable(output):
         raise InputError(f"Cannot write {output}: {why}. Give {option} a file in a folder that exists and has room.")
-    if output.exists() and data.exists() and output.samefile(data):
+    data = None if source is None else local_path(source) or sqlite_file(split_query(source)[0])
+    if data is not None and data.is_dir() and output.resolve().is_relative_to(data.resolve()):
+        raise InputError(f"{option} would become part of the data, {data}. Name a file outside that folder.")
+    if data is not None and output.exists() and data.exists() and output.samefile(data):
         raise InputError(f"{option} would overwrite the data, {data}. Name another file.")
     if option == "--output" and output.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"--output writes .csv or .parquet files; got {output.name}.")

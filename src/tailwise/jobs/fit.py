@@ -36,7 +36,8 @@ def fit(data: Any, target: str | list[str] | None = None, *, verbose: bool = Tru
     Parameters
     ----------
     data : path or table
-        A file, or a pandas or Polars frame.
+        A file, a folder of Parquet files, an fsspec address, "DATABASE_URL#SELECT ...", or a pandas, Polars or Arrow
+        frame.
     target : str or list of str
         The column to predict. A list, or a pattern such as "yield_*", gives a model for each column.
     verbose : bool

@@ -60,7 +60,7 @@ def run_checks(uri: str, data: Any, options: MonitorOptions, verbose: bool) -> t
     """The result, and what of it could not be written. A store that fails must not hide an alarm."""
     source = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     if options.report is not None:
-        check_output(Path(options.report), Path(source or ""), "--report")
+        check_output(Path(options.report), source, "--report")
     with flavor.fetched(uri := registry.pinned(uri)) as saved:
         model, model_id = saved.open(), saved.mlmodel.model_id
     time_column = _time_column(model, options.time_column)

@@ -18,7 +18,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.search.options import SearchOptions
 from tailwise.utils.checks import one_of, size, size_in_bytes, whole_number
 from tailwise.utils.declare import Options, as_texts, declarations, option
-from tailwise.utils.places import CACHE_FOLDER, redact
+from tailwise.utils.places import CACHE_FOLDER, kept_source, redact
 from tailwise.utils.tags import checked_description, checked_tags
 
 _T = TypeVar("_T")
@@ -185,7 +185,7 @@ def storable(options: FitOptions | CrossOptions) -> tuple[dict[str, Any], list[s
     for name in sorted(declarations(options).keys() - _OF_THE_MOMENT):
         value = getattr(options, name)
         if name == "test" and isinstance(value, str | os.PathLike):
-            value = str(Path(value).expanduser().resolve())
+            value = kept_source(value)
         elif name == "warm_start" and value is not None:
             value = redact(value)
         try:

@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tailwise.data.loading import load_dataset, load_test
@@ -30,7 +29,7 @@ from tailwise.tracking.study.storage import open_storage
 from tailwise.tracking.study.stored import remembered, trials_of
 from tailwise.utils.checks import whole_number
 from tailwise.utils.notes import print_notes
-from tailwise.utils.places import redact, study_storage
+from tailwise.utils.places import is_masked, local_path, redact, split_query, study_storage
 from tailwise.utils.tags import tags_by_key
 
 
@@ -124,7 +123,11 @@ def _as_before(record: dict[str, Any], data: Any, changed: dict[str, Any]) -> tu
     """The rows and the options that the study remembers, with no limits."""
     given, source = record["options"] | changed, record["source"] if data is None else data
     for name, path in (("data", source), ("test", given.get("test"))):
-        if isinstance(path, str) and not Path(path).exists():
+        if not isinstance(path, str):
+            continue
+        if is_masked(split_query(path)[0]):
+            raise InputError(f"The study keeps no password, so give the address {path!r} again with --{name}.")
+        if (file := local_path(path)) is not None and not file.exists():
             raise InputError(f"There is no file {path!r}, which the study read. Give its new place with --{name}.")
     if source is None and record["options"]["name"] != MODEL_NAME:
         raise InputError("The study's rows came from memory. Give the same rows again, with data= or --data.")

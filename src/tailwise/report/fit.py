@@ -36,6 +36,7 @@ from tailwise.runtime.spread import Spread
 from tailwise.search.finishing import Outcome
 from tailwise.search.traits import TableTraits
 from tailwise.search.trial import best_first
+from tailwise.utils.places import file_name
 from tailwise.utils.wording import figure
 
 _MODEL = "the model"
@@ -90,7 +91,7 @@ def write_report(
         notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES:,} more, in notes.txt."]
     sections.append(Section("Notes on the data and the fit", findings=[("", note) for note in notes]))
     sections.append(_usage(outcome, where))
-    source = Path(dataset.source).name if dataset.source else "a table in memory"
+    source = file_name(dataset.source) if dataset.source else "a table in memory"
     subtitle = (
         f"{where.model_uri}: {dataset.task} on {source}, {len(dataset):,} rows and {len(dataset.schema.columns):,} "
         f"columns, optimised for {task.objective.name}. One row takes {figure(outcome.latency_ms, 2)} ms."

@@ -2,13 +2,12 @@
 
 import json
 import re
-from pathlib import PurePath
 
 from mlflow import entities
 
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.inputs.requests import input_types
-from tailwise.utils.places import redact
+from tailwise.utils.places import file_name, redact
 
 _DIGEST = 32  # characters; MLflow holds 36
 _LONGEST_FIELD = 60_000  # bytes; MySQL holds 65,535
@@ -36,7 +35,7 @@ def _source(given: str | None) -> tuple[str, str, dict[str, object]]:
     if given is None:
         return "in memory", "code", {"tags": {}}
     place = redact(given)[: _LONGEST_FIELD // 12]
-    name = PurePath(place.partition("?")[0]).name or place
+    name = file_name(given) or place
     scheme = found[1] if (found := re.match(r"([\w+.-]+)://", place)) else "local"
     if scheme in ("http", "https"):
         return name, "http", {"url": place}

@@ -1,12 +1,10 @@
 """What a model's version says of itself in the registry."""
 
-from pathlib import Path
-
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.search.finishing import Outcome
 from tailwise.utils.escaping import as_code
-from tailwise.utils.places import redact
+from tailwise.utils.places import file_name
 from tailwise.utils.wording import spoken
 
 HEADING = "A tailwise model."
@@ -38,7 +36,7 @@ def description(dataset: Dataset, outcome: Outcome, heading: str | None = None) 
     lines = [f"target: {model.about['target'][:200]!r} ({model.about['task']})"]
     if isinstance(model, ClassModel):
         lines.append(_decision(model))
-    source = repr(Path(redact(dataset.source)).name[:200]) if dataset.source else "in memory"
+    source = repr(file_name(dataset.source)[:200]) if dataset.source else "in memory"
     lines += [f"data: {source}, {len(dataset):,} rows, digest {dataset.digest[:12]}"]
     for rows, scores in (("validation", outcome.scores.validation), ("test", outcome.scores.test)):
         if scores:

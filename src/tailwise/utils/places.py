@@ -28,15 +28,50 @@ _PASSWORD_OF_ADDRESS = re.compile(rf"(?s)\A(\s*[\w+.:-]+://{_USER}:).*@")
 _PASSWORD_WITHOUT_SCHEME = re.compile(rf"\A({_USER}:)(?!/).+@(?=[\w.-]+:\d+(/|\Z))")
 _PASSWORD_IN_TEXT = re.compile(r"(://(?!\[)[^/:\s]*:)(?:\S*|(?!\d+\b)[^@\n]*)@")
 _TOKEN_AS_USER = re.compile(r"(?i)(https?://)[^/:?#\s]+@(?=[^/:@\s]*(:\d+)?([/?#\s]|\Z))")
+_ADDRESS = re.compile(r"[\w+.-]{2,}(::[\w+.-]+)*://")
+_QUERY = re.compile(r"(?is)#(?=(?>[\s(]|--[^\n]*|/\*.*?\*/)*+(?:select|with)[\s*(])")
 
 
 def redact(text: str) -> str:
     """An address, or a text that quotes some, without their passwords and tokens."""
+    address, query = split_query(text)
+    if query is not None:
+        return f"{redact(address)}#{redact(query)}"
     for address in filter(None, map(os.environ.get, _ADDRESS_VARIABLES)):
         text = text.replace(address.rstrip("/"), _redact_address(address.rstrip("/")))
     if re.match(r"[\w+.:-]+://", text) or not re.search(r"\s", text):
         return _redact_address(text)
     return _redact_fields(_PASSWORD_IN_TEXT.sub(rf"\1{_MASK}@", text), r"[^&\s]*")
+
+
+def is_masked(address: str) -> bool:
+    return re.search(rf"[:/=]{re.escape(_MASK)}(@|&|$)", address) is not None
+
+
+def split_query(source: str) -> tuple[str, str | None]:
+    """A database's address and the query after its #; or any other source, and None."""
+    mark = _QUERY.search(source) if _ADDRESS.match(source) else None
+    return (source, None) if mark is None else (source[: mark.start()], source[mark.end() :])
+
+
+def local_path(source: str | os.PathLike[str]) -> Path | None:
+    """None for an address elsewhere."""
+    text = os.fspath(source).removeprefix("file://")
+    return None if _ADDRESS.match(text) else Path(text).expanduser()
+
+
+def kept_source(source: str | os.PathLike[str]) -> str:
+    """As runs and studies record it: without a password, and with the same meaning from any folder."""
+    if (path := local_path(source)) is not None:
+        return str(path.resolve())
+    address, query = split_query(str(source))
+    return redact(address if query is None else f"{absolute(address)}#{query}")
+
+
+def file_name(source: str) -> str:
+    """The last part of a path or an address."""
+    is_local = local_path(source) is not None
+    return Path(source if is_local else re.split(r"[?#]", redact(source))[0].rpartition("@")[2]).name
 
 
 def _redact_address(address: str) -> str:
@@ -127,7 +162,7 @@ def as_name(text: str) -> str:
 
 
 def source_name(source: str | None) -> str:
-    return as_name(Path(source).name.partition(".")[0]) if source else "tailwise"
+    return as_name(file_name(source).partition(".")[0]) if source else "tailwise"
 
 
 def model_name(given: str | None, source: str | None, target: str) -> str:

@@ -167,6 +167,10 @@ def _standard(data: Any) -> Any:
         return _standard(data.toarray())
     if hasattr(data, "get_columns"):  # Polars
         return {at.name: _from_polars(at) for at in data.get_columns()}
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # a lazy one
+        return _standard(data.collect())
+    if hasattr(data, "num_columns"):  # Arrow, which would round long codes as NumPy does
+        return _standard(data.to_pandas(integer_object_nulls=True))
     if hasattr(data, "to_pandas"):
         return _standard(data.to_pandas())
     if isinstance(data, Mapping):
