@@ -31,6 +31,7 @@ from tailwise.mlflow import load_model, save_model
 
 REQUESTS = 100
 CLIENTS = 8
+QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 
 
 def in_process(python: str, tool: str, models: dict[str, Path], folder: Path) -> pd.DataFrame:
@@ -68,8 +69,9 @@ def answers(url: str) -> bool:
     return False
 
 
-def body(rows: pd.DataFrame) -> str:
-    return '{"dataframe_split": ' + rows.to_json(orient="split", index=False, double_precision=15) + "}"
+def body(rows: pd.DataFrame, **params: object) -> str:
+    table = json.loads(rows.to_json(orient="split", index=False, double_precision=15))
+    return json.dumps({"dataframe_split": table} | ({"params": params} if params else {}))
 
 
 def post(url: str, text: str) -> requests.Response:
@@ -82,16 +84,17 @@ def numbers(response: requests.Response) -> list[float]:
 
 
 def over_http(model: Path, X: pd.DataFrame, y: pd.Series, folder: Path) -> list[float]:
-    """Median milliseconds for one row, ours and LightGBM's."""
+    """Median milliseconds for one row: ours, LightGBM's, and ours with five quantiles."""
     coded = with_categories(X).apply(lambda column: column.cat.codes if column.dtype == "category" else column)
     coded = coded.fillna(-1)  # a lone null would arrive as an object, which LightGBM refuses
     booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(coded.to_numpy(float), y))
     mlflow.lightgbm.save_model(booster, folder, pip_requirements=["lightgbm"])
-    times = np.empty((REQUESTS if X.shape[1] < 1000 else REQUESTS // 10, 2))
-    with serving(model, folder) as servers:
+    times = np.empty((REQUESTS if X.shape[1] < 1000 else REQUESTS // 10, 3))
+    with serving(model, folder) as ((ours, _), (theirs, _)):
+        turns = (ours, X, {}), (theirs, coded, {}), (ours, X, {"quantiles": QUANTILES})
         for at in range(len(times)):
-            for which, ((url, _), rows) in enumerate(zip(servers, (X, coded), strict=True)):
-                text, start = body(rows[at : at + 1]), time.perf_counter()
+            for which, (url, rows, params) in enumerate(turns):
+                text, start = body(rows[at : at + 1], **params), time.perf_counter()
                 post(url, text).raise_for_status()
                 times[at, which] = 1000 * (time.perf_counter() - start)
     return np.median(times, axis=0).tolist()
@@ -150,6 +153,7 @@ def main() -> None:
             X.to_csv(folder / f"{data.name}.csv", index=False)
             served = over_http(ours[data.name], X, y, folder / data.name)
             table[data.name] = {"served ms": served[0], "served, over LightGBM": served[0] / served[1]}
+            table[data.name]["with five quantiles, over LightGBM"] = served[2] / served[1]
             table[data.name]["MB"] = megabytes(ours[data.name])
             if (peer := options.results / "autogluon" / kept).exists():
                 theirs[data.name] = peer

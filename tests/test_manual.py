@@ -90,7 +90,11 @@ def test_a_pages_python_runs(page, client):
 @pytest.mark.parametrize(
     ("page", "models", "files"),
     [
-        ("docs/pricing.md", {"prices", "prices-glm"}, {"prices.csv": "prediction,chance,size"}),
+        (
+            "docs/pricing.md",
+            {"prices", "sizes", "prices-glm"},
+            {"prices.csv": "prediction,chance,size", "layers.csv": "layer_5000_20000,layer_20000_inf"},
+        ),
         (
             "docs/screening.md",
             {"assay-potency_a", "assay-potency_b"},

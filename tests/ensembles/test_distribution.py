@@ -151,6 +151,7 @@ def test_the_tilt_is_the_mean_under_the_weights():
         (np.arange(30, 400.0), None, 1, np.inf, 1),
         (np.linspace(-20, 140, 200).clip(0, 100), 0, 0, 100, None),
         (-(np.arange(1, 200) ** 1.5), None, -np.inf, 0, None),
+        (np.repeat(np.arange(-3.0, 4), [70, 210, 570, 800, 570, 160, 25]), None, -3, np.inf, 1),
         (np.repeat([0, 500, 1000, 50_000.0], 20), 0, 500, 50_000, 500),
     ],
 )

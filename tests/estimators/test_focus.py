@@ -101,7 +101,8 @@ def test_a_bad_param_is_named(skewed, params, message):
 
 def test_an_unfamiliar_row_gets_a_wider_interval(skewed):
     X, _ = table("skewed", 200, 1)
-    edge, far = (skewed[0].predict_quantiles(np.c_[X[:, :2], np.full(200, at)], [0.05, 0.95]) for at in (2, 30))
+    rows, params = (np.c_[X[:, :2], np.full(200, at)] for at in (2, 30)), {"quantiles": [0.05, 0.95]}
+    edge, far = (skewed[0].model_.predict(at, extrapolate=True, **params).filter(like="quantile") for at in rows)
     assert np.median(np.diff(far) / np.diff(edge)) > 1.25
 
 

@@ -74,7 +74,7 @@ def test_the_server_gives_the_numbers_from_before_saving(server, registered, pos
 
 def test_focus_quantiles_and_exceedance_are_served(server, registered):
     _, local, rows, _ = registered
-    params = {"focus": 1, "quantiles": [0.9], "exceed": [5, 7.5]}
+    params = {"focus": 1, "quantiles": [0.9], "exceed": [5, 7.5], "shortfall": [0.99], "layers": ["2:5", "5:inf"]}
     served = predictions(post_json(server, rows, **params))
     pd.testing.assert_frame_equal(served, storage.load(local / "model.zip").predict(rows, **params))
     refused = post_json(server, rows, focus=-1)
@@ -98,7 +98,9 @@ def test_a_bad_request_gets_a_400_that_names_the_column(server, registered, post
     assert "Traceback" not in response.text
 
 
-@pytest.mark.parametrize("params", [{"focus": 2.0}, {"quantiles": [1.5]}, {"decompose": True}, {"novelty": "yes"}])
+@pytest.mark.parametrize(
+    "params", [{"focus": 2.0}, {"quantiles": [1.5]}, {"layers": ["5:2"]}, {"decompose": True}, {"novelty": "yes"}]
+)
 def test_a_bad_param_gets_a_400_that_names_it(server, registered, params):
     response = post_json(server, registered[2], **params)
     assert (response.status_code, next(iter(params)) in response.json()["message"]) == (400, True)

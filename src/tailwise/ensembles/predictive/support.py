@@ -10,6 +10,7 @@ from tailwise.runtime.support import Bounded, Support
 _FLOOR_SHARE = 0.05  # the least target is modelled apart where this share of the rows has it
 _END_SHARE = 0.01  # an end that so many rows share is a limit
 _END_ROWS = 5
+_MISSED_ROWS = 12
 _FEW_VALUES = 30
 _MOST_STEPS = 1e7  # of whole numbers, beyond which rounding plays no part
 _MOST_LIFT = 0.1  # of the mean
@@ -48,7 +49,11 @@ def find_support(y: Array, exposed: bool = False, trending: bool = False) -> Sup
 def _piles_up(counts: Array) -> bool:
     """Whether the last value is too common to be where a tail happens to stop."""
     common = counts[-1] >= max(_END_ROWS, _END_SHARE * counts.sum())
-    return bool(len(counts) > 1 and common and counts[-1] >= min(counts[-2], _FLOOR_SHARE * counts.sum()))
+    if len(counts) < 2 or not common:
+        return False
+    falls = counts[-3:][1:] / counts[-3:][:-1]
+    missed = counts[-1] * falls[-1] * min(1.0, falls[-1] / falls[0])  # at the next value, if the counts went on falling
+    return bool(missed >= _MISSED_ROWS or counts[-1] >= min(counts[-2], _FLOOR_SHARE * counts.sum()))
 
 
 def _upper_end(y: Array, counts: Array, trending: bool) -> tuple[float, float]:
