@@ -36,9 +36,11 @@ _TAIL_FROM = 0.8  # the quantile of the residuals that were seen in full
 def uncensored(problem: Problem, limits: Array) -> Problem:
     """`limits` holds each row's cap. Only the searched rows are learned from."""
     y, reached, trained = problem.y, problem.y >= limits, problem.train(SEARCHED)
-    floor = find_support(y[trained], problem.exposure is not None).floor
-    off = np.ones(len(y), bool) if floor is None else y > floor
-    caps = np.where(reached & off, limits, np.inf)
+    support = find_support(y[trained], problem.exposure is not None)
+    off = np.ones(len(y), bool) if support.floor is None else y > support.floor
+    # A whole number at its cap may be just that number, which stands for the values from half a step under it.
+    is_whole = support.grid is not None and len(support.grid) == 2
+    caps = np.where(reached & off, limits - 0.5 * is_whole, np.inf)
     if not len(capped := np.flatnonzero(reached & off)):
         return replace(problem, censored=Censored(limits, caps, y))
     rng = np.random.default_rng(problem.seed_for("cap"))
@@ -48,13 +50,15 @@ def uncensored(problem: Problem, limits: Array) -> Problem:
             f"Only {whole} targets lie between the least one and their cap, or they are all alike: too little to tell "
             "what lies above it. Add rows, or leave --cap out to predict the capped target."
         )
-    logs, centres, of_capped = _placed(problem, rows := np.sort(rows), capped, reached)
+    least = np.minimum(y, caps)
+    logs, centres, of_capped = _placed(replace(problem, y=least), rows := np.sort(rows), capped, reached)
     weight = np.ones(len(rows)) if problem.weight is None else problem.weight[rows]
-    known, needed = (y[at] / np.exp(by) if logs else y[at] - by for at, by in ((rows, centres), (capped, of_capped)))
+    pairs = (least[rows], centres), (least[capped], of_capped)
+    known, needed = (values / np.exp(by) if logs else values - by for values, by in pairs)
     above = _above(known, reached[rows], weight / weight.mean(), needed, rng)
     means, draws = y.copy(), y.copy()
     means[capped], draws[capped] = np.maximum(above * np.exp(of_capped) if logs else above + of_capped, y[capped])
-    draws = np.round(draws) if (y % 1 == 0).all() else draws
+    draws = np.round(draws) if is_whole else draws
     return replace(problem, y=means, censored=Censored(limits, caps, draws))
 
 
