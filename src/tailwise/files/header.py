@@ -103,7 +103,7 @@ class _Head:
         lower = [row for row in self.rows[at + 1 : start][:_MOST_NAME_ROWS] if len(row) == len(header)]
         if not upper and not lower:
             return header
-        spread = [list(accumulate(row, lambda left, cell: cell if cell.strip() else left)) for row in upper]
+        spread = [list(accumulate(row, _or_left)) for row in upper]
         names = []
         for column, name in enumerate(header):
             near = [row[column] for row in (header, *upper[::-1], *lower) if row[column].strip()]
@@ -275,6 +275,10 @@ class _Head:
 
         later = (row for row in self.rows[at + 1 :] if row != self.rows[at])
         return len(self.used) > 2 and runs(self.rows[at]) and not any(map(runs, later))
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell if cell.strip() else left
 
 
 def _is_ruling(row: Row) -> bool:

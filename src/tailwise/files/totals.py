@@ -62,8 +62,8 @@ class Totals:
 
     def drop(self, table: Table) -> None:
         """Remove the totals that end the last block, with the empty rows, rules and other statistics around them."""
-        last = np.arange(max(2, len(table) - 3 * MOST_TOTALS), len(table))
-        last = last[~np.all([blank(column, last) for column in table.columns], axis=0)].tolist()[-MOST_TOTALS:]
+        tail = np.arange(max(2, len(table) - 3 * MOST_TOTALS), len(table))
+        last = tail[~np.all([blank(column, tail) for column in table.columns], axis=0)].tolist()[-MOST_TOTALS:]
         rows = {at: [cell_at(column, at) for column in table.columns] for at in last}
         last = [at for at in last if not _is_rule(rows[at])]
         if len(table.columns) < 2 or not last:
