@@ -36,7 +36,7 @@ def zero_chances(model: object, rows: pd.DataFrame, truth: pd.DataFrame) -> int:
     """How many rows passed a threshold that they had no chance to pass, of twenty up to the largest target."""
     y = truth.iloc[:, 0].to_numpy()
     thresholds = np.unique(np.nextafter(np.quantile(y, 1 - np.geomspace(0.5, 0.1 / len(y), 20)), -np.inf))
-    answers = model.predict(rows, exceedance=thresholds.tolist())
+    answers = model.predict(rows, exceed=thresholds.tolist())
     chances = np.column_stack([column for name, column in answers.items() if name.startswith("exceed")])
     return int(((chances == 0) & (y[:, None] > thresholds)).any(axis=1).sum())
 
