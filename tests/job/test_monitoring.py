@@ -99,6 +99,8 @@ def test_classes_are_watched_by_their_probabilities_with_weights(client):
     assert not alarms(model, fresh.assign(y=fresh["y"].mask(fresh["w"] == 0, "fraud")))
     assert ("y", "total") in alarms(model, fresh.assign(y=fresh["y"].mask(fresh.index < 200, "fraud")))
     assert alarms(model, fresh.assign(y=fresh["y"].to_numpy()[::-1])) == {("y", "error")}
+    found = [alarms(model, fresh.assign(y=fresh["y"].mask(fresh.index < count, "theft"))) for count in (2, 60)]
+    assert found == [set(), {("y", "unseen levels")}]
     assert ("probability_fraud", "predictions") in alarms(model, fresh.assign(a=fresh["a"] + 1))
 
 

@@ -12,6 +12,7 @@ from tailwise.data.loading import load_for
 from tailwise.data.options import DataOptions
 from tailwise.data.roles import read_roles
 from tailwise.data.target import Target, match_target
+from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.files.reading import read_table
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.frames import locate
@@ -23,12 +24,16 @@ _FEW_TWINS = 0.05  # where more rows are equal by chance, the copies of training
 
 @dataclass(frozen=True)
 class Batch:
-    """`X` and `groups` are of all rows. `outcomes` are those that have a target and some weight, and are new."""
+    """`X` and `groups` are of all rows. `outcomes` are those that have a target and some weight, and are new.
+
+    `strangers` says of each row with a target whether that is a class which the model lacks.
+    """
 
     X: Array
     groups: Array | None
     outcomes: Dataset | None
     notes: list[str]
+    strangers: Array | None = None
 
 
 def load_batch(model: Model, source: object, given: DataOptions, target: str | None = None) -> Batch:
@@ -54,8 +59,9 @@ def load_batch(model: Model, source: object, given: DataOptions, target: str | N
     if (at := place(given.group, options.group, "--group")) is not None:
         groups = read_roles(reader, {"group": at}, Target("", np.zeros(len(X)), None), None)["groups"]
     name, classes = target or about["target"], np.array(model.classes) if isinstance(model, ClassModel) else None
-    at = place(target, name, "--target")
-    if at is None or np.isnan(match_target(name, table.columns[at], reader, classes, None).values).all():
+    at, codes = place(target, name, "--target"), None if about.get("literal") else codes_of(schema)
+    y = np.empty(0) if at is None else match_target(name, table.columns[at], reader, classes, codes).values
+    if np.isnan(y).all():
         table.notes.add(f"No row has an outcome in {name!r}, so only the inputs and the predictions are checked.")
         return Batch(X, groups, None, table.notes.sentences())
     outcomes = load_for(model, read, options, name, weighted=given.weight is None)
@@ -65,4 +71,5 @@ def load_batch(model: Model, source: object, given: DataOptions, target: str | N
         if seen := int((~counted).sum()):
             notes.append(f"The outcomes of {count(seen, 'row')} are not checked, as the model may have learned them.")
     rows = np.flatnonzero(counted if outcomes.weight is None else counted & (outcomes.weight > 0))
-    return Batch(X, groups, outcomes.take(rows) if len(rows) else None, list(dict.fromkeys(notes)))
+    strangers = None if classes is None else y[~np.isnan(y)] >= len(classes)
+    return Batch(X, groups, outcomes.take(rows) if len(rows) else None, list(dict.fromkeys(notes)), strangers)

@@ -20,6 +20,7 @@ _UNKNOWN_ROWS = 100  # that a model is taken to rest on, if it does not say
 _SIGMAS = 3  # by which a period must differ, to count as a move
 # The least gaps that are worth an alarm
 _LEAST_TOTAL = {"regression": 0.05, "classification": 0.1}  # of the expected total
+_LEAST_NEW_CLASSES = 0.01  # of the outcomes
 _LEAST_ERROR = 0.15  # of the promised error; also for the mean of a target of either sign
 
 
@@ -123,6 +124,16 @@ def outcome_checks(model: Model, rows: Dataset) -> list[Check]:
         slack = moves * (abs(quantiles) if known["amounts"] else _scales(model, rows))
         checks += quantile_checks(model, rows, quantiles, slack, known, size)
     return checks
+
+
+def new_class_check(model: Model, strangers: Array) -> Check:
+    """Classes have no quantiles, so this check takes those checks' chance of a false alarm."""
+    trained = (model.about.get("reference") or model.about.get("profile", {})).get("rows", _UNKNOWN_ROWS)
+    found = float(strangers.mean())
+    chance = noise.share_chance(*np.array([found, len(strangers), 0.0, trained]))
+    alarm = found >= _LEAST_NEW_CLASSES and chance < FALSE_ALARMS["tails"]
+    detail = f"{found:.1%} of outcomes are of classes that the model never learned."
+    return Check(model.about["target"], "unseen levels", found, 0.0, detail, bool(alarm))
 
 
 def _error_check(rows: Dataset, error: _Ratio, then: dict[str, float], effect: float) -> Check:

@@ -19,7 +19,7 @@ from tailwise.runtime.model import Model
 
 LEVELS = (0.01, 0.05, 0.5, 0.95, 0.99)
 _SMALL_GAP = {"median": 0.08, "tails": 0.15}  # Cohen's h, below which nothing is an alarm
-_LARGE_GAP = 0.25  # and more for a model of few rows
+_LARGE_GAP = 0.25  # and more for a model of few rows that kept no shares from validation
 _LEAST_DISTANCE = (0.005, 0.05)  # past a quantile: of its size, or else of the target's standard deviation
 _TENTHS = np.arange(10.0)
 _MOST_ROWS = 10_000
@@ -79,7 +79,7 @@ def quantile_checks(
         share, most, rested_on, own = np.array([found, promised, min(known["rows"], _MOST_ROWS), independent])
         gap = noise.share_gap(share, most) if found > promised else 0.0
         alarm = gap >= _SMALL_GAP[family] and noise.share_chance(share, own, most, rested_on) < allowed
-        if alarm and gap < _LARGE_GAP + 2 / np.sqrt(rested_on):
+        if alarm and gap < _LARGE_GAP + (0 if "shares" in known else 2 / np.sqrt(rested_on)):
             alarm = _chance_of_move(model, rows.y, scores.astype(float), known, size) < allowed
         detail = f"{found:.1%} of outcomes lie {where}, against at most {stated:.0%} promised"
         detail += f" and {validated:.1%} in validation." if validated > stated else "."

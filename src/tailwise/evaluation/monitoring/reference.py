@@ -17,7 +17,7 @@ from tailwise.evaluation.monitoring.inputs import (
     range_checks,
 )
 from tailwise.evaluation.monitoring.noise import Check
-from tailwise.evaluation.monitoring.outcomes import outcome_checks, outcome_reference
+from tailwise.evaluation.monitoring.outcomes import new_class_check, outcome_checks, outcome_reference
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.model import ClassModel, Model
@@ -50,6 +50,8 @@ def check_batch(model: Model, batch: Batch, time_column: str | None = None) -> t
     about, checks, notes = model.about, range_checks(model, batch.X), []
     if batch.outcomes is not None:
         checks += outcome_checks(model, batch.outcomes)
+    if batch.strangers is not None and batch.strangers.any():
+        checks.append(new_class_check(model, batch.strangers))
     if "predictions" in about.get("reference", ()):
         checks.append(prediction_check(model, batch.X, batch.groups))
     if "reference" not in about:
