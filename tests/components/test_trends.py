@@ -67,3 +67,12 @@ def test_a_trend_over_a_few_months_goes_on_into_the_next_year():
     table = pd.DataFrame({"day": (np.datetime64("2024-06-01") + days).astype(str)})
     model = fitted(table[:-1], 50 + days[:-1] / 5 + NOISE, "lightgbm")
     assert model.predict(table[-1:]) == pytest.approx(110, abs=3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_columns_that_nearly_equal_ones_determine_do_not_stop_a_fit(seed):
+    rng = np.random.default_rng(seed)
+    base, apart = rng.normal(size=(2, 200, 4))
+    rows = np.hstack([base, base + 1e-3 * apart, apart])
+    y = base.sum(axis=1)
+    assert fitted(rows, y + 0.01 * NOISE[:200]).score(rows, y) > 0.99

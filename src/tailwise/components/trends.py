@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
 
 from tailwise.components.encoders import VIEWS, fit_encoding
 from tailwise.components.learners.ramps import has_three_values
@@ -61,6 +61,16 @@ class Trend:
         return replace(encoding, low=low, high=high)
 
 
+def _cholesky(gram: Array, least: Array) -> Array:
+    """The lower factor, with zeros for each column of which the earlier ones leave less than `least`."""
+    lower = np.zeros_like(gram)
+    for at in range(len(gram)):
+        left = gram[at:, at] - lower[at:, :at] @ lower[at, :at]
+        if left[0] >= least[at]:
+            lower[at:, at] = left / np.sqrt(left[0])
+    return lower
+
+
 class _Plane:
     """Weighted least squares. A column that the earlier ones determine is `idle`, and gets no slope."""
 
@@ -69,11 +79,12 @@ class _Plane:
         design = self.centred(Z)
         gram = design.T @ design
         sizes = np.diag(gram) + 1e-9 * len(y)
-        self.idle = np.diag(np.linalg.cholesky(gram + np.diag(1e-10 * sizes))) ** 2 < 1e-7 * sizes
+        lower = _cholesky(gram, least=1e-7 * sizes)
+        self.idle = np.diag(lower) == 0
         self._design = design[:, ~self.idle]
         self._inverse = np.zeros_like(gram[:, ~self.idle])
         if not self.idle.all():
-            factor = cho_factor(gram[np.ix_(~self.idle, ~self.idle)])
+            factor = lower[np.ix_(~self.idle, ~self.idle)], True
             self._inverse[~self.idle] = cho_solve(factor, np.eye(self._design.shape[1]))
         target = self.centred(y[:, None])
         self.slopes, self.residuals = (part[:, 0] for part in self.regress(target))
