@@ -150,6 +150,12 @@ def test_every_guess_about_the_layout_can_be_overridden(read):
         ("utf-16-be", "é à Ø", True),
         ("cp1250", "Šťáhlavy Plzeň", False),
         ("shift_jis", "東京 大阪 さいたま", False),
+        ("cp1250", "Wrocław Gdańsk", False),
+        ("cp1251", "Омск Тула", False),
+        ("cp1253", "Αθήνα Πάτρα", False),
+        ("gbk", "北京 上海", False),
+        ("cp949", "서울 부산", False),
+        ("cp1252", "€ €€€€ m³h créée hääyö SÃO", True),
     ],
 )
 def test_an_encoding_is_told_or_else_asked_for(encoding, words, told, read):
@@ -161,11 +167,15 @@ def test_an_encoding_is_told_or_else_asked_for(encoding, words, told, read):
     assert cells(read(content, encoding=None if told else encoding), "place") == column
 
 
-@pytest.mark.parametrize(("encoding", "town", "shown"), [("cp1250", "Gdańsk", "Gdañsk"), ("cp1251", "Омск", "Îìñê")])
-def test_the_letters_of_a_guessed_encoding_are_shown(encoding, town, shown, read):
-    (note,) = read(("town,y\n" + rows(town + ",{0}")).encode(encoding)).notes.sentences()
-    assert repr(shown) in note
-    assert encoding in note
+def test_the_letters_of_a_guessed_encoding_are_shown(read):
+    (note,) = read(("town,y\n" + rows("Gdańsk,{0}")).encode("cp1250")).notes.sentences()
+    assert "'Gdañsk'" in note
+    assert "cp1250" in note
+
+
+def test_one_bad_byte_does_not_turn_utf8_into_other_letters(read):
+    with pytest.raises(InputError, match=r"Give its \S*encoding"):
+        read("town,y\nSète,1\n".encode() + b"Caf\xe9,2\n")
 
 
 @pytest.mark.parametrize("content", [b"\xef\xbb\xbftown,y\nS\xe8te,1\n", b"town,y\nS\xc3\xa8te,1\0\n"])

@@ -19,6 +19,8 @@ _MOST_NULS = 8
 _MARK_IN_CP1252 = codecs.BOM_UTF8.decode("cp1252")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _NARROW = ["utf_8", "cp1252"]  # the detector mistakes one single-byte encoding for another
+# What other encodings look like in cp1252: a whole word of accents, UTF-8's pairs, a sign inside a word (not m³).
+_GARBLED = re.compile(r"([^\0-~])(?!\1)[^\0-~]{3}|[ÂÃ][¡-¿]|[a-ln-z][³¹¿¾][a-z]")
 _WIDE = ["utf_16_le", "utf_16_be"]
 
 
@@ -36,16 +38,16 @@ def find_encoding(stream: IO[bytes], notes: Notes) -> str:
     # Tables are not prose: by the detector's measure of mess, accented codes are no text and ticks no UTF-8.
     matches = from_bytes(sample, threshold=math.inf, cp_isolation=allowed, preemptive_behaviour=False)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None:
+    if match is None or (match.encoding == "cp1252" and _GARBLED.search(str(match).removeprefix(_MARK_IN_CP1252))):
         raise InputError(
-            "The file is not Parquet, Excel, or text in Unicode or Windows-1252. Give its --encoding, such as cp1250 "
-            "or shift_jis, or save it as UTF-8."
+            "The file is not Parquet, Excel, or text in Unicode or Windows-1252. Give its --encoding, such as cp1250, "
+            "cp1251 or shift_jis, or save it as UTF-8."
         )
     if match.encoding == "cp1252":
         words = dict.fromkeys(word[:30] for word in re.split(r'[\s,;|"]', str(match)) if not word.isascii())
         notes.add(
             f"The file is not UTF-8, and was read as cp1252, which gives {listed(list(words)[:5])}. If those letters "
-            "are wrong, give its --encoding, such as cp1250 for Central Europe or cp1251 for Cyrillic."
+            "are wrong, give its --encoding, such as cp1250 for Central Europe."
         )
     return match.encoding.replace("_", "-")
 
