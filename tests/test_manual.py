@@ -100,6 +100,7 @@ def test_a_pages_python_runs(page, client):
             {"assay-potency_a", "assay-potency_b"},
             {"shortlist.csv": "quantile_0.95,novelty,unfamiliar"},
         ),
+        ("docs/governance.md", {"loans"}, {"reasons.csv": "reason_3_effect,reasons_base,reasons_other,reasons_error"}),
         ("docs/scaling.md", {"claims-claim"}, {}),
     ],
 )

@@ -117,6 +117,28 @@ def test_the_report_opens_offline_and_hostile_text_stays_text(searched, page, ta
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_effects_constraints_the_audit_and_the_document_show_hostile_text_as_text(searched, page):
+    X, y = mixed()
+    frame = X.rename(columns={"a": HOSTILE}).assign(y=y, sex=["<img src=x onerror=alert(3)>", "f"] * 150)
+    given = {"monotone": {HOSTILE: 1}, "audit": "sex", "space": {"regressor": ["ridge_ramps_log"], "max_bins": [1]}}
+    result = tailwise.fit(frame, "y", trials=1, jobs=1, cv=2, name="bound", experiment="bound", **given)
+    page.goto(report := report_url(searched, result))
+    expect(page.locator("#effect_1 figcaption")).to_contain_text(f"The effect of '{HOSTILE}'")
+    for number in range(1, 4):
+        assert page.locator(f"#effect_{number} img").evaluate("image => image.naturalWidth") > 300
+    page.goto(page.locator("#effect_1 img").get_attribute("src"))
+    for words in (HOSTILE, "actual", "effect on the mean", "effect on the 0.99 quantile (right)"):
+        expect(page.get_by_text(words, exact=True)).to_be_visible()
+    for address in (report, report.replace("report.html", "model_document.html")):
+        page.goto(address)
+        expect(page.locator("#constraints").get_by_role("cell", name=HOSTILE)).to_be_visible()
+        expect(page.locator("#audit").get_by_role("cell", name="onerror=alert(3)")).to_be_visible()
+        expect(page.locator("#scores").get_by_text("a GLM")).to_be_visible()
+        assert page.locator("script, img[src=x]").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    expect(page.locator("pre").last).to_contain_text(f"--monotone={HOSTILE}=+")
+
+
 def test_links_lead_from_the_report_to_the_trial_to_its_run_and_back(searched, served, page):
     result = searched.numbers
     page.goto(report_url(searched, result))

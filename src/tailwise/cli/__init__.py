@@ -15,7 +15,7 @@ from tailwise.files.options import ReadOptions
 from tailwise.jobs.options import CrossOptions, FitOptions, JobOptions, MonitorOptions, PromoteOptions
 from tailwise.jobs.stopping import INTERRUPTED
 from tailwise.runtime.errors import COMMAND_LINE, InputError, StoreError
-from tailwise.runtime.params import PARAMS, QUANTILES, Param
+from tailwise.runtime.params import PARAMS, QUANTILES, REASONS_FOR, Param
 from tailwise.search.options import SearchOptions
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.declare import declarations, flag
@@ -107,7 +107,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "score any MLflow model on a file that has the target", json=True, model=True)
     for param in PARAMS.values():  # one that adds no column changes the prediction, and so the scores
-        for sub in (predict,) if param.outputs and not param.decides else (predict, evaluate):
+        for sub in (predict,) if (param.outputs and not param.decides) or param is REASONS_FOR else (predict, evaluate):
             _add_param(sub, param)
     evaluate.add_argument("--against", metavar="MODEL_URI", help="another model, to compare on the same rows")
     evaluate.add_argument("--report", metavar="FILE", help="write the scores and figures as an HTML page")

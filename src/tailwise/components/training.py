@@ -9,6 +9,7 @@ import numpy as np
 
 from tailwise.components.gaps import Gaps
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.encoding import Encoding
 from tailwise.runtime.learners.members import Member
 
 _FEW_CLASSES = 5
@@ -25,6 +26,13 @@ class Sources:
     @property
     def width(self) -> int:
         return len(self.categories)
+
+
+def signs_of(encoding: Encoding, signs: Array | None) -> Array | None:
+    """The matrix's `signs` for the encoded features. An encoding keeps the order of every number."""
+    if signs is None:
+        return None
+    return np.where(np.arange(len(encoding.sources)) < len(encoding.numbers), signs[encoding.sources], 0)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Training:
     rounds: int | None = None  # given, a booster trains this long on all rows and holds none back
     gaps: Gaps | None = None
     sources: Sources | None = None
+    signs: Array | None = None  # for each feature, its monotone constraint on the target or on the last class, or 0
 
     @property
     def weights(self) -> Array:
@@ -54,9 +63,12 @@ class Training:
         return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows])
 
     def widened(self, feature: Array) -> "Training":
-        """With one more feature, last."""
+        """With one more feature, last. Under constraints the answer must rise with it."""
+        signs = None if self.signs is None else np.r_[self.signs, 1]
         Z = np.column_stack([self.Z, feature]).astype(self.Z.dtype)
-        return replace(self, Z=Z, categorical=np.r_[self.categorical, False], codes=np.r_[self.codes, False])
+        return replace(
+            self, Z=Z, categorical=np.r_[self.categorical, False], codes=np.r_[self.codes, False], signs=signs
+        )
 
     def thinned(self, most: int) -> "Training":
         """At most about `most` rows, with every class still among them."""

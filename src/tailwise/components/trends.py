@@ -53,6 +53,12 @@ class Trend:
     def __bool__(self) -> bool:
         return bool(len(self.slopes))
 
+    def without(self, columns: Array) -> "Trend":
+        """Leave these columns to the learners. A trend drops back at a stray value, so it keeps no constraint."""
+        at, beyond = ~np.isin(self.beyond.columns, columns), self.beyond
+        beyond = Beyond((), *(own[at] for own in (beyond.columns, beyond.low, beyond.high, beyond.least, beyond.most)))
+        return replace(self, beyond=beyond, slopes=self.slopes[at], hidden=np.setdiff1d(self.hidden, columns))
+
     def held(self, encoding: Encoding) -> Encoding:
         """The encoding that stops where the trend takes over."""
         beyond, low, high = self.beyond, encoding.low.copy(), encoding.high.copy()

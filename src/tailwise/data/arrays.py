@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.data.constraints import constrained
 from tailwise.data.dataset import Dataset
 from tailwise.data.inference.features import build_matrix
 from tailwise.data.inference.kinds import are_long_codes, parse_column
@@ -73,8 +74,9 @@ def dataset_from_arrays(X: Any, y: Any, *, task: str, sample_weight: Any = None,
 
 def vetted(dataset: Dataset, options: DataOptions) -> Dataset:
     """As `fit` would take these rows. A column that is set aside may still be given to `predict`."""
+    dataset = constrained(dataset, options.monotone)
     try:
-        vetting = Vetting(options, notes := Notes())
+        vetting = Vetting(options, notes := Notes(), dataset.monotone)
         schema, X = vetting.columns(dataset.schema, dataset.X)
         dataset = replace(dataset, schema=with_spans(schema, X), X=X)
         if dataset.classes is None and not options.literal:

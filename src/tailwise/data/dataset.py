@@ -4,13 +4,14 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.schema import Schema
 
-_BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids", "caps")
+_BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids", "caps", "audit_cells")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,9 @@ class Dataset:
     source: str | None = None
     exposure: str | None = None
     caps: Array | None = None
+    audited: Schema | None = None  # of columns that are no features, and whose matrix is `audit_cells`
+    audit_cells: Any = None
+    monotone: dict[str, int] = field(default_factory=dict)  # 1 for a column that no answer may fall with, or -1
 
     def __post_init__(self) -> None:
         if self.weight is not None and (self.weight == 1).all():  # Then the digest, and so the fit, is the same.
@@ -60,7 +64,7 @@ class Dataset:
         digest = hashlib.sha256(json.dumps([self.schema.to_dict(), classes, self.exposure], default=str).encode())
         for name in _BY_ROW:
             array = getattr(self, name)
-            if array is not None and name != "rows":
+            if array is not None and name not in ("rows", "audit_cells"):
                 digest.update(f"{name}{array.shape}".encode())
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.conform import apply_schema, hints_for
+from tailwise.data.constraints import constrained
 from tailwise.data.dataset import Dataset
 from tailwise.data.diagnostics import note_leaks, note_outsize_target, note_subtotals
 from tailwise.data.inference.schema import TypedTable, infer_schema
@@ -44,7 +45,7 @@ def make_dataset(typed: TypedTable) -> Dataset:
         check_folds(typed.roles)
         if dataset.exposure is not None:
             check_exposure(dataset)
-        dataset = typed.vetting.rows(dataset)
+        dataset = typed.vetting.rows(constrained(dataset, typed.vetting.options.monotone))
         for check in (note_leaks, note_subtotals, note_outsize_target):
             check(dataset, typed.notes)
     return replace(dataset, notes=typed.notes.sentences())

@@ -1,13 +1,15 @@
 """The options that override what is guessed about a table, and give its columns their roles."""
 
 import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from tailwise.files.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import real_number
-from tailwise.utils.declare import option
+from tailwise.utils.declare import as_texts, option
 
 
 def _value_or_column(given: Any, name: str) -> float | str:
@@ -17,6 +19,23 @@ def _value_or_column(given: Any, name: str) -> float | str:
         if isinstance(given, str) and not isinstance(error, InputError):
             return given
     raise InputError(f"{name} must be a finite number or the name of a column; got {given!r}.")
+
+
+_DIRECTIONS = {"+": "+", "1": "+", "+1": "+", "1.0": "+", "-": "-", "-1": "-", "-1.0": "-"}
+
+
+def _constraints(given: Any, name: str) -> tuple[str, ...]:
+    """Texts such as "age=+", from those, from several with commas between them, or from a map of columns to signs."""
+    if isinstance(given, Mapping):
+        pairs = [(str(column), str(sign)) for column, sign in given.items() if str(sign) != "0"]
+    else:
+        texts = (part for text in as_texts(given) for part in re.split(r"(?<==[+-]),\s*", text))
+        pairs = [text.rpartition("=")[::2] for text in texts]
+    if not all(column.strip() and sign.strip() in _DIRECTIONS for column, sign in pairs):
+        raise InputError(
+            f"{name} takes columns with directions, as in age=+ or age=-, or a map like {{'age': 1}}; got {given!r}."
+        )
+    return tuple(f"{column.strip()}={_DIRECTIONS[sign.strip()]}" for column, sign in pairs)
 
 
 @dataclass(frozen=True)
@@ -39,6 +58,16 @@ class DataOptions(ReadOptions):
     cap: Any = option(
         None, "the value, or its column, at which targets were cut off", check=_value_or_column, metavar="VALUE|COL"
     )
+    monotone: Any = option(
+        (),
+        "COL=+: no answer may fall as COL rises; COL=-: none may rise",
+        many=True,
+        check=_constraints,
+        metavar="COL=+",
+    )
+    audit: tuple[str, ...] = option(
+        (), "a column that the model may not use, by whose groups the report compares it", many=True, metavar="COL"
+    )
     fold_column: str | None = option(None, "the column that gives each row's fold", metavar="COL")
     split: str = option(
         "auto",
@@ -53,7 +82,17 @@ class DataOptions(ReadOptions):
     @property
     def named_columns(self) -> list[str]:
         """All that the options give as a column's name."""
-        lists = (self.drop, self.id, self.keep, self.categorical, self.numeric, self.date, self.text, self.keep_case)
+        lists: tuple[Any, ...] = (
+            self.drop,
+            self.id,
+            self.keep,
+            self.categorical,
+            self.numeric,
+            self.date,
+            self.text,
+            self.keep_case,
+        )
+        lists += (self.audit,)
         roles = (self.group, self.time_column, self.weight, self.exposure, self.fold_column)
         return [*(name for names in lists for name in names), *filter(None, roles)]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.data.audited import read_audited
 from tailwise.data.dataset import Dataset
 from tailwise.data.inference.kinds import parse_column
 from tailwise.data.inference.values import ValueReader
@@ -25,7 +26,7 @@ def find_roles(table: Table, options: DataOptions, target: int | None) -> dict[s
     roles = {role: table.find(name, flag(role)) for role in ROLES if (name := getattr(options, role)) is not None}
     if isinstance(options.cap, str):
         roles["cap"] = table.find(options.cap, "--cap")
-    for role, at in roles.items():
+    for role, at in [*roles.items(), *(("audit", table.find(name, "--audit")) for name in options.audit)]:
         if at == target:
             raise InputError(f"{flag(role)} cannot be the target, {table.names[at]!r}.")
     return roles
@@ -35,7 +36,7 @@ def read_roles(reader: ValueReader, roles: dict[str, int], target: Target, expos
     """The dataset's fields for these roles, in the rows that have a target."""
     if not len(rows := target.known()[1]):
         return {}
-    fields: dict[str, Any] = {}
+    fields = read_audited(reader, rows)
     if exposure is not None:
         fields["exposure"] = reader.table.names[reader.table.find(exposure, "--exposure")]
     if (cap := getattr(reader.options, "cap", None)) is not None:

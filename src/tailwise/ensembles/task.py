@@ -1,7 +1,8 @@
 """A task: the rows, folds and metric, and the three steps that lead from a design to a model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from tailwise.ensembles.evolved.assembling import ClassAssembler
 from tailwise.ensembles.evolved.blending import ClassOutput, VoteBlender
 from tailwise.ensembles.evolved.design import EvolvedDesign
 from tailwise.ensembles.evolved.growing import PoolBuilder
+from tailwise.ensembles.monotone import KeepingPoolBuilder, Price, prices, yes_among
 from tailwise.metrics.class_objectives import ClassObjective, class_objective, default_metric
 from tailwise.metrics.classes import rarest
 from tailwise.metrics.objectives import Objective, regression_objective
@@ -90,6 +92,12 @@ class Task(Generic[Design, Output]):
     notes: list[str]
     test: Dataset | None = None
 
+    @cached_property
+    def prices(self) -> dict[str, Price]:
+        """What each monotone constraint costs, if there are rows enough to tell."""
+        found = {} if self.problem.signs is None else prices(self.problem)
+        return {self.dataset.schema.sources[at]: price for at, price in found.items()}
+
     @property
     def positive_class(self) -> Any:
         assert self.dataset.classes is not None and isinstance(self.objective, ClassObjective)
@@ -121,19 +129,23 @@ def classification_task(
     """Unless they are `scored`, weights are not cross-fitted, which saves fitting them once for each fold."""
     rows, classes, counts = OutOfFold.of(problem), dataset.classes, np.bincount(problem.y, minlength=problem.classes)
     assert classes is not None
+    if problem.signs is not None and positive is None:
+        positive = yes_among(classes.tolist())
     code = rarest(counts) if positive is None else _find_label(classes, positive)
     reason = ", the rarest; name another with --positive" if positive is None else ""
     notes = [f"The positive class is {classes.tolist()[code]!r} ({counts[code]:,} of {counts.sum():,} rows){reason}."]
     if metric is None and (metric := default_metric(len(classes), positive)) == "macro_f1":
         notes.append(f"All {len(classes)} classes count alike, by macro_f1. To put one first, name it with --positive.")
+    if problem.signs is not None:
+        notes.append(f"The directions of --monotone are those of the probability of {classes.tolist()[code]!r}.")
+        problem = replace(problem, signs=problem.signs if code else -problem.signs)
     if problem.weight is not None and not (weighs := np.bincount(problem.y, problem.weight) > 0).all():
         notes.append(f"Every row of the class {listed(classes[~weighs].tolist())} has weight 0, so it is not learned.")
     objective = class_objective(metric, len(classes), code, classes=classes)
     forward = None if problem.clock is None else problem
     blender = VoteBlender(rows, objective, classes, problem.seed_for("weights"), forward, scored)
-    return Task(
-        dataset, problem, rows, objective, PoolBuilder(), blender, ClassAssembler(dataset, problem, blender), notes
-    )
+    builder = PoolBuilder() if problem.signs is None else KeepingPoolBuilder()
+    return Task(dataset, problem, rows, objective, builder, blender, ClassAssembler(dataset, problem, blender), notes)
 
 
 def _find_label(classes: Array, wanted: Any) -> int:

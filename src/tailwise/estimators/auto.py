@@ -14,6 +14,7 @@ from tailwise.estimators.base import TableClassifier, TableEstimator, TableRegre
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.params import EXCEED, LAYERS, QUANTILES, SHORTFALL, Param
+from tailwise.search.constraints import constraint_notes
 from tailwise.search.finishing import build_model
 from tailwise.search.options import SearchOptions
 from tailwise.search.running import run_search
@@ -33,6 +34,7 @@ class _Auto(TableEstimator):
     extend: Any = None
     sampler: Any = "tpe"
     enqueue: Any = None
+    monotone: Any = None
     cv: Any = None
     literal: bool = False
     extrapolate: bool = False
@@ -48,10 +50,12 @@ class _Auto(TableEstimator):
         dataset = self._dataset(X, y, sample_weight, groups, self.cv)
         settings = self.get_params(deep=False) | {"seed": self._seed(), "jobs": self._jobs()}
         del settings["random_state"], settings["n_jobs"], settings["literal"], settings["extrapolate"]
+        del settings["monotone"]
         given = {name: value for name, value in settings.items() if value is not None}
         options = SearchOptions(**given)
         task, space, budget = set_up(dataset, options, start)
         notes = setup_notes(task, options) if dataset.classes is None else []
+        notes += constraint_notes(task, space.refused)
         study = StoredStudy(None, f"{type(self).__name__}-{secrets.token_hex(4)}", task, space)
         study.begin()
         with contextlib.ExitStack() as stack:
@@ -105,6 +109,8 @@ class AutoRegressor(_Auto, TableRegressor):
         What chooses the designs after the opening ones.
     enqueue : dict or list of dict, optional
         Designs to try first, such as `{"regressor": "ridge", "max_bins": 4}`.
+    monotone : dict, optional
+        Columns that no answer may fall with (1) or rise with (-1), such as `{"age": 1}`.
     cv : int, splitter or iterable of (train, validation) indices
         The validation folds. By default 5, or 3 if `time` is short for the rows.
     literal : bool
@@ -175,6 +181,8 @@ class AutoClassifier(_Auto, TableClassifier):
         than two classes of which none is named `positive`.
     positive : label, optional
         The class that matters. By default, the rarest.
+    monotone : dict, optional
+        For two classes: columns that the positive class's probability may not fall with (1) or rise with (-1).
     time, trials, max_latency, preset, space, extend, sampler, enqueue
         As in `AutoRegressor`.
     cv, literal, extrapolate, max_fit_time, memory, cluster, n_jobs, random_state

@@ -25,11 +25,14 @@ from tailwise.ensembles.task import Task
 from tailwise.evaluation.monitoring.reference import with_reference
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.resources import Resources, running
+from tailwise.runtime.about import About
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.background import quantile_table
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.graph import Node
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.runtime.stakes import read_costs
+from tailwise.search.constraints import checked, constraint_notes
 from tailwise.utils.checks import core_count, whole_number, yes_or_no
 
 
@@ -83,7 +86,8 @@ class TableEstimator(BaseEstimator):
             self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         self._warn(dataset.notes)
         split = "auto" if validates and isinstance(cv, Integral | None) else "random"
-        kept = vetted(dataset, DataOptions(literal=yes_or_no(self.literal, "literal"), split=split))
+        monotone = () if (given := getattr(self, "monotone", None)) is None else given
+        kept = vetted(dataset, DataOptions(literal=yes_or_no(self.literal, "literal"), split=split, monotone=monotone))
         if len(kept) < len(dataset) and (isinstance(cv, Iterable) or hasattr(cv, "test_fold")):
             raise InputError(
                 f"cv gives row positions, but the target in row {np.setdiff1d(dataset.rows, kept.rows)[0] + 1} is an "
@@ -97,16 +101,20 @@ class TableEstimator(BaseEstimator):
     ) -> tuple[Ensemble, dict[str, Node]]:
         """Build and weight the columns that the parameters describe, refit the `wanted` ones, and keep the model."""
         design = task.columns.design(self.get_params(deep=False))
+        self._warn(constraint_notes(task, {}))
         with running(task.problem, Resources(self._jobs())) as runner:
             ensemble = task.weights.weigh(runner.drive(task.columns.grow(runner, design)).columns, design)
             refitted = runner.drive(refit(runner, wanted(ensemble), SEARCHED))
         self._warn([f"{name} could not be refitted, so its fold models are averaged." for name in refitted.averaged])
-        model = task.models.model(ensemble, refitted.nodes)
+        model = checked(task.models.model(ensemble, refitted.nodes), task)
         self._keep(with_reference(model, task.dataset, task.rows.rows, ensemble.answers, ensemble.scores), task.dataset)
         return ensemble, refitted.nodes
 
     def _keep(self, model: Model, dataset: Dataset) -> None:
-        self.model_ = replace(model, about=model.about | {"learned": fingerprints(dataset), "literal": self.literal})
+        about = About(learned=fingerprints(dataset), literal=self.literal)
+        if "background" not in model.about:
+            about["background"] = quantile_table(dataset.schema, dataset.X)
+        self.model_ = replace(model, about=model.about | about)
 
     def _warn(self, notes: list[str]) -> None:
         for note in notes:
@@ -131,6 +139,16 @@ class TableEstimator(BaseEstimator):
         if len(matrix) != 1:
             raise InputError(f"explain takes one row, such as X[:1]; got {len(matrix)}.")
         return explain(self.model_, matrix)
+
+    def predict_reasons(self, X: Any, reasons: int = 3, **params: Any) -> pd.DataFrame:
+        """Each row's answer, and the `reasons` columns that moved it most, with effects that add up to it.
+
+        `params` are those of a served model, such as `quantiles=[0.99], reasons_for="quantile_0.99"`.
+        """
+        matrix = self._matrix(X)
+        self.model_.check_params({"reasons", *params})
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(self.model_.answer(matrix, reasons=reasons, **params), index=index)
 
     def _seed(self) -> int:
         state = self.random_state

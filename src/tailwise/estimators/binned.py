@@ -60,6 +60,9 @@ class BinnedRegressor(TableRegressor):
         The fewest rows in a bin. By default a twentieth of the rows, up to 10.
     patience : int, optional
         Stop adding layers after this many in a row that do not pay.
+    monotone : dict, optional
+        Columns that no answer may fall with (1) or rise with (-1), such as `{"age": 1}`.
+        Layers then need `classifier="grid_boosted"` or `"grid_boosted_stacked"`, and `balancing="none"`.
     cv : int, splitter or iterable of (train, validation) indices
         The folds for the meta-features. An int makes folds stratified on the target.
     literal : bool
@@ -101,6 +104,7 @@ class BinnedRegressor(TableRegressor):
     clip: bool = True
     min_bin_rows: int | None = None
     patience: int | None = None
+    monotone: Any = None
     cv: Any = 5
     literal: bool = False
     extrapolate: bool = False

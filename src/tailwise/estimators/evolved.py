@@ -52,6 +52,8 @@ class EvolvedClassifier(TableClassifier):
         The size of the genetic search. The paper has 250 and 1000.
     positive : label, optional
         The class that matters. By default, the rarest.
+    monotone : dict, optional
+        As in `AutoClassifier`. Members that cannot keep the constraints stay out of the pool.
     cv, literal, extrapolate, n_jobs, random_state
         As in `BinnedRegressor`.
 
@@ -81,6 +83,7 @@ class EvolvedClassifier(TableClassifier):
     population: int | None = None
     generations: int | None = None
     positive: Any = None
+    monotone: Any = None
     cv: Any = 5
     literal: bool = False
     extrapolate: bool = False

@@ -16,7 +16,7 @@ from tailwise.utils.declare import flag
 from tailwise.utils.describe import describe
 
 COLUMNS = ("weight", "group", "time_column", "fold_column")
-_LISTS = ("missing", "not_missing", "keep")
+_LISTS = ("missing", "not_missing", "keep", "audit")
 _SERVING = ("max_latency", "signature", "serialization_format")
 _RECORDED = (*COLUMNS, *_LISTS, "cap", "split", "keep_outliers", "literal", *_SERVING)
 _RELEVANCE = ("method", "tail", "points", "threshold")
@@ -42,7 +42,7 @@ def goal_options(model: Model) -> dict[str, Any]:
     """The options that would fit for the same goal, as far as the model keeps them."""
     about: Mapping[str, Any] = model.about
     found = {name: about.get(name) for name in (*_RECORDED, "exposure")} | {"metric": kept_metric(about)}
-    found |= {name: tuple(about.get(name, ())) for name in _LISTS}
+    found |= {name: tuple(about.get(name, ())) for name in (*_LISTS, "monotone")}
     found["exposure_power"] = about.get("given_power")  # one that the data decided is decided again
     if isinstance(metric := found["metric"], partial) and not metric.keywords:  # a study can keep a name
         found["metric"] = f"sklearn.metrics:{metric.func.__name__}"
@@ -80,7 +80,7 @@ def inherited(options: FitOptions, earlier: Model) -> list[str]:
         flag(name) if item is True else f"{flag(name)} {metric_name(earlier) if name == 'metric' else item!r}"
         for name, value in goal_options(earlier).items()
         if describe(getattr(options, name)) == describe(value)
-        for item in (value if name in _LISTS else [value])
+        for item in (value if name in (*_LISTS, "monotone") else [value])
     ]
 
 
@@ -106,6 +106,8 @@ def other_meaning(new: Model, old: Model) -> str | None:
         return f"it answers at focus {default_focus(new):g} by default and not at focus {default_focus(old):g}"
     if (is_capped := new.about.get("cap") is None) != (old.about.get("cap") is None):
         return f"it answers for the target {'as it is recorded' if is_capped else 'without its cap'}, unlike the other"
+    if lost := [at for at in old.about.get("monotone", ()) if at not in new.about.get("monotone", ())]:
+        return f"it lacks the monotone constraint {lost[0]!r}"
     own, other = (model.about.get("exposure") for model in (new, old))
     if own is not None and other is not None:
         return None if locate([own], [other]) == [0] else f"its exposure is {own!r} and not {other!r}"

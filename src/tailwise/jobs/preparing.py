@@ -24,6 +24,7 @@ from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed, locate, suggest
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.search.constraints import constraint_notes
 from tailwise.search.setup import setup_notes
 from tailwise.search.space import Space
 from tailwise.utils.checks import why_unwritable
@@ -76,7 +77,7 @@ def review(
     notes = list(task.dataset.notes)
     if options.test is not None and task.test:
         notes += [f"Test file: {note}" for note in task.test.notes]
-    notes += [*setup_notes(task, options), *warned, *_thin_test_notes(task)]
+    notes += [*setup_notes(task, options), *constraint_notes(task, space.refused), *warned, *_thin_test_notes(task)]
     found = None
     if earlier is not None:
         if kept := inherited(options, earlier):

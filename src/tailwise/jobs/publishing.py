@@ -145,12 +145,17 @@ def _report(
     drift: list[Drift] | None,
 ) -> None:
     began = time.monotonic()
+    from tailwise.jobs.provenance import provenance
+    from tailwise.report.document import FILE
     from tailwise.report.fit import Context, write_report
 
     dashboard = links.study_url(str(options.study), outcome.winner.number)
     where = {"Optuna dashboard": dashboard, "MLflow run": run.url()}
+    given = provenance(task.dataset, options, outcome.winner.number, notes)
     with run.folder() as folder:
-        write_report(folder, task, traits, runner, outcome, Context(uri, run.id, where, notes, drift, options.segment))
+        context = Context(uri, run.id, where, notes, drift, options.segment, given)
+        write_report(folder, task, traits, runner, outcome, context)
+        run.add_to_model(folder / FILE)
     run.log(metrics={"report_seconds": time.monotonic() - began})
 
 

@@ -13,6 +13,7 @@ from tailwise.runtime.model import Model
 from tailwise.tracking import descriptions, flavor, registry, runs, stores
 from tailwise.tracking.client_settings import client_settings
 from tailwise.utils.durable import cause
+from tailwise.utils.notes import print_notes
 from tailwise.utils.places import as_name, checked_name, redact
 from tailwise.utils.tags import checked_description, checked_tags, tags_by_key
 
@@ -51,7 +52,7 @@ def register_saved(place: str, name: str | None, tag: Any = (), description: str
     tags = tags_by_key(checked_tags(tag, "tag"))
     description = description and checked_description(description, "description")
     with flavor.fetched(place) as saved:
-        facts = descriptions.model_tags(saved.open())
+        facts = descriptions.model_tags(model := saved.open())
         pending = _pending(saved.folder / flavor.PENDING)
         if not (name := name or pending.get("name")):
             raise InputError(f"Give --name for the model in {redact(place)}.")
@@ -59,7 +60,23 @@ def register_saved(place: str, name: str | None, tag: Any = (), description: str
         with runs.Run(client, f"{name}, from disk") as run:
             run.describe(description, tags=(tags := pending.get("tags", {}) | tags))
             text = descriptions.headed(description, pending.get("description", descriptions.HEADING))
-            return registry.register(run, saved.folder, name, text, tags=tags | facts)
+            version = registry.register(run, saved.folder, name, text, tags=tags | facts)
+            _document(run, saved.folder, version.uri, model, text)
+            return version
+
+
+def _document(run: runs.Run, saved: Path, uri: str, model: Model, description: str) -> None:
+    """The document of the model's fit, if its folder has one, and otherwise what the model itself can tell."""
+    from tailwise.report.document import FILE, write_short_document
+
+    try:
+        with run.folder() as folder:
+            if (saved / FILE).is_file():
+                shutil.copyfile(saved / FILE, folder / FILE)
+            else:
+                write_short_document(folder, uri, model, description)
+    except Exception as error:  # the version is registered, and must not be registered twice
+        print_notes([f"The model document could not be written ({cause(error)}). The model is whole."])
 
 
 def _pending(file: Path) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tailwise.components.encoders import VIEWS, fit_encoding
-from tailwise.components.training import Sources, Training
+from tailwise.components.training import Sources, Training, signs_of
 from tailwise.components.trends import Trend, find_trend
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
@@ -55,7 +55,7 @@ class EncodedFolds:
         encoding = trend.held(encoded.encoding)
         sources = Sources(encoding.sources, kinds > 0)
         training = Training(encoded.Z, y, 0, weight, units, encoded.categorical, encoded.codes, seed)
-        training = replace(training, gaps=encoded.gaps, sources=sources)
+        training = replace(training, gaps=encoded.gaps, sources=sources, signs=signs_of(encoding, problem.signs))
         return EncodedFold(encoding, training, encoding.compute(problem.X[problem.valid(fold)]))
 
     def _resample(self, fold: int, view: str, resampler: NamedResampler) -> Training:
@@ -72,4 +72,5 @@ def trend_of(problem: Problem, fold: int) -> Trend:
     rows = problem.train(fold)
     weight = None if problem.weight is None else problem.weight[rows]
     y, units, seed = problem.y[rows], problem.units(rows), problem.seed_for("trend", fold)
-    return find_trend(problem.X, rows, problem.cardinalities, y, weight, units, problem.seasons, seed)
+    trend = find_trend(problem.X, rows, problem.cardinalities, y, weight, units, problem.seasons, seed)
+    return trend if problem.signs is None else trend.without(np.flatnonzero(problem.signs))

@@ -8,12 +8,14 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from tailwise.components.balancers import BALANCERS
+from tailwise.components.learners.monotone import keeps_constraints
 from tailwise.components.training import Learner, Trained, Training
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.encoded import EncodedFold, EncodedFolds, NamedResampler
 from tailwise.parts.part import Part, Result
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.errors import InputError
 from tailwise.runtime.graph import evaluate
 from tailwise.runtime.layers import Fitted
 from tailwise.runtime.learners.members import Constant, Linear, Widened
@@ -153,6 +155,8 @@ def encoded_for(part: Part, folds: EncodedFolds) -> EncodedFold:
     Where hardly any has, as in the earliest of forward folds, that feature is constant.
     """
     fold, problem = folds.encoded(part.fold, part.learner.view), folds.problem
+    if problem.signs is not None and not keeps_constraints(part.learner):
+        raise InputError("it cannot keep monotone constraints. Choose another learner")
     if part.first_stage is None:
         return fold
     training, first = fold.training, part.first_stage[problem.train(part.fold)]
@@ -194,6 +198,8 @@ def _regress(learner: Learner, training: Training) -> tuple[Trained, float, floa
         leans_low = np.mean(((y - offset) / scale) ** 3) < -0.1
         offset = float(y.max()) if leans_low else min(0.0, float(y.min()))
         scale = float(y.mean()) - offset
+    if scale < 0 and training.signs is not None:
+        training = replace(training, signs=-training.signs)
     # Rounding hides the last bits, in which a rescaled target differs.
     return learner.train(replace(training, y=np.round((y - offset) / scale, 7))), offset, scale
 

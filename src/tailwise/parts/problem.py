@@ -57,6 +57,7 @@ class Problem:
     clock: Array | None = None
     seasons: tuple[tuple[int, ...], ...] = ()  # for each date, its column of days and then its other columns
     censored: Censored | None = None  # then a target that reached its cap is replaced by its expected value
+    signs: Array | None = None  # for each feature, its monotone constraint on the target or on the class 1, or 0
     _sorted: dict[int, Array] = field(default_factory=dict, repr=False, init=False)
     _grids: dict[int, tuple[int, ...]] = field(default_factory=dict, repr=False, init=False)
 
@@ -86,6 +87,9 @@ class Problem:
             None if dataset.exposure is None else dataset.schema.sources.index(dataset.exposure),
             clock=find_clock(folds, dataset.times, len(dataset)),
             seasons=dataset.schema.seasons,
+            signs=np.array([dataset.monotone.get(at, 0) for at in dataset.schema.sources])
+            if dataset.monotone
+            else None,
         )
 
     def exposures(self, rows: Array | slice) -> Array | None:
@@ -106,7 +110,7 @@ class Problem:
         """A hash of all that a part's fit reads here."""
         digest = hashlib.sha256(repr((self.classes, self.seed, describe(self.relevance), self.seasons)).encode())
         arrays = (self.X, self.cardinalities, self.y, self.weight, self.groups, self.searched, *chain(*self.folds))
-        for array in arrays:
+        for array in (*arrays, self.signs):
             digest.update(repr(getattr(array, "shape", None)).encode())
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()

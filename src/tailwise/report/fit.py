@@ -12,6 +12,7 @@ import pandas as pd
 from tailwise.data.dataset import Dataset
 from tailwise.ensembles.binned.blending import LayerBlender
 from tailwise.ensembles.binned.layers import mean_edges
+from tailwise.ensembles.evolved.calibration import fit_decision
 from tailwise.ensembles.task import Task
 from tailwise.evaluation.cases import Classes, Numbers, evenly
 from tailwise.evaluation.comparison import compare
@@ -21,9 +22,12 @@ from tailwise.evaluation.own_metric import best_class, best_constant
 from tailwise.metrics.class_objectives import ClassObjective
 from tailwise.parts.problem import SEARCHED
 from tailwise.parts.runner import Runner
-from tailwise.report import classes, numbers
+from tailwise.report import classes, glm, numbers
+from tailwise.report.audit import audit_section
 from tailwise.report.design import layers_shown, search_section, winner_section
 from tailwise.report.distribution import distribution_section
+from tailwise.report.document import Provenance, constraints_section, write_document
+from tailwise.report.effects import effects_section
 from tailwise.report.figures import MOST_ROWS
 from tailwise.report.flagging import thresholds_section
 from tailwise.report.importance import importance_section
@@ -31,9 +35,10 @@ from tailwise.report.page import Section, Table, render, write_tables
 from tailwise.report.totals import totals_section
 from tailwise.report.verdict import verdict_section
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.model import ClassModel, RegressionModel, lean
+from tailwise.runtime.model import ClassModel, Model, RegressionModel, lean
 from tailwise.runtime.spread import Spread
 from tailwise.search.finishing import Outcome
+from tailwise.search.presets import GLM
 from tailwise.search.traits import TableTraits
 from tailwise.search.trial import best_first
 from tailwise.utils.places import file_name
@@ -54,12 +59,13 @@ class Context:
     notes: Sequence[str]
     drift: Sequence[Drift] | None
     segments: Sequence[str]
+    provenance: Provenance
 
 
 def write_report(
     folder: Path, task: Task, traits: TableTraits, runner: Runner, outcome: Outcome, where: Context
 ) -> None:
-    """Write `report.html`, and its tables under `report/`."""
+    """Write `report.html`, its tables under `report/`, and the model document."""
     dataset, rows = task.dataset, task.test or task.dataset.take(task.rows.rows)
     if task.test is not None:
         basis = f"On {len(rows):,} test rows that the search never saw."
@@ -69,7 +75,7 @@ def write_report(
         )
     basis += f" The best single learner was {outcome.plain}." if outcome.plain else ""
     if dataset.classes is None:
-        sections = _of_numbers(task, runner, outcome, rows, basis, traits.priced)
+        sections = _of_numbers(task, runner, outcome, rows, basis, traits)
     else:
         sections = _of_classes(task, runner, outcome, rows, basis)
     if traits.amounts or traits.priced or where.segments:
@@ -82,6 +88,9 @@ def write_report(
         assert not isinstance(spread, Spread)
         trained, distribution = dataset.y[task.problem.train(SEARCHED)], outcome.scores.answers.distribution
         sections.insert(-2, distribution_section(rows, distribution, spread.upper, trained, where.segments))
+    audits = _audits(task, outcome)
+    write_document(folder, where.model_uri, task, outcome, where.provenance, [sections[0], *audits])
+    sections[-1:-1] = [*([constraints_section(outcome.model)] if dataset.monotone else []), *audits]
     if where.drift is not None:
         sections.insert(1, _drift_section(where.drift))
     if len(outcome.trials) > 1:
@@ -100,7 +109,9 @@ def write_report(
     write_tables(sections, folder / "report")
 
 
-def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, basis: str, priced: bool) -> list[Section]:
+def _of_numbers(
+    task: Task, runner: Runner, outcome: Outcome, rows: Dataset, basis: str, traits: TableTraits
+) -> list[Section]:
     model, problem, trained = outcome.tested, task.problem, task.problem.train(SEARCHED)
     assert isinstance(model, RegressionModel) and model.dial and isinstance(task.weights, LayerBlender)
     assert outcome.winner.ensemble is not None
@@ -108,6 +119,10 @@ def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     mean, distribution, rare, pull = outcome.scores.answers
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
     answers, focused = {_MODEL: mean} | {name: at.answers.mean for name, at in outcome.baselines.items()}, {}
+    if GLM in answers:
+        basis += f" {GLM} is a Tweedie GLM with a log link and a tuned ridge penalty."
+    elif baseline := glm.glm_baseline(task, traits.amounts or traits.priced):
+        answers[glm.NAME], basis = baseline.answers, f"{basis} {baseline.words}"
     answers["a constant"] = np.full(len(rows), np.average(y, weights=weight))
     objective, exposures = task.weights.objective, task.dataset.exposures
     exposure = None if exposures is None else exposures[trained]
@@ -130,7 +145,7 @@ def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
         basis += " Scores are at focus 0 unless they say otherwise. At focus 1 the model meets only a constant that "
         basis += "was given the same weights."
     # Prices are judged by a deviance: the search's own, or else the usual one.
-    power = (objective.power or 1.5) if priced and rows.y.min() >= 0 else None
+    power = (objective.power or 1.5) if traits.priced and rows.y.min() >= 0 else None
     cases = Numbers(rows.y, rows.weight, rows.groups, relevance, answers, focused, power)
     cases = replace(cases, exposure=model.exposures(rows.X), objective=objective, for_metric=for_metric)
     cases = with_distributions(cases, {_MODEL: distribution}, rows.caps)
@@ -144,11 +159,12 @@ def _of_numbers(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     def answer(X: Array) -> Array:
         return model.values(X, model.root)[0][:, 0]
 
+    relies = importance_section(model.schema, rows.X, relevance.is_rare(rows.y), mean, answer)
     return [
         verdict_section(compare(cases), basis),
         numbers.errors_section(cases, numbers.target_plot(y, relevance, edges)),
         Section("Focus and intervals", model.about.get("focus", ""), panels=dials),
-        importance_section(model.schema, rows.X, relevance.is_rare(rows.y), mean, answer),
+        *_with_effects(relies, model, rows, rows.y, up_to(rows.caps, mean, distribution)),
         winner_section(outcome.winner, layers, runner),
     ]
 
@@ -164,6 +180,12 @@ def _of_classes(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     problem, objective, trained = task.problem, task.objective, task.problem.train(SEARCHED)
     assert isinstance(objective, ClassObjective)
     y, weight = problem.y[trained], None if problem.weight is None else problem.weight[trained]
+    if baseline := glm.glm_baseline(task):
+        fitted, found_now = (np.column_stack([1 - at, at]) for at in (baseline.fitted, baseline.answers))
+        own_weight = None if problem.weight is None else problem.weight[baseline.seen]
+        decision = fit_decision(fitted, problem.y[baseline.seen], objective, own_weight)
+        probabilities[glm.NAME] = decision.probabilities(found_now)
+        answers[glm.NAME], basis = decision.choose(probabilities[glm.NAME]), f"{basis} {baseline.words}"
     answers["a constant"] = np.full(len(rows), np.bincount(y, weight).argmax())
     focused = {"a constant": np.full(len(rows), positive)}
     for_metric = {"a constant": np.full(len(rows), best_class(objective, y, weight))}
@@ -184,13 +206,31 @@ def _of_classes(task: Task, runner: Runner, outcome: Outcome, rows: Dataset, bas
     def answer(X: Array) -> Array:
         return model.probabilities(X)[:, positive]
 
+    relies = importance_section(model.schema, rows.X, rows.y == positive, probabilities[_MODEL][:, positive], answer)
     return [
         verdict_section(compare(cases), basis),
         classes.errors_section(cases, model.decision.threshold, roc),
         *thresholds_section(cases, model.decision),
-        importance_section(model.schema, rows.X, rows.y == positive, probabilities[_MODEL][:, positive], answer),
+        *_with_effects(relies, model, rows, 1.0 * (rows.y == positive), probabilities[_MODEL][:, positive]),
         winner_section(outcome.winner, [], runner, *skill),
     ]
+
+
+def _with_effects(importance: Section, model: Model, rows: Dataset, actual: Array, expected: Array) -> list[Section]:
+    (table,) = importance.panels
+    assert isinstance(table, Table)
+    ranked = table.frame.loc[table.frame["overall"] > 0, "column"].tolist()
+    return [importance, *filter(None, [effects_section(model, rows, actual, expected, ranked)])]
+
+
+def _audits(task: Task, outcome: Outcome) -> list[Section]:
+    if task.dataset.audited is None:
+        return []
+    positive = outcome.model.decision.positive if isinstance(outcome.model, ClassModel) else 0
+    if task.test is not None and task.test.audited is not None:
+        return [audit_section(task.test, outcome.scores.answers, positive, "On the test rows.")]
+    basis = "Out of fold." if task.test is None else "Out of fold, since the test rows lack an audited column."
+    return [audit_section(task.dataset.take(task.rows.rows), outcome.out_of_fold, positive, basis)]
 
 
 def _drift_section(drift: Sequence[Drift]) -> Section:
@@ -212,6 +252,7 @@ def _usage(outcome: Outcome, where: Context) -> Section:
         "Serve it": f"mlflow models serve -m {uri} --env-manager local -p 5001",
         "Call it": f"curl http://127.0.0.1:5001/invocations {request}",
         "Predict a file": f"tailwise predict {uri} NEW_DATA.csv --output predictions.csv",
+        "Give each row's three main reasons": f"tailwise predict {uri} NEW_DATA.csv --reasons 3",
         "Explain one row": f"tailwise explain {uri} NEW_DATA.csv --row 0",
         "Review the search, after which the links below work": f"tailwise dashboard --run {where.run_id}",
     }

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import resources
@@ -65,12 +66,12 @@ def _embedded(plot: Plot) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(picture(plot, "svg")).decode()
 
 
-def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
+def render(title: str, subtitle: str, sections: Sequence[Section], most_rows: int | None = _MOST_ROWS) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"shown": shown, "embedded": _embedded}
     environment.tests["table"] = lambda panel: isinstance(panel, Table)
     template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
-    return template.render(title=title, subtitle=subtitle, sections=sections, most_rows=_MOST_ROWS)
+    return template.render(title=title, subtitle=subtitle, sections=sections, most_rows=most_rows or sys.maxsize)
 
 
 def write_tables(sections: Sequence[Section], folder: Path) -> None:

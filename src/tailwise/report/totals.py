@@ -44,7 +44,7 @@ def totals_section(rows: Dataset, expected: Array, scales: Array | None, segment
         f"The actual total is {spoken(whole['actual'])} and the expected one {spoken(whole['expected'])}: a ratio of "
         f"{whole['ratio']:.3f}, where chance alone gives 1 ± {whole['noise']:.3f}. Noise is two standard errors, "
         f"and is itself rough under a long tail. The normalised Gini{' of the rates' if exposure else ''} is "
-        f"{gini:z.3f}. The model cannot promise that a price rises or falls with any column."
+        f"{gini:z.3f}."
     )
     shared = by_decile.drop(columns="rows" if exposure else "exposure")
     caption = "Actual against expected, from the lowest predictions to the highest."
@@ -93,7 +93,7 @@ def _periods(days: Array) -> tuple[Array, list[str]]:
     return codes, list(map(str, periods))
 
 
-def segments_of(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Array, list[str]]]:
+def segments_of(rows: Dataset, wanted: Sequence[str], bands: int = 5) -> Iterator[tuple[str, Array, list[str]]]:
     """For each column: each row's segment, and the segments' labels."""
     starts = dict(zip(rows.schema.names, rows.schema.starts, strict=False))
     columns = [
@@ -115,7 +115,7 @@ def segments_of(rows: Dataset, wanted: Sequence[str]) -> Iterator[tuple[str, Arr
         else:
             sample = known[evenly(len(known), 20_000)]
             few = len(values := np.unique(sample)) <= _FEW_VALUES and np.isin(known, values).all()
-            edges = values if few else np.unique(np.quantile(sample, [0.2, 0.4, 0.6, 0.8], method="lower"))
+            edges = values if few else np.unique(np.quantile(sample, np.arange(1, bands) / bands, method="lower"))
             labels = [at if few else f"up to {at}" for at in told_apart(edges.tolist())] + ["above"]
             codes = np.searchsorted(edges, cells)
         yield column.name, np.where(np.isnan(cells), len(labels), codes), [*labels, "(missing)"]

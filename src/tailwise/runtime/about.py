@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+from .arrays import Array
+
 
 class About(TypedDict, total=False):
     """The keys are part of the model format. Every saved model has `task` and `target`, and may lack any other."""
@@ -14,6 +16,7 @@ class About(TypedDict, total=False):
     relevance: dict[str, Any]
     exposure: str
     exposure_power: float
+    monotone: Sequence[str]  # as in "age=+"
 
     # What the fit found
     edges: list[float]  # quantiles of the target, between which an explanation gives chances
@@ -25,6 +28,8 @@ class About(TypedDict, total=False):
     profile: dict[str, Any]  # of the training rows, to measure drift
     reference: dict[str, Any]  # their shares, predictions and out-of-fold errors, to monitor later rows
     learned: dict[str, Any]  # the rows' fingerprints
+    background: Array  # each feature's quantiles, against which reasons are measured
+    constraint_checks: dict[str, Any]  # by column: the pairs of rows that were checked, and what the constraint costs
     estimator: dict[str, Any]  # the class and parameters to load it as
 
     # The options as they were given
@@ -36,6 +41,7 @@ class About(TypedDict, total=False):
     split: str | None
     missing: Sequence[str]
     not_missing: Sequence[str]
+    audit: Sequence[str]
     keep: Sequence[str]
     keep_outliers: bool
     literal: bool

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from .decision import Decision
 from .distribution import Distribution, in_parts, layer, shortfall
 from .domain import Domain
 from .errors import InputError
+from .explained import Explained, with_reasons
 from .graph import Node, evaluate
 from .inputs.ranges import RangeCheck
 from .inputs.schema import Schema
+from .ladder import Ladder
 from .layers import Exposure
 from .learners import boosters, foreign, kernels, ordered, trees  # noqa: F401  (a saved file may name their types)
 from .learners.members import in_chunks
@@ -31,11 +34,14 @@ from .params import (
     NOVELTY,
     PARAMS,
     QUANTILES,
+    REASONS,
+    REASONS_FOR,
     SHORTFALL,
     THRESHOLD,
     Param,
     ends,
 )
+from .reasons import Reasons
 from .spread import Spread
 from .stakes import read_costs, stakes
 from .storage import stored
@@ -74,11 +80,14 @@ class Model:
 
     def predict(self, data: Any, **params: Any) -> pd.DataFrame:
         """A frame with `prediction` and any other outputs, on the index of `data` if it has one."""
-        if stray := set(params) - set(self.defaults()):
-            raise InputError(f"This {self.about['task']} model takes no {', '.join(sorted(stray))}; leave it out.")
+        self.check_params(params)
         index = data.index if isinstance(data, pd.DataFrame) else None
         X = self.range_check(params.get("extrapolate")).passed(self.schema.matrix(data))
         return pd.DataFrame(self.answer(X, **params), index=index)
+
+    def check_params(self, names: Iterable[str]) -> None:
+        if stray := set(names) - set(self.defaults()):
+            raise InputError(f"This {self.about['task']} model takes no {', '.join(sorted(stray))}; leave it out.")
 
     def range_check(self, extrapolate: Any = None) -> RangeCheck:
         """For one batch of new rows. Any exposure can be priced, so that column is not watched."""
@@ -87,7 +96,8 @@ class Model:
 
     def defaults(self) -> dict[str, Any]:
         """The params that this model takes, each with its value when a request leaves it out."""
-        return _defaults(EXTRAPOLATE) if self.domain is None else _defaults(NOVELTY, EXTRAPOLATE)
+        own = _defaults(EXTRAPOLATE) if self.domain is None else _defaults(NOVELTY, EXTRAPOLATE)
+        return own | (_defaults(REASONS, REASONS_FOR) if "background" in self.about else {})
 
     def answer(self, X: Array, **given: Any) -> dict[str, Array]:
         """The columns of `predict`, from the schema's matrix. A param that is None counts as left out."""
@@ -97,7 +107,18 @@ class Model:
         if self.domain is not None and params["novelty"]:
             novelty = self.domain.novelty(X)
             answer |= _named(NOVELTY, params, [novelty, novelty > 1])
+        if params.get("reasons") or params.get("reasons_for"):
+            answer |= with_reasons(self, X, params, answer)
         return answer
+
+    @cached_property
+    def reasons(self) -> dict[str, Reasons]:
+        """What earlier requests for reasons have prepared."""
+        return {}
+
+    def explained(self, params: dict[str, Any], answer: dict[str, Array]) -> Explained:
+        """What the reasons add up to, unless a request names another output."""
+        return Explained(["prediction"], np.zeros(len(answer["prediction"]), np.intp), not params.get("focus"))
 
     def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
         raise NotImplementedError
@@ -120,7 +141,7 @@ class Dial:
     """
 
     place: Node
-    spread: Spread | Tailed | Compound
+    spread: Spread | Tailed | Compound | Ladder
     rare: Node | None
     pull: Node | None
     default: float
@@ -140,7 +161,7 @@ class RegressionModel(Model):
         """The target's distribution for these rows, and from the same pass the values of `nodes`."""
         assert self.dial is not None
         place, *others = self.values(X, self.dial.place, *nodes)
-        widens = self.domain is not None and len(X) and not isinstance(self.dial.spread, Spread)
+        widens = self.domain is not None and len(X) and not isinstance(self.dial.spread, Spread | Ladder)
         return self.dial.spread.given(place, self.domain.novelty(X) if self.domain and widens else None), others
 
     def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
@@ -207,7 +228,9 @@ class ClassModel(Model):
         return self if base_rate is None else replace(self, decision=self.decision.at_base_rate(base_rate))
 
     def answer(self, X: Array, **given: Any) -> dict[str, Array]:
-        return Model.answer(self.at_base_rate(given.get("base_rate")), X, **given)
+        moved = self.at_base_rate(given.get("base_rate"))
+        vars(moved)["reasons"] = self.reasons  # they are kept by their params, and so by the base rate
+        return Model.answer(moved, X, **given)
 
     def decide(self, X: Array, params: dict[str, Any]) -> tuple[Array, Array, dict[str, Array]]:
         """As `classify`, by whichever rule the `params` give, and the columns that the rule adds to an answer."""
@@ -223,6 +246,13 @@ class ClassModel(Model):
             return *self.classify(X, params.get("threshold")), {}
         threshold = self.decision.threshold_for(params.get("precision"), params.get("recall"))
         return *self.classify(X, threshold), {"threshold": np.full(len(X), threshold)}
+
+    def explained(self, params: dict[str, Any], answer: dict[str, Array]) -> Explained:
+        """The probability of the positive class or, among more than two, of the predicted one."""
+        names, chosen = [f"probability_{label}" for label in self.classes], answer["prediction"]
+        if len(names) == 2:
+            return Explained([names[self.decision.positive]], np.zeros(len(chosen), np.intp))
+        return Explained(names, (chosen[:, None] == np.array(self.classes)).argmax(axis=1))
 
     def _answer(self, X: Array, params: dict[str, Any]) -> dict[str, Array]:
         probabilities, chosen, more = self.decide(X, params)

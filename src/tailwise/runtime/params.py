@@ -35,7 +35,7 @@ class Param:
     @property
     def default(self) -> Any:
         """The value that means "not asked for"."""
-        return [] if self.many else False if self.kind is bool else None
+        return [] if self.many else None if self.kind is float or self.by_row else self.kind()
 
     def read(self, given: Any) -> Any:
         if self.by_row:
@@ -53,6 +53,14 @@ class Param:
         if self.many:
             return [name.format(self.parse(item)) for item in value for name in self.outputs]
         return list(self.outputs) if value else []
+
+
+class _Ranked(Param):
+    """A count. Its first two outputs come once for each rank."""
+
+    def columns(self, value: Any) -> list[str]:
+        ranked = [name.format(rank + 1) for rank in range(value) for name in self.outputs[:2]]
+        return [*ranked, *self.outputs[2:]] if value else []
 
 
 def _flat(given: Any) -> list[Any]:
@@ -166,6 +174,23 @@ LAYERS = Param(
 DECOMPOSE = Param(
     "decompose", bool, "add the chance of a target above 0, and its size then", outputs=("chance", "size")
 )
+REASONS = _Ranked(
+    "reasons",
+    int,
+    "add the K columns that moved each answer most, with their effects",
+    "a whole number from 0 to 1000",
+    lambda count: 0 <= count <= 1000 and count == int(count),
+    outputs=("reason_{}", "reason_{}_effect", "reasons_base", "reasons_other", "reasons_error"),
+    metavar="K",
+)
+REASONS_FOR = Param(
+    "reasons_for",
+    str,
+    "the output that the reasons explain, such as quantile_0.99",
+    "the name of an output, such as 'quantile_0.99'",
+    lambda name: isinstance(name, str) and ("_" in name or name in ("", "prediction", *DECOMPOSE.outputs)),
+    metavar="OUTPUT",
+)
 NOVELTY = Param("novelty", bool, "add how unlike the training rows each row is", outputs=("novelty", "unfamiliar"))
 EXTRAPOLATE = Param("extrapolate", bool, "answer though a whole column lies far outside its training range")
 
@@ -180,6 +205,8 @@ PARAMS = {
         SHORTFALL,
         LAYERS,
         DECOMPOSE,
+        REASONS,
+        REASONS_FOR,
         NOVELTY,
         EXTRAPOLATE,
         *DECISION_PARAMS,

@@ -1,13 +1,15 @@
 """The pull of the rare cases on a distribution, and the tables of residuals that models of format 1 hold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .arrays import Array
 from .compound import Compound
-from .distribution import Distribution
+from .distribution import Deferred, Distribution
 from .graph import Node
+from .ladder import Ladder
 from .storage import stored
 from .tails import Tailed
 
@@ -127,7 +129,7 @@ class Tilt(Node):
     `w` is relevance over its training mean, given as a curve.
     """
 
-    spread: Spread | Tailed | Compound
+    spread: Spread | Tailed | Compound | Ladder
     curve_y: Array
     curve_w: Array
 
@@ -140,3 +142,28 @@ class Tilt(Node):
         tiny = 1e-9  # a row with no chance of a rare target keeps its mean
         total = weights.sum(axis=1) + tiny
         return np.column_stack([((weights * atoms).sum(axis=1) + tiny * distribution.mean) / total, total])
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class RisingTilt(Tilt):
+    """Under monotone constraints: the tilt at the rungs of a `Ladder`, evened out wherever it would fall.
+
+    Its pull is 1, so that the focus dial is a straight line between two monotone ends.
+    """
+
+    def _table(self, ladder: Ladder) -> Array:
+        tilted = super().of(ladder.rungs)[:, 0].reshape(ladder.means.shape)
+        highest, lowest = np.maximum.accumulate(tilted, 1), np.minimum.accumulate(tilted[:, ::-1], 1)[:, ::-1]
+        return (highest + lowest)[:, :, None] / 2
+
+    @cached_property
+    def _own(self) -> Array:
+        assert isinstance(self.spread, Ladder)
+        return self._table(self.spread)
+
+    def of(self, distribution: Distribution) -> Array:
+        assert isinstance(distribution, Deferred) and isinstance(distribution.spread, Ladder)
+        ladder = distribution.spread
+        tilted = ladder.read(self._own if ladder is self.spread else self._table(ladder), distribution.place)
+        return np.hstack([tilted, np.ones_like(tilted)])

@@ -15,8 +15,10 @@ from tailwise.evaluation.monitoring.reference import with_reference
 from tailwise.parts.problem import SEARCHED, WHOLE
 from tailwise.parts.runner import Runner
 from tailwise.runtime.about import About
+from tailwise.runtime.background import quantile_table
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.search.budget import Budget
+from tailwise.search.constraints import checked
 from tailwise.search.costs import cost_of
 from tailwise.search.latency import row_latency
 from tailwise.search.presets import GLM, Params
@@ -92,6 +94,7 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     singles, wanted = _baselines(task, found.columns), assembly.columns
     domain = fit_domain(problem)
     about = About(profile=profile(task.dataset), designs=_designs(winner), learned=fingerprints(task.dataset))
+    about["background"] = quantile_table(task.dataset.schema, problem.X)
     beside = {f"plain {name}": single.columns["plain"] for name, single in singles.items()} if task.test else {}
 
     if held_out and not twice:
@@ -120,7 +123,7 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
         again = f" The winner was then refitted on all {len(problem.y):,} rows." if on_all else ""
         notes.append(f"The test scores come from {basis}.{again}")
     model = assembly.build(final.nodes, WHOLE if held_out else SEARCHED)
-    model = replace(model, about=model.about | about, domain=domain)
+    model = checked(replace(model, about=model.about | about, domain=domain), task)
     model = with_reference(model, task.dataset, task.rows.rows, assembly.out_of_fold, scores.test or scores.validation)
     notes += _level_notes(model) + trend_notes(model)
     row_ms = row_latency(model)

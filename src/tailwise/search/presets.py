@@ -26,6 +26,7 @@ class Presets:
     """`learners` is the axis of plain learners.
 
     Given the earlier answers, `when` says whether an axis plays a part, and `only` which of its choices are open.
+    A choice that it never `admits` is no part of any space.
     `rules` tells a user as much. With a `shared` classifier, a design needs no parts but its gate and its regressor.
     """
 
@@ -36,6 +37,7 @@ class Presets:
     learners: str
     rules: str
     shared: Sequence[str] = ()
+    admits: Callable[[str, Any], bool] = lambda axis, choice: True
 
 
 _BINNED: dict[str, Choices] = {

@@ -21,6 +21,7 @@ from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Patience, Runner
 from tailwise.runtime.errors import InputError
 from tailwise.search.budget import Budget
+from tailwise.search.monotone import under_constraints
 from tailwise.search.options import SearchOptions
 from tailwise.search.portfolio import enqueued
 from tailwise.search.presets import PRESETS, Params
@@ -87,7 +88,8 @@ def make_space(
     by_deviance = isinstance(task.objective, Objective) and task.objective.power is not None
     jobs = _resources(options).workers(task.problem)[0]
     traits = TableTraits.of(task.problem, by_deviance, budget.left_to_search(), jobs)
-    space = Space(PRESETS[task.dataset.task], options.preset, options.space, options.extend, traits, warm, kept)
+    presets = under_constraints(PRESETS[task.dataset.task]) if task.dataset.monotone else PRESETS[task.dataset.task]
+    space = Space(presets, options.preset, options.space, options.extend, traits, warm, kept)
     for choices in space.samples():
         task.columns.design(choices)
     enqueued(space, options.enqueue)

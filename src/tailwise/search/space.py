@@ -10,6 +10,7 @@ from optuna.distributions import BaseDistribution
 
 from tailwise.components.training import Learner
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.inputs.frames import listed
 from tailwise.search.axes import LEARNER_AXES, Choices, Labeller, Range, distribution
 from tailwise.search.presets import BINS, Params, Presets
 from tailwise.search.traits import TableTraits
@@ -48,6 +49,7 @@ class Space:
         narrow |= {axis: [pair[axis] for pair in pairs] for axis in _PAIRED if pairs}
         self.axes: dict[str, Choices] = {}
         self.listed: dict[str, list[Any]] = {}
+        self.refused: dict[str, list[Any]] = {}
         self._meanings: dict[str, dict[Any, Any]] = {axis: {} for axis in built_in}
         for axis, usual in built_in.items():
             if isinstance(usual, Range):
@@ -56,13 +58,27 @@ class Space:
                 continue
             named = dict(label(axis, entry) for entry in [*narrow.get(axis, []), *extend.get(axis, [])])
             offered = {} if axis in narrow else dict(label(axis, entry) for entry in usual)
+            named, offered = self._admitted(axis, named, offered)
             before = [at for at in (kept or {}).get(axis, offered) if at in offered or at in named]
             self._meanings[axis], self.listed[axis] = offered | named, list(named)
             self.axes[axis] = list(dict.fromkeys([*before, *named]))
         self.pairs = [{axis: label(axis, entry)[0] for axis, entry in pair.items()} for pair in pairs]
+        self.pairs = [at for at in self.pairs if all(label in self.axes[axis] for axis, label in at.items())]
         self._among = [self.pairs] if pairs else []
         self.bins = [whole_number(count, BINS, 1) for count in self.axes.get(BINS, [])]
         self._check_for_designs()
+
+    def _admitted(self, axis: str, *tables: dict[Any, Any]) -> list[dict[Any, Any]]:
+        """The choices that the user named, and the preset's, less those that cannot keep the constraints."""
+        kept = [{label: at for label, at in table.items() if self.presets.admits(axis, at)} for table in tables]
+        if refused := [label for label in tables[0] if label not in kept[0]]:
+            self.refused[axis] = refused
+        if not any(kept):
+            raise InputError(
+                f"No {axis} among {listed([label for table in tables for label in table])} can keep --monotone. Add "
+                "one that can, or leave that axis to the default preset."
+            )
+        return kept
 
     @property
     def labels(self) -> dict[str, list[Any]]:

@@ -131,6 +131,11 @@ class Run(contextlib.AbstractContextManager["Run"]):
             else:
                 self.client.log_artifacts(run_id or self.id, folder)
 
+    def add_to_model(self, file: Path) -> None:
+        """Put a file in the folder of the model that this run has logged, if the store keeps that apart."""
+        if self.model_id is not None:
+            self.client.log_model_artifact(self.model_id, str(file))
+
     def log_notes(self, notes: Sequence[str]) -> None:
         self.client.log_text(self.id, "".join(f"{note}\n" for note in notes), "notes.txt")
 

@@ -121,6 +121,15 @@ def compound():
     return searched(load_dataset(frame, "y", options), options)[1].model
 
 
+def monotone():
+    """The same under a constraint, with a ladder of distributions."""
+    X, y = generated(200, 0)
+    frame = X[["size"]].assign(years=np.linspace(0.5, 1, 200), y=y * (np.arange(200) % 3 == 0))
+    given = {"exposure": "years", "monotone": "size=+", "space": {"regressor": ["ridge"], "max_bins": [1]}}
+    options = fit_options({"target": "y", "trials": 1, "cv": 2, "jobs": 1} | given)
+    return searched(load_dataset(frame, "y", options), options)[1].model
+
+
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
@@ -133,6 +142,7 @@ if __name__ == "__main__":
         (shared, {}),
         (tails, summaries),
         (compound, summaries),
+        (monotone, summaries | {"reasons": 1}),
     ):
         if make.__name__ not in sys.argv[2:]:
             continue

@@ -88,6 +88,10 @@ def _by_feature(settings: dict[str, Any], training: Training) -> dict[str, Any]:
     return settings
 
 
+def _constraints(training: Training) -> dict[str, Any]:
+    return {} if training.signs is None else {"monotone_constraints": tuple(training.signs.tolist())}
+
+
 def lightgbm(
     training: Training,
     *,
@@ -132,6 +136,7 @@ def lightgbm(
         "verbosity": -1,
         **({"metric": "l2"} if callable(objective) else {}),
         **_by_feature(settings, training),
+        **_constraints(training),
     }
 
     def table(part: Training, **more: Any) -> Any:
@@ -191,6 +196,7 @@ def xgboost(
         "nthread": 1,
         **({"num_class": training.classes} if training.classes > 2 else {}),
         **_by_feature(settings, training),
+        **_constraints(training),
     }
     if "interaction_constraints" in params:  # a list would be read as names
         params["interaction_constraints"] = json.dumps(params["interaction_constraints"])

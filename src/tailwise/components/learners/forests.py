@@ -82,7 +82,17 @@ def grow_forest(training: Training, trees: int, extra: bool, features: float | s
         weight = base
         if not extra or drawn < rows:
             weight = base * np.bincount(rng.integers(rows, size=drawn), minlength=rows)
-        models.append(grow(training, weight, seed, extra=extra, max_features=tried, min_samples_leaf=leaf))
+        models.append(
+            grow(
+                training,
+                weight,
+                seed,
+                extra=extra,
+                max_features=tried,
+                min_samples_leaf=leaf,
+                monotonic_cst=training.signs,
+            )
+        )
     return models
 
 

@@ -12,12 +12,13 @@ from tailwise.components.grid import normal_scores
 from tailwise.components.learners import boosting, forests, network
 from tailwise.components.training import Trained, Training
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.learners.members import Constant, Curve, Stretched
+from tailwise.runtime.learners.members import Constant, Curve, Member, Stretched, Sum
 from tailwise.runtime.learners.ordered import LeafBins, Ordinal
 
 _MOST_LEAVES = 1000  # of one tree, roughly, which bounds the model's size
 _BUMPS = 6
 _NOISE_LEVELS = ndtr(np.linspace(-3.3, 3.3, 41))
+_NOISE = Constant(np.diff(np.r_[0, _NOISE_LEVELS[1:-1], 1]))
 _LOCATION_LEVELS = (0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1)
 _ROWS_OF_A_KNOT = 15
 _LEAST_MISS = 1e-4
@@ -53,9 +54,8 @@ def forest_gate(training: Training, *, trees: int = 40, leaf: int = 4) -> Traine
     return Trained(LeafBins(bare, starts, np.concatenate(bins), np.concatenate(shares), count))
 
 
-def boosted_gate(training: Training, **settings: Any) -> Trained:
-    """An ordinal model: one booster gives the location of a row's score, and a small one its scale."""
-    scored, edges = _scored(training)
+def _location(scored: Training, **settings: Any) -> tuple[Member, Array, Array]:
+    """A booster, its answers for these rows, and by how much it would miss them had it not seen them."""
     location = boosting.lightgbm(scored, **settings)
     assert location.predict is not None
     centres = location.predict(scored.Z)[:, 0]
@@ -63,12 +63,27 @@ def boosted_gate(training: Training, **settings: Any) -> Trained:
     if scored.stopping_split() is not None:  # only the rows that it stopped on show how far it really misses
         fit, held = scored.inner_folds(scored.STOPPING_FOLDS)[0]
         misses[fit] *= misses[held].mean() / misses[fit].mean()
+    return location.member, centres, misses
+
+
+def _shifting(scored: Training, **settings: Any) -> tuple[Member, Array]:
+    """A location, and the knots of one noise for all rows. A scale that varied would lower some bin's chance."""
+    location, centres, misses = _location(scored, **settings)
+    return location, _knots(np.sign(scored.y - centres) * misses, scored.weights)
+
+
+def boosted_gate(training: Training, **settings: Any) -> Trained:
+    """An ordinal model: one booster gives the location of a row's score, and a small one its scale."""
+    scored, edges = _scored(training)
+    if training.signs is not None:
+        location, knots = _shifting(scored, **settings)
+        return Trained(Ordinal(location, None, _NOISE, knots, edges))
+    location, centres, misses = _location(scored, **settings)
     widened = replace(scored.widened(centres), y=misses, rounds=40)
     scale = boosting.lightgbm(widened, rate=0.1, num_leaves=6, leaf=40, objective="gamma")
     assert scale.predict is not None
     knots = _knots(np.sign(scored.y - centres) * misses / scale.predict(widened.Z)[:, 0], scored.weights)
-    noise = Constant(np.diff(np.r_[0, _NOISE_LEVELS[1:-1], 1]))
-    return Trained(Ordinal(location.member, scale.member, noise, knots, edges))
+    return Trained(Ordinal(location, scale.member, _NOISE, knots, edges))
 
 
 def network_gate(training: Training, **settings: Any) -> Trained:
@@ -94,7 +109,10 @@ def on_residuals(training: Training, *, inner: Callable[..., Trained], **setting
     (scored, edges), first = _scored(training), training.Z[:, -1]
     knots, values = _rising_curve(first, scored.y, training.weights)
     residuals = scored.y - np.interp(first, knots, values)
+    location = Stretched(Curve(knots, values), np.array([-1]), np.ones(1))
+    if training.signs is not None:
+        shift, noise = _shifting(replace(scored, y=residuals), **settings)
+        return Trained(Ordinal(Sum([location, shift]), None, _NOISE, noise, edges))
     noise = _knots(residuals, training.weights)
     trained = inner(replace(training, y=np.searchsorted(noise[1:-1], residuals), classes=len(noise) - 1), **settings)
-    location = Stretched(Curve(knots, values), np.array([-1]), np.ones(1))
     return Trained(Ordinal(location, None, trained.member, noise, edges), rounds=trained.rounds)

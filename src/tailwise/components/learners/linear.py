@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.linear_model import LassoCV, LogisticRegression, TweedieRegressor
 from sklearn.naive_bayes import GaussianNB
 
+from tailwise.components.learners.signed import fit_glm
 from tailwise.components.training import Trained, Training
 from tailwise.metrics.formulas import deviance
 from tailwise.runtime.arrays import Array
@@ -25,6 +26,12 @@ def linear_head(coefficients: Array, intercept: Array | float, classes: int) -> 
     return Linear(coefficients, intercepts)
 
 
+def _signed(training: Training, family: float | str, penalty: float) -> Linear:
+    return linear_head(
+        *fit_glm(training.Z, training.y, training.weights, family, penalty, training.signs), training.classes
+    )
+
+
 def ridge(training: Training, *, folds: int | None = None) -> Trained:
     """The penalty is chosen by leave-one-out, or over `folds`.
 
@@ -40,6 +47,8 @@ def ridge(training: Training, *, folds: int | None = None) -> Trained:
         paths = ((_RidgePath(training.take(fit), penalties), training.take(held)) for fit, held in splits)
         errors = np.sum([path.errors(held) for path, held in paths], axis=0)
     best = [int(np.argmin(errors))]
+    if training.signs is not None:
+        return Trained(_signed(training, "gaussian", penalties[best[0]]))
     return Trained(Linear(whole.coefficients[:, best], whole.intercepts[best]))
 
 
@@ -90,6 +99,8 @@ def lasso(training: Training, *, folds: int = 3, penalties: int = 16) -> Trained
 
 def logistic(training: Training, *, strength: float = 1.0) -> Trained:
     penalty = strength * max(1.0, training.Z.shape[1] / 50)
+    if training.signs is not None:
+        return Trained(_signed(training, "binomial", penalty))
     model = LogisticRegression(C=1 / penalty, tol=1e-3, max_iter=100)
     model.fit(training.Z, training.y, sample_weight=training.weight)
     return Trained(linear_head(model.coef_, model.intercept_, training.classes))
@@ -111,12 +122,12 @@ def tweedie(training: Training, *, power: float = 1.5) -> Trained:
             predicted = model.set_params(alpha=penalty).fit(fit.Z, fit.y, fit.weight).predict(held.Z)
             errors[at] += deviance(held.y, predicted, held.weights, power)
     penalty = _GLM_PENALTIES[int(np.nan_to_num(errors, nan=np.inf).argmin())] * 2 / 3 * len(sample.y) / len(training.y)
-    model = TweedieRegressor(power=power, link="log", alpha=penalty, solver=solver).fit(
-        training.Z, training.y, training.weight
-    )
-    member = Exponential(
-        linear_head(model.coef_, model.intercept_, 0), 0.0, 1.0, float(np.log(training.y.max())), 1.0, 0.0
-    )
+    if training.signs is None:
+        model = TweedieRegressor(power=power, link="log", alpha=penalty, solver=solver)
+        head = linear_head(model.fit(training.Z, training.y, training.weight).coef_, model.intercept_, 0)
+    else:
+        head = _signed(training, power, penalty * training.weights.sum())
+    member = Exponential(head, 0.0, 1.0, float(np.log(training.y.max())), 1.0, 0.0)
     # Only at power 1 does such a GLM reproduce the total by itself.
     total, predicted = (
         np.average(values, weights=training.weight) for values in (training.y, member.predict(training.Z)[:, 0])

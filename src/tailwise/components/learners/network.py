@@ -50,10 +50,26 @@ def _loss(member: Network, rows: Training) -> float:
     return float(np.average((predicted[:, 0] - rows.y) ** 2, weights=rows.weight))
 
 
-class _Descent:
-    """AdamW, with a running average of the weights."""
+def _bounds(sizes: Sequence[int], signs: Array) -> Array:
+    """The least and the greatest value of every weight, under which the last output follows the features' `signs`.
 
-    def __init__(self, sizes: Sequence[int], rng: np.random.Generator, logits: Logits | None) -> None:
+    A hidden unit rises with the constrained features, falls with them, or reads none. The falling ones let a network of
+    rectifiers bend either way.
+    """
+    units = [signs, *(np.resize([1, -1, 0], size) for size in sizes[1:-1]), np.array([-1, 1])[-sizes[-1] :]]
+    bounds = np.tile(np.float32([[-np.inf], [np.inf]]), sum((a + 1) * b for a, b in itertools.pairwise(sizes)))
+    for side, flat in zip((1, -1), bounds, strict=True):
+        for (weights, _), (before, after) in zip(_layers(flat, sizes), itertools.pairwise(units), strict=True):
+            weights[(before != 0)[:, None] & (side * np.outer(before, after) >= 0)] = 0
+    return bounds
+
+
+class _Descent:
+    """AdamW, with a running average of the weights. With `signs`, each step ends within their `_bounds`."""
+
+    def __init__(
+        self, sizes: Sequence[int], rng: np.random.Generator, logits: Logits | None, signs: Array | None
+    ) -> None:
         self._logits = logits
         self._flat = np.zeros(sum((a + 1) * b for a, b in itertools.pairwise(sizes)), np.float32)
         self._gradient, self._first, self._second = (np.zeros_like(self._flat) for _ in range(3))
@@ -61,8 +77,14 @@ class _Descent:
         for weights, bias in self._layers[:-1]:
             weights[:] = rng.normal(0, np.sqrt(1 / len(weights)), weights.shape)
             bias[:] = rng.normal(0, 0.3, bias.shape)
+        self._bounds = None if signs is None else _bounds(sizes, signs)
+        self._keep_bounds()
         self.average = self._flat.copy()
         self._steps = 0
+
+    def _keep_bounds(self) -> None:
+        if self._bounds is not None:
+            np.minimum(np.maximum(self._flat, self._bounds[0], out=self._flat), self._bounds[1], out=self._flat)
 
     def step(self, Z: Array, wanted: Array, weight: Array, rate: float, decay: float) -> None:
         outputs = [Z]
@@ -85,6 +107,7 @@ class _Descent:
         self._second += max(0.02, 1 / self._steps) * (self._gradient**2 - self._second)
         self._flat *= 1 - rate * decay
         self._flat -= rate * self._first / (np.sqrt(self._second) + 1e-6)
+        self._keep_bounds()
         self.average += max(0.02, 3 / (self._steps + 2)) * (self._flat - self.average)
 
 
@@ -110,7 +133,7 @@ def network(
     )
     weight = (fit.weights / fit.weights.mean())[:, None].astype(np.float32)
 
-    descent, order = _Descent(sizes, rng, logits), np.empty(0, int)
+    descent, order = _Descent(sizes, rng, logits, training.signs), np.empty(0, int)
     best = np.inf, 0, _member(descent.average, sizes, logits)
     for stage in range(1, min(_CHECKS, training.rounds or _CHECKS) + 1):
         for step in range((stage - 1) * per_stage, stage * per_stage):

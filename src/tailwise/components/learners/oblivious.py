@@ -40,6 +40,7 @@ def catboost(
         border_count=border_count,
         rsm=1.0 if width <= _NARROW else feature_share(width),
         random_seed=training.seed,
+        monotone_constraints=None if training.signs is None else training.signs.tolist(),
         thread_count=1,
         logging_level="Silent",
         allow_writing_files=False,

@@ -51,6 +51,8 @@ def on_ramps(
     ramps = Ramped(None, scales, features, starts, widths, means, height)  # type: ignore[arg-type]
     more = np.zeros(len(features), bool)
     categorical, codes = np.r_[training.categorical, more], np.r_[training.codes, more]
+    if training.signs is not None:
+        training = replace(training, signs=np.r_[training.signs, training.signs[features]])
     training = training.thinned(_MOST_CELLS // len(codes))
     Z = np.concatenate([ramps.widen(rows) for rows in in_chunks(training.Z, len(codes))])
     trained = under(replace(training, Z=Z, categorical=categorical, codes=codes), **settings)

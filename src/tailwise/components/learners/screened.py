@@ -23,5 +23,6 @@ def on_screened(training: Training, *, under: Callable[..., Trained], keep: int,
     kept = np.sort(np.argsort(-strength, kind="stable")[:keep])
     Z, categorical, codes = training.Z.take(kept, axis=1), training.categorical[kept], training.codes[kept]
     sources = training.sources and replace(training.sources, columns=training.sources.columns[kept])
+    training = training if training.signs is None else replace(training, signs=training.signs[kept])
     trained = under(replace(training, Z=Z, categorical=categorical, codes=codes, sources=sources), **settings)
     return Trained(Stretched(trained.member, kept, np.ones(keep, np.float32)), rounds=trained.rounds)

@@ -35,10 +35,10 @@ class Choices:
                 if kinds.setdefault(at, kind) != kind:
                     raise InputError(f"Column {table.names[at]!r} cannot be both a {kinds[at]} and a {kind}.")
         drop, keep, keep_case = (positions(table, options, name) for name in ("drop", "keep", "keep_case"))
-        drop |= positions(table, options, "id")
+        drop |= positions(table, options, "id") | {table.find(name, "--audit") for name in options.audit}
         if both := drop & keep:
             raise InputError(
-                f"Column {table.names[min(both)]!r} is given to --keep, and is dropped, an id or a target."
+                f"Column {table.names[min(both)]!r} is given to --keep, and is dropped, audited, an id or a target."
             )
         if options.exposure is not None:
             at = table.find(options.exposure, "--exposure")

@@ -55,6 +55,7 @@ class Vetting:
     def rows(self, dataset: Dataset) -> Dataset:
         if self.options.literal or len(dataset) < _FEWEST_ROWS:
             return dataset
+        self.settled = {*self.settled, *dataset.monotone}
         if not self.options.keep_outliers:
             dataset = without_recoveries(without_outliers(dataset, self.notes), self.notes)
         if not np.ptp(dataset.y):

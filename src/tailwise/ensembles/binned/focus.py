@@ -21,7 +21,7 @@ from tailwise.runtime.graph import Node
 from tailwise.runtime.layers import Fitted, Product
 from tailwise.runtime.learners.members import Constant
 from tailwise.runtime.model import Dial
-from tailwise.runtime.spread import Output, Rows, Tilt
+from tailwise.runtime.spread import Output, RisingTilt, Rows, Tilt
 from tailwise.runtime.support import Bounded
 
 _MOST_CORRECTION = 2.0  # of the total, either way
@@ -155,7 +155,7 @@ def calibrate(
                 place[inside, 0] = tilted[inside] = own[:, 0]
                 yield inside, past.predictive.spread.given(own)
 
-    tilt = None if curve is None else Tilt((), spread, *curve)
+    tilt = None if curve is None else (Tilt if problem.signs is None else RisingTilt)((), spread, *curve)
     sums, total, tail = dict[str, float](), 0.0, tail_of(y, weight, relevance)
     caps = np.full(len(y), np.inf) if problem.censored is None else problem.censored.limits[rows.rows]
     for inside, distribution in judged():

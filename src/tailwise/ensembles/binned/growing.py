@@ -11,6 +11,7 @@ from tailwise.ensembles.binned.layers import Cutter, Layer
 from tailwise.ensembles.binned.shared import FineBins, SharedLayer, first_stage, shared_gate
 from tailwise.ensembles.binned.weighting import Loss, cross_fit, least_squares
 from tailwise.ensembles.columns import Column, Grown, OutOfFold, amounts, build_columns, stack
+from tailwise.ensembles.monotone import check_layers
 from tailwise.parts.problem import Problem
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 
@@ -37,6 +38,8 @@ class LayerBuilder:
         """Add layers in order, until `max_bins`, or the first that some fold cannot be cut for."""
         columns: dict[str, Column] = {}
         curve: list[float] = []
+        if self.problem.signs is not None:
+            check_layers(design)
         least, idle = np.inf, 0
         if design.is_shared and design.max_bins > 1:
             folds = len(self.problem.folds)

@@ -76,7 +76,7 @@ def fit_estimate(
     curve, sides = estimate.of(position, sample.X), (sample.half, ~sample.half)
     kinds = [target > 0] if objective == "poisson" else [target > 0, target == 0] if objective == "binary" else [True]
     fewest = min(np.count_nonzero(side & kind) for side in sides for kind in kinds)
-    if len(sample) < _LEAST_ROWS or fewest < _LEAST_ON_A_SIDE or sample.X.shape[1] > _MOST_COLUMNS:
+    if len(sample) < _LEAST_ROWS or fewest < _LEAST_ON_A_SIDE or not 0 < sample.X.shape[1] <= _MOST_COLUMNS:
         return estimate, curve
 
     classes, left = 2 * (link == "logit"), target / np.exp(curve) if link == "log" else target - curve

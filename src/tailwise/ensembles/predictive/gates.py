@@ -37,7 +37,8 @@ class GateRecipe:
 def gate_columns(runner: Runner, columns: Mapping[str, Column], floor: float | None) -> dict[str, Column]:
     """Those behind the first of the `columns`, which the search has fitted already. Gates of rates are of no use."""
     problem, found = runner.problem, dict[object, tuple[GateRecipe, list[Plan]]]()
-    most = 0 if problem.exposure is not None else int(np.clip(_MOST_ROWS // len(problem.searched), 1, _MOST_GATES))
+    unread = problem.exposure is not None or problem.signs is not None
+    most = 0 if unread else int(np.clip(_MOST_ROWS // len(problem.searched), 1, _MOST_GATES))
     for column in columns.values():
         if isinstance(layer := column.recipe, SharedLayer) and len(found) < most and not layer.design.focus:
             recipe, folds = GateRecipe(layer.design, floor), len(problem.folds)

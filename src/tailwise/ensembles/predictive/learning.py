@@ -7,12 +7,14 @@ import numpy as np
 
 from tailwise.ensembles.columns import OutOfFold
 from tailwise.ensembles.predictive.compound import fit_compound
+from tailwise.ensembles.predictive.ladder import fit_ladder
 from tailwise.ensembles.predictive.sample import Sample
 from tailwise.ensembles.predictive.tails import fit_tailed
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.body import Describer
 from tailwise.runtime.compound import Compound
+from tailwise.runtime.ladder import Ladder
 from tailwise.runtime.learners.members import in_chunks
 from tailwise.runtime.support import Support
 from tailwise.runtime.tails import Tailed
@@ -29,7 +31,7 @@ class Predictive:
     """
 
     body: Describer
-    spread: Tailed | Compound
+    spread: Tailed | Compound | Ladder
     described: Array
     gates: list[int]
     seen: Array
@@ -80,6 +82,16 @@ def learn(
     caps = np.full(len(at), np.inf) if problem.censored is None else problem.censored.caps[chosen]
     own, read = weight[at] / weight[at].mean(), [gate[at] for gate in gates]
     sample = Sample(problem.X[chosen], problem.cardinalities, y, mean[at], exposure, own, units, half, caps, read, seed)
-    if problem.exposure is not None and support.floor is not None:
-        return Predictive(*fit_compound(sample, support, anchored), chosen)
-    return Predictive(*fit_tailed(sample, support, anchored, problem.exposure is not None), chosen)
+    sample, exposed = (
+        sample if problem.signs is None else replace(sample, X=sample.X[:, :0]),
+        problem.exposure is not None,
+    )
+    if exposed and support.floor is not None:
+        found = Predictive(*fit_compound(sample, support, anchored), chosen)
+    else:
+        found = Predictive(*fit_tailed(sample, support, anchored, exposed), chosen)
+    if problem.signs is None:
+        return found
+    assert not isinstance(found.spread, Ladder)
+    ladder = fit_ladder(found.body, found.spread, sample, exposed)
+    return Predictive(ladder, ladder, found.described[:, :0], [], chosen)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tailwise.data.constraints import as_options
 from tailwise.ensembles.task import Task
 from tailwise.runtime.inputs.frames import listed
 from tailwise.search.options import SearchOptions
@@ -20,6 +21,7 @@ def identity(task: Task, options: SearchOptions, holdout: float) -> dict[str, An
         "exposure": dataset.exposure,
         "metric": task.objective.name if named else options.metric,
         "positive class": None if dataset.classes is None else str(task.positive_class),
+        "monotone": sorted(as_options(dataset.monotone)) or None,
         "holdout": holdout,
         "cv": options.folds(len(problem.searched)),
     }
