@@ -92,7 +92,7 @@ def test_a_pages_python_runs(page, client):
     [
         (
             "docs/pricing.md",
-            {"prices", "sizes", "prices-glm"},
+            {"prices", "sizes"},
             {"prices.csv": "prediction,chance,size", "layers.csv": "layer_5000_20000,layer_20000_inf"},
         ),
         (
