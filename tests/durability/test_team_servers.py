@@ -20,7 +20,7 @@ import tailwise.mlflow
 from tailwise.cli import main
 from tailwise.utils import durable
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_core")]
+pytestmark = [pytest.mark.slow, pytest.mark.reports, pytest.mark.usefixtures("one_core")]
 
 SPACE = json.dumps({"regressor": ["ridge"], "max_bins": [1]})
 FIT = ["fit", "train.csv", "--target=y", "--trials=1", "--jobs=1", "--cv=2", "--space", SPACE, "--name=m"]
@@ -118,6 +118,8 @@ def test_under_a_login_a_user_without_the_right_is_stopped_at_once_and_no_passwo
         assert main([*FIT, "--experiment=bobs", "--name=bobs"]) == 0
         assert main(["predict", "models:/bobs@champion", "test.csv", "--output=out.csv"]) == 0
     assert secret not in shown + "".join(capfd.readouterr())
+    proxied = {at.name for at in (tmp_path / "server" / "art").rglob("*")}
+    assert {"report.html", "model.zip", "MLmodel"} <= proxied and not Path("mlruns").exists()
     assert holding(secret, tmp_path) == []
 
 
@@ -152,7 +154,7 @@ def test_artifacts_go_to_an_s3_store_and_one_that_refuses_stops_the_fit_at_once(
     client.create_experiment("tailwise", "s3://models/team")
     retrain_and_predict()
     keys = [at["Key"] for at in s3.list_objects_v2(Bucket="models")["Contents"]]
-    assert {"model.zip", "meta_features.parquet", "journal.log"} <= {key.rpartition("/")[2] for key in keys}
+    assert {"model.zip", "report.html", "journal.log"} <= {key.rpartition("/")[2] for key in keys}
     assert not [key for key in keys if PASSWORD.encode() in s3.get_object(Bucket="models", Key=key)["Body"].read()]
     made = len(all_runs(client))
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"not-{PASSWORD}")

@@ -13,7 +13,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from runs import free_port, packages_in, post_json, predictions, wait_for
+from runs import free_port, packages_in, post_json, predictions, records, wait_for
 from sklearn.metrics import r2_score
 from tables import BOOSTER, mixed, rare_class
 
@@ -24,7 +24,10 @@ pytestmark = pytest.mark.slow
 
 
 def counted(X):
-    return X.assign(count=pd.array(np.where(X["b"].isna(), None, (X["a"] * 9).round()), "Int64"))
+    """With types that MLflow's own check of a signature would refuse, all of which say something of the target."""
+    days = pd.Timestamp("2021") + pd.to_timedelta((X["c"] * 50).round(), "D")
+    more = {"count": pd.array((X["a"] * 9).round(), "Int64"), "flag": pd.array(X["a"] > 0, "boolean"), "day": days}
+    return X.join(pd.DataFrame(more).mask(X["b"].isna()))
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +54,7 @@ def test_spark_finds_the_columns_by_the_signature(saved, tmp_path, monkeypatch):
         "SPARK_LOCAL_IP": "127.0.0.1",
     }.items():
         monkeypatch.setenv(name, value)
-    rows.assign(row=range(len(rows)))[["row", *rows.columns[::-1]]].to_parquet("rows.parquet")
+    rows.assign(row=range(len(rows)))[["row", *rows.columns[::-1]]].to_parquet("rows.parquet", coerce_timestamps="us")
     sql, struct = importlib.import_module("pyspark.sql"), importlib.import_module("pyspark.sql.functions").struct
     builder = sql.SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
     with builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 7).getOrCreate() as spark:
@@ -72,11 +75,14 @@ def test_spark_finds_the_columns_by_the_signature(saved, tmp_path, monkeypatch):
 def test_mlflow_models_predict_answers_a_file_from_the_models_own_requirements(saved, tmp_path):
     folder, rows, numbers, _ = saved
     rows.to_csv(tmp_path / "rows.csv", index=False)
+    body = {"dataframe_records": records(rows), "params": {"quantiles": [0.9]}}
+    (tmp_path / "rows.json").write_text(json.dumps(body))
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    command = ["mlflow", "models", "predict", "-m", folder / "numbers", "--env-manager=uv", "-o", "answer.json"]
-    subprocess.run([*command, "-t", "csv", "-i", "rows.csv"], cwd=tmp_path, env=environment, check=True)
-    answer = pd.DataFrame(json.loads((tmp_path / "answer.json").read_text())["predictions"])
-    np.testing.assert_allclose(answer["prediction"], numbers["prediction"])
+    for form, manager, expected in [("csv", "uv", numbers[["prediction"]]), ("json", "local", numbers)]:
+        command = ["mlflow", "models", "predict", "-m", folder / "numbers", "--env-manager", manager, "-t", form]
+        subprocess.run([*command, "-i", f"rows.{form}", "-o", "answer.json"], cwd=tmp_path, env=environment, check=True)
+        answer = pd.DataFrame(json.loads((tmp_path / "answer.json").read_text())["predictions"])
+        pd.testing.assert_frame_equal(answer, expected)
 
 
 def test_mlflows_default_evaluators_explain_a_model_where_shap_is_installed(client, tmp_path, monkeypatch):

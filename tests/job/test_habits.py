@@ -103,8 +103,9 @@ def test_logged_models_are_ranked_and_filtered_by_our_scores(fitted):
         order = [{"field_name": f"metrics.{name}", "ascending": True}]
         found = client.search_logged_models(experiments, order_by=order)[:2]
         assert [at.source_run_id for at in found] == [worse.run_id, better.run_id]
-    (tested,) = client.search_logged_models(experiments, "metrics.test_f1 > 0", [{"dataset_name": "test.csv"}])
-    assert {at.key: at.value for at in tested.metrics}["test_f1"] == better.test["f1"]
+    (tested,) = client.search_logged_models(experiments, f"metrics.test_f1 > {better.test['f1'] - 1e-6}")
+    scores = {at.key: (at.value, at.dataset_name) for at in tested.metrics}
+    assert scores["test_f1"] == (better.test["f1"], "test.csv") and scores["validation_f1"][1] == "train.csv"
 
 
 def test_a_batch_names_the_version_that_an_alias_stood_for(fitted):

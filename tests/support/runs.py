@@ -64,8 +64,12 @@ def serving(uri, manager, **environment):
         process.wait()
 
 
+def records(frame):
+    return json.loads(frame.to_json(orient="records", double_precision=15, date_format="iso"))
+
+
 def post_json(url, frame, **params):
-    body = {"dataframe_records": json.loads(frame.to_json(orient="records", double_precision=15))}
+    body = {"dataframe_records": records(frame)}
     return requests.post(url, json=body | ({"params": params} if params else {}), timeout=60)
 
 
