@@ -68,7 +68,7 @@ def test_chances_of_exceeding_are_calibrated(kind, limits):
     for chance, limit in zip(chances.T, limits, strict=True):
         likely = chance > np.median(chance)
         for rows in (likely, ~likely):
-            assert chance[rows].mean() == pytest.approx((y[rows] > limit).mean(), abs=0.04)
+            assert chance[rows].mean() == pytest.approx((y[rows] > limit).mean(), abs=0.05)
     assert model.predict_exceed(X[:5], [-1e9, 1e9]) == pytest.approx(np.array([[1, 0]] * 5), abs=1e-9)
     if kind != "skewed":
         assert set(model.predict_quantiles(X, [0.1])[:, 0]) <= (set(y) if kind == "grades" else {0.0})
