@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tailwise.ensembles import level
+from tailwise.ensembles.predictive import learning
 from tailwise.ensembles.task import Task
 from tailwise.parts.problem import Problem
 from tailwise.search.costs import Spent
@@ -15,6 +16,7 @@ _MOST_FOR_TEST = 0.2
 _MOST_FOR_PUBLISHING = 0.15
 _WRAP_UP = 0.025  # of the budget, for the blend and for logging the model
 _ROW_SECONDS = 1e-5  # of blending, calibrating and reporting, for each row
+_DISTRIBUTION_SECONDS = 6e-5  # for each row that the distribution is learned from
 _BLEND_USE = 0.8  # the share of the likely columns that the model tends to use
 _PUBLISHING_SECONDS = 3.5  # to register the model and write its report
 _SECONDS_A_COLUMN = 5e-4
@@ -56,6 +58,8 @@ class Budget:
             refit = _BLEND_USE * sum(likely.to_refit(problem, rows, jobs) for rows in fits)
             self._reserved = min(refit, _MOST_FOR_REFIT * self.seconds) + _ROW_SECONDS * len(problem.y)
             self._reserved += min(likely.row * self.test_rows, _MOST_FOR_TEST * self.seconds)
+            if not problem.classes:
+                self._reserved += _DISTRIBUTION_SECONDS * min(len(problem.searched), learning.MOST_ROWS)
 
     def left_to_search(self) -> float:
         if self.is_stopped:

@@ -19,7 +19,7 @@ from tailwise.runtime.learners.members import in_chunks
 from tailwise.runtime.support import Support
 from tailwise.runtime.tails import Tailed
 
-_MOST_ROWS = 12_000  # at the floor, and again off it
+MOST_ROWS = 12_000  # at the floor, and again off it
 _MOST_CELLS = 4_000_000
 
 
@@ -67,7 +67,7 @@ def learn(
     seed, weight = problem.seed_for("scale"), counted(rows).copy()
     y = rows.y if problem.censored is None else problem.censored.draws[rows.rows]
     at_floor, rng, sides = y == support.floor, np.random.default_rng(seed), []
-    most = int(np.clip(_MOST_CELLS // problem.X.shape[1], 2000, _MOST_ROWS))
+    most = int(np.clip(_MOST_CELLS // problem.X.shape[1], 2000, MOST_ROWS))
     for side in (np.flatnonzero(kind & (weight > 0)) for kind in (at_floor, ~at_floor)):
         sides.append(rng.permutation(side)[:most])  # by itself, so that a large table keeps its few rows off the floor
         weight[side] *= len(side) / max(1, len(sides[-1]))
