@@ -48,10 +48,9 @@ def fetched(source: str | os.PathLike[str], *, whole: bool) -> Iterator[str]:
         except Exception as error:  # drivers and file systems have no error type in common
             failure = f"Cannot read {redact(address)} ({cause(error)}). {_cure(error, query)}"
         else:
-            failure = None
-        if failure:  # raised here, so that it carries no error that quotes a password
-            raise InputError(failure)
-        yield str(copy)
+            yield str(copy)
+            return
+    raise InputError(failure)  # from here, so that it carries no error that quotes a password
 
 
 def _cure(error: Exception, query: str | None) -> str:

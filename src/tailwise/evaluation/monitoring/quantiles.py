@@ -78,12 +78,12 @@ def quantile_checks(
         allowed = FALSE_ALARMS[family] / (2 if family == "median" else 4)
         share, most, rested_on, own = np.array([found, promised, min(known["rows"], _MOST_ROWS), independent])
         gap = noise.share_gap(share, most) if found > promised else 0.0
-        alarm = gap >= _SMALL_GAP[family] and noise.share_chance(share, own, most, rested_on) < allowed
+        alarm = bool(gap >= _SMALL_GAP[family] and noise.share_chance(share, own, most, rested_on) < allowed)
         if alarm and gap < _LARGE_GAP + (0 if "shares" in known else 2 / np.sqrt(rested_on)):
             alarm = _chance_of_move(model, rows.y, scores.astype(float), known, size) < allowed
         detail = f"{found:.1%} of outcomes lie {where}, against at most {stated:.0%} promised"
         detail += f" and {validated:.1%} in validation." if validated > stated else "."
-        checks.append(Check(rows.target, kind, found, promised, detail, bool(alarm)))
+        checks.append(Check(rows.target, kind, found, promised, detail, alarm))
     return checks
 
 

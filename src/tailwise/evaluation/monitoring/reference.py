@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.model import ClassModel, Model
 
+_M = TypeVar("_M", bound=Model)
+
 
 def with_reference(model: Model, dataset: Dataset, rows: Array, answers: Any, scores: Mapping[str, float]) -> Model:
     """`answers` are out of fold, for these `rows` of the dataset, or None. `scores` are what the fit reported.
@@ -39,7 +41,7 @@ def with_reference(model: Model, dataset: Dataset, rows: Array, answers: Any, sc
     return replace(model, about=model.about | {"reference": kept | input_reference(model, dataset, times, unseen)})
 
 
-def without_answers(model: Model) -> Model:
+def without_answers(model: _M) -> _M:
     """For a model that has been changed, of whose reference only the inputs still hold."""
     kept = {name: at for name, at in model.about["reference"].items() if name not in ("predictions", "outcomes")}
     return replace(model, about=model.about | {"reference": kept | {"scores": {}}})
