@@ -183,6 +183,7 @@ class AutoClassifier(_Auto, TableClassifier):
         The class that matters. By default, the rarest.
     monotone : dict, optional
         For two classes: columns that the positive class's probability may not fall with (1) or rise with (-1).
+        The positive class of 0 and 1 is then 1, unless `positive` is given.
     time, trials, max_latency, preset, space, extend, sampler, enqueue
         As in `AutoRegressor`.
     cv, literal, extrapolate, max_fit_time, memory, cluster, n_jobs, random_state

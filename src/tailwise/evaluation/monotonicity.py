@@ -10,15 +10,15 @@ from tailwise.runtime.model import ClassModel, Model
 
 _STEPS = 9  # values that each row is given
 PAIRS_OF_A_ROW = math.comb(_STEPS, 2)
-_ROUNDING = 1e-9  # as a share of an answer, or of a typical one
 _LEVELS = [0.01, 0.5, 0.9, 0.99, 0.9999]
 
 
-def violations(model: Model, X: Array, column: str, sign: int, rows: int, seed: int = 0) -> int:
+def violations(model: Model, X: Array, column: str, sign: int, rows: int, seed: int = 0, rounding: float = 1e-9) -> int:
     """In how many pairs any answer moves against the `sign`. The two rows of a pair differ only in that `column`.
 
     So many `rows` are drawn from `X`, and each is given some random values, of which every two make a pair. A quarter
-    of the values lie outside the column's range, by up to a thousand times its length.
+    of the values lie outside the column's range, by up to a thousand times its length. A move within
+    `rounding`, as a share of the answer or of a typical one, does not count.
     """
     rng, at, shape = np.random.default_rng(seed), model.schema.sources.index(column), (_STEPS, rows)
     least, most = (np.nan_to_num(end.reduce(X[:, at])) for end in (np.fmin, np.fmax))
@@ -30,7 +30,7 @@ def violations(model: Model, X: Array, column: str, sign: int, rows: int, seed: 
     swept[:, at] = np.sort(values, axis=0)[::sign].ravel()
     (lower, higher), broken = np.triu_indices(_STEPS, 1), np.zeros((PAIRS_OF_A_ROW, rows), bool)
     for answers in (own.reshape(shape) for own in _bound_answers(model, swept)):
-        slack = _ROUNDING * (np.abs(answers[lower]) + np.abs(answers).mean())
+        slack = rounding * (np.abs(answers[lower]) + np.abs(answers).mean())
         broken |= ~(answers[higher] >= answers[lower] - slack)
     return int(broken.sum())
 

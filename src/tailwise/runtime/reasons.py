@@ -21,7 +21,7 @@ from .shapley import Walks, column_of
 from .support import Bounded
 from .tree_effects import TreeEffects, is_tabled, trees_of
 
-_BUDGET = 4000.0  # microseconds for a row
+_BUDGET = 3000.0  # microseconds for a row
 _FEWEST_CALLS = 16  # of the model, for a row
 _STARTS = (2, 8)
 _USUAL_PLAYERS = 7

@@ -13,6 +13,7 @@ from tailwise.runtime.model import Model
 
 _ROWS = 150  # over all the constraints
 _FEWEST_ROWS = 10
+_ROUNDING = 1e-6  # some learners compute in single precision, and their last bit must not cost a model
 
 
 def constraint_notes(task: Task, refused: Mapping[str, list[Any]]) -> list[str]:
@@ -39,7 +40,7 @@ def checked(model: Model, task: Task) -> Model:
     for name, sign in signs.items():
         record[name] = {
             "pairs": rows * PAIRS_OF_A_ROW,
-            "violations": violations(model, task.problem.X, name, sign, rows),
+            "violations": violations(model, task.problem.X, name, sign, rows, rounding=_ROUNDING),
         }
         if record[name]["violations"]:
             raise InputError(
