@@ -24,7 +24,7 @@ ESTIMATORS = [
     EvolvedClassifier("linear", cv=2, population=6, generations=4),
     EvolvedClassifier("linear", cv=2, weighting="uniform", calibrate=False),
     AutoRegressor(trials=1, space=LINEAR, cv=2, n_jobs=1),
-    AutoClassifier(trials=1, space={"weighting": ["stacked"]}, cv=2, n_jobs=1),
+    AutoClassifier(trials=1, space={"pool": ["linear"], "weighting": ["stacked"]}, cv=2, n_jobs=1),
 ]
 WHY = "Folds and bins are made of rows, so a row of weight 2 is not two rows that may fall apart."
 EXCEPTIONS = {f"check_sample_weight_equivalence_on_{kind}_data": WHY for kind in ("dense", "sparse")}

@@ -1,4 +1,4 @@
-"""Named pools of classifiers. Each lists its quickest learners first, since a search may stop part way."""
+"""Named pools of classifiers. Each lists its quickest or best learners first, since a search may stop part way."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,7 +31,11 @@ POOLS = {
     "boosted": _BOOSTED,
     "forests": _FORESTS,
     "smooth": _SMOOTH,
-    "strong": ("logistic", "logistic_ramps", *_BOOSTED, "mlp_ramps", *_FORESTS, "kernel"),
+    "strong": ("logistic", "logistic_ramps", *_BOOSTED, "mlp_ramps", *_FORESTS, "kernel", "catboost"),
+    "portfolio": (
+        *("lightgbm", "logistic", "catboost", "mlp_ramps", "extra_trees", "kernel_ramps", "logistic_ramps"),
+        *("kernel", "mlp", "lightgbm_shallow", "random_forest", "xgboost", "svm", "lightgbm_extra"),
+    ),
     "paper": _PAPER,
     "diverse": (*_PAPER, *_BOOSTED, *_FORESTS),
 }

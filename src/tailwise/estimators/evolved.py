@@ -27,15 +27,15 @@ class EvolvedClassifier(TableClassifier):
     Parameters
     ----------
     pool : str, estimator, dict or list
-        A named pool ("diverse", "paper", "strong", "boosted", "forests", "smooth", "linear"), a built-in
-        classifier's name, any scikit-learn classifier, an entry as in a search's `space`, or a list of these.
+        A named pool ("diverse", "paper", "strong", "portfolio", "boosted", "forests", "smooth", "linear"), a
+        built-in classifier's name, any scikit-learn classifier, an entry as in a search's `space`, or a list of these.
     bootstraps : int
         How many bootstrap copies of each learner to fit; 0 fits each once, on all rows.
     balancing : {"none", "smote", "upsample", "downsample", "class_weight"}
         How the classes are evened out for the members.
     level : int, "even" or list
         By how many percent the smaller classes grow. A list fits each learner at each level; 0 is unbalanced.
-    weighting : {"genetic", "uniform", "accuracy", "f_measure", "best_member", "roc_hull", "stacked"}
+    weighting : {"genetic", "uniform", "accuracy", "f_measure", "best_member", "roc_hull", "stacked", "greedy"}
         How the members are weighted.
     metric : str, callable or cost matrix, optional
         The fitness: "f1", "f2", "roc_auc", "average_precision", "mcc", "balanced_accuracy" and others.

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tailwise.ensembles.binned.focus import RegressionOutput
 from tailwise.ensembles.binned.layers import is_binned
+from tailwise.ensembles.evolved.contest import CONTENDERS
 from tailwise.ensembles.task import Task
 from tailwise.evaluation.bootstrap import bootstrap
 from tailwise.report.figures import Plot
@@ -23,7 +24,7 @@ from tailwise.utils.wording import spoken
 _DRAWS = 40
 _MOST_CURVES = 6
 # Axes that come and go with another's choice. Two trials still differ in one choice if only one of them has these.
-_FOLLOWERS = {"balancing": {"correction", "level"}, "weighting": {"thinning"}}
+_FOLLOWERS = {"balancing": {"correction", "level"}, "weighting": {"thinning", "population", "generations"}}
 
 
 def choice_panels(task: Task, trials: Sequence[Trial]) -> list[Plot | Table]:
@@ -110,6 +111,24 @@ def binning_findings(task: Task, trials: Sequence[Trial], winner: Trial) -> list
     )
     weighs = f" Binned layers have {share:.0%} of the model's weight." if not winner.ensemble.beneath else ""
     return [("better" if is_clear else "", sentence + weighs)]
+
+
+def weighting_findings(task: Task, trials: Sequence[Trial]) -> list[tuple[str, str]]:
+    """Which weights won the blend of classes."""
+    facts = next((at.facts for at in reversed(trials) if "blend_weighting" in at.facts), {})
+    scores = dict.fromkeys([task.objective.name, "log_loss"])
+    entries = [
+        f"{word} " + " and ".join(spoken(facts[f"{name}_{score}"], 4) for score in scores)
+        for name, word in CONTENDERS.items()
+        if f"{name}_log_loss" in facts
+    ]
+    if len(entries) < 2:
+        return [("", "The blend has convex weights, which met no rival.")] if facts else []
+    sentence = (
+        f"The {CONTENDERS[facts['blend_weighting']]} weights won the blend. On the same members and folds, "
+        f"{' and '.join(scores)} were: {'; '.join(entries)}. Among those within luck of the best, log loss decides."
+    )
+    return [("", sentence)]
 
 
 def _layers_plot(metric: str, ranked: Sequence[Trial]) -> list[Plot]:

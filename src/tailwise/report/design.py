@@ -11,7 +11,7 @@ from tailwise.ensembles.binned.layers import Layer, gate_confusion, is_binned, m
 from tailwise.ensembles.columns import Column, Ensemble
 from tailwise.ensembles.task import Task
 from tailwise.parts.runner import Runner
-from tailwise.report.choices import binning_findings, choice_panels
+from tailwise.report.choices import binning_findings, choice_panels, weighting_findings
 from tailwise.report.classes import confusion_table
 from tailwise.report.figures import BLUE, GREY, ORANGE, Plot
 from tailwise.report.page import Section, Table
@@ -79,7 +79,7 @@ def search_section(task: Task, trials: Sequence[Trial], winner: Trial) -> Sectio
     text = f"{len(trials)} trials, of which {failed or 'none'} failed" + (
         f" and {pruned} were pruned." if pruned else "."
     )
-    findings = binning_findings(task, trials, winner)
+    findings = binning_findings(task, trials, winner) + weighting_findings(task, trials)
     return Section("The search", text, findings, [*panels, *choice_panels(task, trials)])
 
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tailwise.ensembles.columns import Column, Ensemble, Grown
+from tailwise.ensembles.evolved import contest
+from tailwise.ensembles.evolved.blending import VoteBlender
+from tailwise.ensembles.evolved.growing import PoolBuilder
 from tailwise.ensembles.task import Task
 from tailwise.parts.part import Part, PartError
 from tailwise.parts.runner import POLL, Runner, Steps, StopGrowing
@@ -40,6 +43,8 @@ _SECONDS_AN_ASK = 1.0  # that a region is charged, so that one whose designs nee
 _WORTH_PRUNING = 0.5  # seconds of fits that it must save
 _SHOWN_AFTER = 0.2  # seconds, from which a design that is being fitted shows as a running trial
 _SECONDS_A_TRIAL = 0.004  # after the search, for the study's copy and the report
+_MOST_FOR_THE_BLEND = 0.1  # of the budget
+_LIKELY_MEMBERS = 8  # in a blend of classes, beyond those of the leading trials
 _BLEND_CELLS = 50_000_000
 _OUT_OF_TIME = "It could not be fitted in the time that was left."
 
@@ -102,11 +107,13 @@ class Search:
         # The same seed would have a resumed search draw what the first one drew.
         seed = runner.problem.seed_for("sampler", len(earlier))
         self.proposer = Proposer(space, task.objective.greater_is_better, options.sampler, seed)
-        self._pace = Pace(budget, runner.executor.jobs)
+        self._pace = Pace(budget, runner.executor.jobs, bool(task.problem.classes) and not space.traits.hurried)
+        self._for_the_blend = 0.0
         self._growing: list[_Candidate] = []
         self._twins: dict[Hashable, Trial] = {}  # by the design that each reached, and by what its ensemble holds
         self._used: set[Part] = set()  # by the designs told so far, which unlike the cache does not depend on timing
         self._first_steps: dict[Hashable, Sequence[Part] | None] = {}
+        self._pool_parts: dict[Hashable, Sequence[Part]] = {}
         for trial in earlier:
             self._take_up(trial)
         self.proposer.queue += [Proposal(params, "user") for params in enqueued(space, options.enqueue)]
@@ -122,7 +129,7 @@ class Search:
         return best_first(self.trials, self._task.objective.greater_is_better)
 
     def _left(self) -> float:
-        return self._budget.left_to_search() - _SECONDS_A_TRIAL * len(self.trials)
+        return self._budget.left_to_search() - _SECONDS_A_TRIAL * len(self.trials) - self._for_the_blend
 
     def run(self) -> None:
         while not (self._budget.is_stopped or (self._left() <= 0 and self.ranked)):
@@ -377,11 +384,24 @@ class Search:
 
         The blend is not known yet. It tends to draw on the leading trials and on most of the plain learners.
         """
-        self.proposer.survey(lambda at: (parts := self._first_step(at)) is not None and self._used.issuperset(parts))
-        trials = self._designs()
+        self.proposer.survey(self._is_fitted)
+        trials, weights = self._designs(), self._task.weights
+        if isinstance(weights, VoteBlender):
+            members = len({column for trial in trials for column in trial.columns.values()})
+            seconds = contest.seconds(weights.objective, members, weights.rows)
+            self._for_the_blend = min(seconds, _MOST_FOR_THE_BLEND * (self._budget.seconds or 0))
+            trials = trials[:3] + [trial for trial in trials[3:] if len(trial.columns) == 1][:_LIKELY_MEMBERS]
         likely = [column for at in trials[:3] for column in (at.ensemble.needs if at.ensemble else at.columns).values()]
         likely += [column for at in trials[3:] if len(at.columns) == 1 for column in at.columns.values()]
         self._budget.expect(cost_of(self._runner, likely), self._runner.problem, self._runner.executor.jobs)
+
+    def _is_fitted(self, params: Params) -> bool:
+        if not isinstance(builder := self._task.columns, PoolBuilder):
+            return (parts := self._first_step(params)) is not None and self._used.issuperset(parts)
+        if (key := design_key(params)) not in self._pool_parts:
+            design = builder.design(self._space.choices(params))
+            self._pool_parts[key] = builder.parts(design, len(self._task.problem.folds))
+        return self._used.issuperset(self._pool_parts[key])
 
     def _first_step(self, params: Params) -> Sequence[Part] | None:
         """The parts that a design asks for first. With a shared gate, it needs no others."""
@@ -407,7 +427,10 @@ class Search:
                     cells += column.values.size
         self.offered = self.columns
         if self._latency is not None and self.columns:
-            self.offered = self._latency.offer(self.columns, self._task.weights.blend)
+            if isinstance(weights := self._task.weights, VoteBlender):  # any weights on these keep to the limit
+                self.offered = weights.convex(self._latency.offer(self.columns, weights.convex)).used
+            else:
+                self.offered = self._latency.offer(self.columns, weights.blend)
         if len(designs) > 1 and self._added != self._count:
             sources = {name: sources[name] for name in sources if name in self.offered}
             blend = Trial(self._numbered(None), {}, time.time(), time.time(), sources=sources)

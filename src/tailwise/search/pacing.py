@@ -10,17 +10,20 @@ _SHARE = 0.13  # of the budget's CPU time, for the trials, their sampler and the
 _AMPLE_SECONDS = 40  # a shorter search gives them less, since its first learners gain more
 _MOST_CORES = 4  # the coordinator has only one, and other work too
 _MOST_DESIGNS = 400
+_AMPLE = 2.0  # times the usual, where further fits gain little
 _DESIGNS_A_SECOND = 2.5  # of the budget, while the workers could use the time
 
 
 class Pace:
     """Spreads an allowance from the first cheap design to the search's end, so that late parts get their turn."""
 
-    def __init__(self, budget: Budget, jobs: int) -> None:
+    def __init__(self, budget: Budget, jobs: int, ample: bool = False) -> None:
         self.designs = 0
         self._budget, seconds = budget, budget.seconds or 0
         self._allowance = _SHARE * min(1, seconds / _AMPLE_SECONDS) * seconds * min(jobs, _MOST_CORES)
         self._most = min(_MOST_DESIGNS, _DESIGNS_A_SECOND * seconds)
+        if ample:
+            self._allowance, self._most = _AMPLE * self._allowance, min(_MOST_DESIGNS, _AMPLE * self._most)
         self._began: float | None = None
         self._spent = 0.0
 

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tailwise.components.learners import SHARED_GATES
+from tailwise.components.learners import CLASSIFIERS, SHARED_GATES
 from tailwise.components.learners.tuned import TUNED
+from tailwise.components.pools import POOLS
 from tailwise.ensembles.binned.design import SHARED_BALANCERS
 from tailwise.search.axes import Choices, Range
 from tailwise.search.traits import QUICK, TableTraits
@@ -216,12 +217,14 @@ REGRESSION = Presets(
     SHARED,
 )
 
+SINGLES = POOLS["portfolio"]
+
 _EVOLVED: dict[str, list[Any]] = {
-    "pool": ["linear", "boosted", "forests", "smooth", "strong", "paper", "diverse", QUICK],
+    "pool": ["linear", "boosted", "forests", "smooth", "strong", "paper", "diverse", QUICK, "portfolio", *SINGLES],
     "balancing": ["none", "smote", "class_weight", "upsample", "downsample"],
     "level": [100, 300, 500, "even"],
     "bootstraps": [0, 3],
-    "weighting": ["genetic", "stacked", "uniform", "f_measure", "accuracy", "best_member", "roc_hull"],
+    "weighting": ["genetic", "stacked", "uniform", "f_measure", "accuracy", "best_member", "roc_hull", "greedy"],
     "thinning": [0.0, 0.1, 0.3, 0.8],
     "voting": ["soft"],
     "guard": [True],
@@ -243,22 +246,38 @@ _EVOLVED_PAPER: dict[str, list[Any]] = _EVOLVED | {
     "generations": [1000],
 }
 
+
+def _has_several_members(at: Params) -> bool:
+    """A list of levels is labelled with spaces between them."""
+    return at["pool"] not in CLASSIFIERS or at["bootstraps"] != 0 or " " in str(at.get("level"))
+
+
 _EVOLVED_WHEN: dict[str, Callable[[Params], bool]] = {
     "level": lambda at: at["balancing"] not in ("none", None),
-    "thinning": lambda at: at["weighting"] not in ("uniform", "best_member", "roc_hull"),
+    "weighting": _has_several_members,
+    "thinning": lambda at: at.get("weighting", "uniform") not in ("uniform", "best_member", "roc_hull"),
+    **dict.fromkeys(("population", "generations"), lambda at: at.get("weighting") == "genetic"),
 }
+
+
+def _for_classes(traits: TableTraits) -> list[Params]:
+    """Each strong learner by itself, and then what their shared fits make cheap."""
+    singles = [name for name in SINGLES if traits.curved or not name.endswith("_ramps")]
+    return [
+        *({"pool": name} for name in (*[QUICK] * traits.hurried, *singles)),
+        *({"pool": "strong", "weighting": name} for name in ("stacked", "genetic", "greedy")),
+        *({"pool": name, "weighting": "stacked"} for name in ("linear", "smooth")),
+        {"pool": "boosted", "balancing": "smote", "level": 300, "weighting": "stacked"},
+    ]
+
 
 CLASSIFICATION = Presets(
     {"default": _EVOLVED, "paper": _EVOLVED_PAPER},
-    lambda traits: [
-        *({"pool": name} for name in (*[QUICK] * traits.hurried, "linear", "boosted", "strong", "smooth", "forests")),
-        {"pool": "strong", "balancing": "smote", "level": 300},
-        {"pool": "diverse"},
-    ],
+    _for_classes,
     _EVOLVED_WHEN,
     {},
     "pool",
-    "A level needs a balancing, and thinning a weighting that it can thin.",
+    "A level needs a balancing, a weighting several members, and thinning a weighting that it can thin.",
 )
 
 PRESETS = {"regression": REGRESSION, "classification": CLASSIFICATION}

@@ -7,20 +7,22 @@ belong in the stored study. A sampler knows nothing of cost, so the space has re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 import optuna
 from optuna.trial import TrialState
 
-from tailwise.search.presets import BINS, Params
+from tailwise.search.presets import BINS, SINGLES, Params
 from tailwise.search.samplers import GRID, is_built_in, make_sampler, quiet_optuna
 from tailwise.search.space import Space
 
-CHEAP = "cheap"  # binned designs whose regressor and shared gate are both fitted
+CHEAP = "cheap"  # binned designs whose regressor and shared gate are both fitted, or pools whose members all are
 _WHOLE, _PLAIN, _GATES = "whole", "plain", "gates"
 _SHARES = {_PLAIN: 2, _GATES: 1, _WHOLE: 1}  # of the workers' time
+_MEMBER_AXES = ("pool", "balancing", "level", "bootstraps", "voting")
+_SINGLES = [{"pool": name, "bootstraps": 0} for name in SINGLES]
 _CHEAP_REGRESSORS = 8  # the best so far
 _GATED_REGRESSORS = 3  # for which further gates are fitted
 _REPEATS = 2  # in a row, after which a built-in sampler is handed the nearest design that is untried
@@ -79,11 +81,15 @@ class Proposer:
         self._is_split = is_built_in(sampler) and not self.is_grid and max(space.bins, default=1) > 1
         if self._is_split and 1 in space.bins:
             self._regions[_PLAIN] = self._region(space.within([{BINS: 1}]))
+        self._pools = _pools(space) if is_built_in(sampler) and not self.is_grid and space.learners == "pool" else []
+        if self._pools and next((singles := space.within(_SINGLES)).designs({}), None):
+            self._regions[_PLAIN] = self._region(singles)
         self._ended: set[str] = set()
 
     @property
     def has_cheap(self) -> bool:
-        return CHEAP in self._regions and CHEAP not in self._ended
+        """Weighing a pool anew waits for the opening designs, which gain more."""
+        return CHEAP in self._regions and CHEAP not in self._ended and not (self._pools and self.queue)
 
     @property
     def is_exhausted(self) -> bool:
@@ -139,7 +145,9 @@ class Proposer:
         )
 
     def survey(self, is_fitted: Callable[[Params], bool]) -> None:
-        """Find which pairs of a good regressor and a shared gate are fitted, and which are next."""
+        """Find which pairs of a good regressor and a shared gate are fitted, and which are next; or which pools."""
+        if self._pools:
+            self._confine(CHEAP, [members for members, params in self._pools if is_fitted(params)])
         if not self._is_split:
             return
         binned, pairs = self._space.binned(), {CHEAP: list[Params](), _GATES: list[Params]()}
@@ -167,7 +175,7 @@ class Proposer:
             self._regions.pop(name, None)
             self._ended.discard(name)
             if pairs:
-                self._regions[name] = self._region(self._space.binned().within(pairs))
+                self._regions[name] = self._region((self._space if self._pools else self._space.binned()).within(pairs))
 
     def _regressor(self, params: Params) -> Params:
         """With its settings."""
@@ -238,6 +246,17 @@ class Proposer:
                 if near is not None and self._is_new(near):
                     self._turns[axis] += 1
                     yield near
+
+
+def _pools(space: Space) -> list[tuple[Params, Params]]:
+    """Each choice of members that can be weighted, and one design that has it."""
+    found = {}
+    for labels in product(*(space.axes[axis] for axis in _MEMBER_AXES)):
+        params = next(space.designs(dict(zip(_MEMBER_AXES, labels, strict=True))), {})
+        if "weighting" in params:
+            members = {axis: params[axis] for axis in _MEMBER_AXES if axis in params}
+            found[design_key(members)] = members, params
+    return list(found.values())
 
 
 def design_key(params: Params) -> Hashable:

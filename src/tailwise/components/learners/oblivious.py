@@ -9,7 +9,8 @@ import numpy as np
 
 from tailwise.components.learners.boosting import feature_share, haste
 from tailwise.components.training import Trained, Training
-from tailwise.runtime.learners.trees import ObliviousTrees
+from tailwise.runtime.learners.members import Constant
+from tailwise.runtime.learners.trees import ObliviousClasses, ObliviousTrees
 
 _NARROW = 40  # features, of which each tree may use all
 
@@ -24,14 +25,16 @@ def catboost(
     random_strength: float = 1.0,
     border_count: int = 128,
 ) -> Trained:
-    from catboost import CatBoostRegressor, Pool
+    from catboost import CatBoostClassifier, CatBoostRegressor, Pool
 
     rows, width = training.Z.shape
     if not (np.fmax.reduce(training.Z) > np.fmin.reduce(training.Z)).any():  # which CatBoost refuses
+        if training.classes:
+            return Trained(Constant(np.bincount(training.y, training.weights) / training.weights.sum()))
         return Trained(_export([], float(np.average(training.y, weights=training.weight))))
     rate, rounds = rate * haste(rows), max(1, round(rounds / haste(rows)))
     split = None if training.rounds else training.stopping_split()
-    model = CatBoostRegressor(
+    model = (CatBoostClassifier if training.classes else CatBoostRegressor)(
         iterations=training.rounds or (rounds if split else min(rounds, int(4 / rate))),
         learning_rate=min(rate, 0.5),
         depth=depth,
@@ -50,7 +53,18 @@ def catboost(
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(path := str(Path(folder, "model.json")), format="json")
         saved = json.loads(Path(path).read_bytes())
-    return Trained(_export(saved["oblivious_trees"], saved["scale_and_bias"][1][0]), rounds=model.tree_count_)
+    trees, biases = saved["oblivious_trees"], saved["scale_and_bias"][1]
+    member = _export_classes(trees, biases) if training.classes else _export(trees, biases[0])
+    return Trained(member, rounds=model.tree_count_)
+
+
+def _export_classes(trees: list[dict[str, Any]], biases: list[float]) -> ObliviousClasses:
+    """A leaf lists its value for each logit in turn."""
+    logits = [
+        _export([tree | {"leaf_values": tree["leaf_values"][at :: len(biases)]} for tree in trees], bias)
+        for at, bias in enumerate(biases)
+    ]
+    return ObliviousClasses(logits)
 
 
 def _export(trees: list[dict[str, Any]], bias: float) -> ObliviousTrees:

@@ -73,8 +73,10 @@ class Voter:
 
     def plan(self, runner: Runner, fold: int) -> Steps[Plan | None]:
         yield from ()
-        part = Member(fold, self.learner, self.balancing, self.level, self.bootstrap)
-        return HardVote([part]) if self.hard else part
+        return HardVote([self.part(fold)]) if self.hard else self.part(fold)
+
+    def part(self, fold: int) -> Member:
+        return Member(fold, self.learner, self.balancing, self.level, self.bootstrap)
 
 
 def voters_of(learner: Learner, design: EvolvedDesign) -> list[Voter]:

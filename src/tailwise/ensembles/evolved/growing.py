@@ -8,10 +8,16 @@ import numpy as np
 
 from tailwise.ensembles.columns import Column, Grown, build_columns
 from tailwise.ensembles.evolved.design import EvolvedDesign, Voter, evolved_design, voters_of
+from tailwise.parts.part import Part
 from tailwise.parts.runner import Runner, Steps, StopGrowing
 
 
 class PoolBuilder:
+    """Designs that have a member in common share its column."""
+
+    def __init__(self) -> None:
+        self._columns: dict[Voter, Column] = {}
+
     def design(self, choices: Mapping[str, Any]) -> EvolvedDesign:
         return evolved_design(choices)
 
@@ -28,14 +34,21 @@ class PoolBuilder:
                 return Grown(columns, stopped="out of time")
             assert built is not None
             for voter, column in zip(voters, built, strict=True):
-                columns[voter.name] = replace(column, values=column.values.astype(np.float32))
+                columns[voter.name] = self._shared(voter, column)
         return Grown(columns)
+
+    def parts(self, design: EvolvedDesign, folds: int) -> list[Part]:
+        voters = (voter for learner in design.pool for voter in voters_of(learner, design))
+        return [voter.part(fold) for voter in voters for fold in range(folds)]
 
     def column(self, runner: Runner, design: EvolvedDesign, name: str) -> Steps[Column]:
         voters = (voter for learner in design.pool for voter in voters_of(learner, design))
-        built = yield from build_columns(runner, [next(voter for voter in voters if voter.name == name)])
+        built = yield from build_columns(runner, [voter := next(voter for voter in voters if voter.name == name)])
         assert built is not None
-        return replace(built[0], values=built[0].values.astype(np.float32))
+        return self._shared(voter, built[0])
+
+    def _shared(self, voter: Voter, column: Column) -> Column:
+        return self._columns.setdefault(voter, replace(column, values=column.values.astype(np.float32)))
 
     def single_learners(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         voters = ((column.recipe, column) for column in columns.values())

@@ -3,8 +3,9 @@
 `columns` is always members x rows x classes, and `y` holds class codes.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from tailwise.runtime.errors import InputError
 
 MOST_EVOLVED_ROWS = 2000
 MOST_ROWS = 10_000
+
+Memo = dict[Any, Any]  # what has been fitted so far to the same columns on the same rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +47,35 @@ def fit_vote(
     seed: int,
     weight: Array | None = None,
     periods: Array | None = None,
+    memo: Memo | None = None,
 ) -> Vote:
     """Weight the members, thin them, and fit the decision, by any `periods`, to the vote of those that remain."""
-    weight = row_weights(weight, len(y))
+    weight, memo = row_weights(weight, len(y)), {} if memo is None else memo
+    if (unthinned := replace(voting, thinning=0.0)) not in memo:
+        memo[unthinned] = _genes(columns, y, objective, unthinned, seed, weight) if len(columns) > 1 else np.ones(1)
+    weights = np.where(memo[unthinned] >= voting.thinning, memo[unthinned], 0.0)
+    weights /= weights.sum()
+    if not voting.tune:
+        return Vote(weights, Decision(objective.positive), voting)
+    if (vote := (weights.tobytes(), voting.hard)) not in memo:
+        memo[vote] = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight, periods)
+    return Vote(weights, memo[vote], voting)
+
+
+def _genes(columns: Array, y: Array, objective: ClassObjective, voting: Voting, seed: int, weight: Array) -> Array:
+    """Weights of which the largest is 1."""
     error = 1 - columns.mean(axis=0)[np.arange(len(y)), y]  # the share of a uniform vote that misses each row's class
     user = objective.user
     needs_even_sample = user is not None and user.needs_proba and not user.honours_weights
     row_interest = np.ones(len(y)) if needs_even_sample else interest(y, error, weight)
-    limit = MOST_EVOLVED_ROWS if voting.guard and voting.weighting == "genetic" else MOST_ROWS
+    limit = MOST_EVOLVED_ROWS if voting.guard and voting.weighting in ("genetic", "greedy") else MOST_ROWS
     rows, stands_for = sample_rows(y, row_interest, weight, limit)
     sampled = _one_hot(columns[:, rows]) if voting.hard else columns[:, rows]
     votes = np.ascontiguousarray(sampled.swapaxes(1, 2), dtype=np.float32)
     votes[votes < 1e-20] = 0  # Products of such numbers underflow, which is slow.
     genes = VOTE_WEIGHTINGS[voting.weighting](Ballots(votes, y[rows], stands_for, objective), voting, seed)
     # A baseline may find merit in no member, as when none of them ever predicts the positive class.
-    genes = genes.astype(np.float64) / genes.max() if genes.any() else np.ones(len(genes))
-    weights = np.where(genes >= voting.thinning, genes, 0.0)
-    weights /= weights.sum()
-    decision = Decision(objective.positive)
-    if voting.tune:
-        decision = fit_decision(blend_votes(columns, weights, voting.hard), y, objective, weight, periods)
-    return Vote(weights, decision, voting)
+    return genes.astype(np.float64) / genes.max() if genes.any() else np.ones(len(genes))
 
 
 def cross_fit_vote(
@@ -76,6 +87,7 @@ def cross_fit_vote(
     *,
     seed: int,
     weight: Array | None = None,
+    memos: Mapping[Any, Memo] | None = None,
 ) -> tuple[Array, Array]:
     """Each row's probabilities and class, from a vote that is fitted on the other folds only.
 
@@ -90,7 +102,7 @@ def cross_fit_vote(
     probabilities, predicted = np.empty(columns.shape[1:]), np.empty(len(y), dtype=np.intp)
     for fold in np.unique(fold_of_row):
         held = fold_of_row == fold
-        vote = fit_vote(columns, y, objective, voting, seed=seed, weight=weight * ~held)
+        vote = fit_vote(columns, y, objective, voting, seed=seed, weight=weight * ~held, memo=_of(memos, fold))
         probabilities[held], predicted[held] = vote.predict(columns.compress(held, axis=1))
     return probabilities, predicted
 
@@ -106,6 +118,7 @@ def forward_vote(
     *,
     seed: int,
     weight: Array | None = None,
+    memos: Mapping[Any, Memo] | None = None,
 ) -> tuple[Array, Array]:
     """As `cross_fit_vote`, from a vote that is fitted on each fold's past only.
 
@@ -117,7 +130,7 @@ def forward_vote(
         held = fold_of_row == fold
         own = columns.compress(held, axis=1)
         if len(np.unique(y[past])) > 1:
-            vote = fit_vote(columns, y, objective, voting, seed=seed, weight=weight * past)
+            vote = fit_vote(columns, y, objective, voting, seed=seed, weight=weight * past, memo=_of(memos, fold))
         else:
             even, decision = np.full(len(columns), 1 / len(columns)), Decision(objective.positive)
             if voting.tune and weight[held].any():
@@ -125,6 +138,10 @@ def forward_vote(
             vote = Vote(even, decision, voting)
         probabilities[held], predicted[held] = vote.predict(own)
     return probabilities, predicted
+
+
+def _of(memos: Mapping[Any, Memo] | None, fold: int) -> Memo | None:
+    return None if memos is None else memos[fold]
 
 
 def blend_votes(columns: Array, weights: Array, hard: bool) -> Array:

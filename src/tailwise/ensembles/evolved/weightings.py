@@ -17,8 +17,9 @@ BAGS = 4
 PATIENCE = 10
 USER_SHARE = 0.1  # of the generations
 NEGLIGIBLE = 0.02  # Averaging leaves every member a trace of weight, which is not worth running it for.
+GREEDY_STEPS = 20
 VOTE_FLOOR = 0.003
-RIDGE = 15.0  # On the summed log loss, so it fades as rows are added.
+RIDGE = 3.0  # On the summed log loss, so it fades as rows are added.
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,26 @@ def stacked(ballots: Ballots, voting: Voting, seed: int) -> Array:
     return genes / genes.sum() if genes.any() else np.full(n_members, 1 / n_members)
 
 
+def greedy(ballots: Ballots, voting: Voting, seed: int) -> Array:
+    """Caruana's selection: add, again and again, the member that most improves the objective; keep the best step.
+
+    The guard averages a few runs that each see a smooth fitness on a bootstrap of the rows, as the genetic one does.
+    """
+    rng, alone = np.random.default_rng(seed), np.eye(len(ballots.votes), dtype=np.float32)
+    user = ballots.objective.user
+    bags = [_bootstrap(ballots, rng) for _ in range(BAGS)] if voting.guard and not user else [ballots]
+    weights = np.zeros(len(alone))
+    for bag in bags:
+        losses = vote_losses(bag, tune=voting.tune, smooth=voting.guard)
+        counts, steps = np.zeros(len(alone), np.float32), []
+        for _ in range(GREEDY_STEPS // (BAGS if user else 2 if voting.guard else 1)):
+            tried = losses(counts + alone)
+            counts = counts + alone[tried.argmin()]
+            steps.append((tried.min(), counts / counts.sum()))
+        weights += min(steps, key=lambda step: step[0])[1]
+    return weights
+
+
 def uniform(ballots: Ballots, voting: Voting, seed: int) -> Array:
     return np.ones(len(ballots.votes))
 
@@ -160,6 +181,7 @@ def roc_hull(ballots: Ballots, voting: Voting, seed: int) -> Array:
 VOTE_WEIGHTINGS: dict[str, Callable[[Ballots, Voting, int], Array]] = {
     "genetic": genetic,
     "stacked": stacked,
+    "greedy": greedy,
     "uniform": uniform,
     "accuracy": by_accuracy,
     "f_measure": by_f_measure,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..storage import stored
-from .members import Member, in_chunks
+from .members import Member, in_chunks, softmax
 
 
 @stored
@@ -84,8 +84,28 @@ class ObliviousTrees:
     def predict(self, Z: Array) -> Array:
         return np.concatenate([self._sum(rows) for rows in in_chunks(Z, 4 * len(self.values))])[:, None]
 
-    def _sum(self, Z: Array) -> Array:
+    def leaves(self, Z: Array) -> Array:
+        """Rows x trees: positions among the leaves of all trees."""
         leaves = np.tile(np.arange(len(self.values), dtype=np.int32) * self.values.shape[1], (len(Z), 1))
         for depth, (features, thresholds) in enumerate(zip(self.features, self.thresholds, strict=True)):
             leaves += (Z[:, features] > thresholds) * np.int32(2**depth)
-        return self.values.take(leaves).sum(axis=1, dtype=np.float64) + self.bias
+        return leaves
+
+    def _sum(self, Z: Array) -> Array:
+        return self.values.take(self.leaves(Z)).sum(axis=1, dtype=np.float64) + self.bias
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class ObliviousClasses:
+    """Each class has its logit from trees that differ only in their values. A single logit is the second class's."""
+
+    logits: Sequence[ObliviousTrees]
+
+    def predict(self, Z: Array) -> Array:
+        return np.concatenate([self._shares(rows) for rows in in_chunks(Z, 4 * len(self.logits[0].values))])
+
+    def _shares(self, Z: Array) -> Array:
+        leaves = self.logits[0].leaves(Z)
+        sums = [trees.values.take(leaves).sum(axis=1, dtype=np.float64) + trees.bias for trees in self.logits]
+        return softmax(np.column_stack(sums if len(sums) > 1 else [np.zeros(len(Z)), *sums]))
