@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from catboost import CatBoostClassifier
 from sklearn.linear_model import Ridge, RidgeCV
 from tables import mixed, rare_class, skewed
 
@@ -112,3 +113,15 @@ def test_ridge_agrees_with_scikit_learn(width):
     penalties = np.geomspace(1e-3, 1e3, 19) * max(1, width / 10)
     theirs = Ridge(RidgeCV(alphas=penalties).fit(X, y, weight).alpha_).fit(X, y, weight)
     np.testing.assert_allclose(ours.predict(X)[:, 0], theirs.predict(X), atol=1e-7)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_catboosts_classes_are_exported_exactly(classes, monkeypatch):
+    fitted, fit = [], CatBoostClassifier.fit
+    monkeypatch.setattr(CatBoostClassifier, "fit", lambda *given, **more: fitted.append(fit(*given, **more)))
+    Z, flags = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32), np.zeros(3, bool)
+    y = np.digitize(Z[:, 0] + Z[:, 1], [1.0, 2.0][: classes - 1])
+    Z[::9, 0] = np.nan
+    training = Training(Z, y, classes, None, np.arange(200), flags, flags, 0, rounds=20)
+    member = CLASSIFIERS["catboost"].train(training).member
+    np.testing.assert_allclose(member.predict(Z), fitted[0].predict_proba(Z), atol=1e-6)

@@ -130,6 +130,13 @@ def monotone():
     return searched(load_dataset(frame, "y", options), options)[1].model
 
 
+def rates():
+    """CatBoost's trees for three classes, and an operating curve."""
+    X, y = generated(120, 0)
+    labels = np.array(["small", "middling", "large"])[np.searchsorted(np.quantile(y, [0.5, 0.85]), y)]
+    return EvolvedClassifier(small(CLASSIFIERS, "catboost"), cv=2).fit(X[["size"]], labels).model_
+
+
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
@@ -143,6 +150,7 @@ if __name__ == "__main__":
         (tails, summaries),
         (compound, summaries),
         (monotone, summaries | {"reasons": 1}),
+        (rates, {"base_rate": 0.05, "recall": 0.5}),
     ):
         if make.__name__ not in sys.argv[2:]:
             continue
