@@ -4,9 +4,11 @@
 
 Each of ten stratified splits gives half of the rows to the members, a quarter to the weights and a quarter
 to the test. Votes are hard, the class with the most weight wins, and 250 individuals evolve for 1000
-generations. Sets of more than `--rows` rows are subsampled.
+generations. `--train` gives the members another share. Sets of more than `--rows` rows are
+subsampled.
 """
 
+import argparse
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -38,9 +40,9 @@ WEIGHTINGS = {
 THINNING = 0.8
 
 
-def three_ways(y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def three_ways(y: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The members' rows, and then the others: the weights' half of them first, the test's half second."""
-    train, others = train_test_split(np.arange(len(y)), test_size=0.5, random_state=seed, stratify=y)
+    train, others = train_test_split(np.arange(len(y)), train_size=share, random_state=seed, stratify=y)
     halves = train_test_split(others, train_size=len(others) // 2, random_state=seed, stratify=y[others])
     return train, np.concatenate(halves)
 
@@ -61,15 +63,15 @@ def score_split(task: Task, pool: str, columns: np.ndarray, y: np.ndarray, seed:
             yield tested("thinned", replace(vote, weights=kept / kept.sum()))  # the paper's vote has nothing to retune
 
 
-def results(data: DataSet, rows: int, splits: int) -> Iterator[dict]:
-    frame = data.frame(rows)
+def results(data: DataSet, options: argparse.Namespace) -> Iterator[dict]:
+    frame = data.frame(options.rows)
     dataset = dataset_from_arrays(frame.drop(columns=data.target), frame[data.target], task="classification")
-    problem = Problem.of(dataset, [three_ways(dataset.y, seed) for seed in range(splits)], 0)
+    problem = Problem.of(dataset, [three_ways(dataset.y, options.train, seed) for seed in range(options.splits)], 0)
     task = classification_task(dataset, problem, "f1", data.positive)
     with running(problem, Resources()) as runner:
-        for pool, choices in POOLS.items():
-            columns = stack(runner.drive(task.columns.grow(runner, task.columns.design(PAPER | choices))).columns)
-            for split in range(splits):
+        for pool in options.pools:
+            columns = stack(runner.drive(task.columns.grow(runner, task.columns.design(PAPER | POOLS[pool]))).columns)
+            for split in range(options.splits):
                 inside = task.rows.folds == split
                 yield from score_split(task, pool, columns[:, inside], task.rows.y[inside], split)
 
@@ -78,10 +80,12 @@ def main() -> None:
     arguments = parser(__doc__, SETS)
     arguments.add_argument("--rows", type=int, default=12_000)
     arguments.add_argument("--splits", type=int, default=10)
+    arguments.add_argument("--train", type=float, default=0.5, help="the share of the rows that fits the members")
+    arguments.add_argument("--pools", nargs="+", choices=POOLS, default=list(POOLS))
     options = arguments.parse_args()
     rows, start = [], time.monotonic()
     for data in data_sets(options.data, options.sets):
-        rows += [row | {"set": data.name} for row in results(data, options.rows, options.splits)]
+        rows += [row | {"set": data.name} for row in results(data, options)]
         print(f"{data.name}: done at {time.monotonic() - start:.0f} s", flush=True)
     for pool, scores in pd.DataFrame(rows).groupby("pool", sort=False):
         for title, how in (("mean", "mean"), ("standard deviation of", "std")):

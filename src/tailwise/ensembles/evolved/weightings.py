@@ -45,12 +45,13 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     smooth fitness on a bootstrap of the rows, and averages their results with that start. A user's function
     costs a call for each individual, so it gets one short run on the rows as they are.
     """
-    n_members = len(ballots.votes)
+    n_members, rng = len(ballots.votes), np.random.default_rng(seed)
     if not voting.guard:
         losses = vote_losses(ballots, tune=voting.tune, smooth=False)
-        return evolve(losses, n_members, seed=seed, population=voting.population, generations=voting.generations)
+        start = _of_every_size(voting.population, n_members, rng)
+        sizes = {"population": voting.population, "generations": voting.generations}
+        return evolve(losses, n_members, seed=seed, start=start, **sizes)
     anchor = stacked(ballots, voting, seed)
-    rng = np.random.default_rng(seed)
     evolved = []
     if ballots.objective.user:
         bags, generations = [ballots], math.ceil(voting.generations * USER_SHARE)
@@ -73,6 +74,15 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
         evolved.append(genes / genes.sum())
     weights = (anchor + np.mean(evolved, axis=0)) / 2
     return np.where(weights >= NEGLIGIBLE * weights.max(), weights, 0.0)
+
+
+def _of_every_size(population: int, n_members: int, rng: np.random.Generator) -> Array:
+    """Individuals that each give weight to a random share of the members.
+
+    With many members, weights that are all random make nearly the uniform vote, and no small step changes its answers.
+    """
+    shape = (population, n_members)
+    return (rng.random(shape) < rng.random((population, 1))) * rng.uniform(0.8, 1.0, shape)
 
 
 def _bootstrap(ballots: Ballots, rng: np.random.Generator) -> Ballots:
