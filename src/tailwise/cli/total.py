@@ -49,11 +49,12 @@ def run(arguments: argparse.Namespace) -> None:
                 "tailwise predict --quantiles answers for each row."
             )
     whole, *parts = totals(model, X, [np.arange(len(X)), *groups.values()], levels, of)
-    named = [{"group": name or None} | part for name, part in zip(groups, parts, strict=True)]
     if arguments.json:
+        named = [{"group": name or None} | part for name, part in zip(groups, parts, strict=True)]
         print_json(whole | ({} if by is None else {"by": by, "groups": named}))
         return
-    lines = {f"{by} = {at['group'] or '(empty)'}": at for at in named} | {"all rows": whole}
+    lines = {f"{by} = {name or '(empty)'}": part for name, part in zip(groups, parts, strict=True)}
+    lines["all rows"] = whole
     columns = {name: {line: at[name] for line, at in lines.items()} for name in ("rows", "mean")}
     columns |= {
         f"quantile_{name}": {line: at["quantiles"][name] for line, at in lines.items()} for name in whole["quantiles"]

@@ -1,5 +1,6 @@
 """A compact record of the rows that a model has learned from, by which they are known again among test rows."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -89,7 +90,7 @@ def _cells(record: dict[str, Any], dataset: Dataset, rows: Array | slice = slice
     for at, step in zip([*record["columns"], None], record["steps"], strict=True):
         values = dataset.y[rows] if at is None else dataset.X[rows, at]
         with np.errstate(over="ignore"):
-            yield np.nan_to_num(np.floor(values / step + 1 / np.e), nan=0.5).view(np.uint64)
+            yield np.nan_to_num(np.floor(values / step + 1 / math.e), nan=0.5).view(np.uint64)
 
 
 def _hashes(record: dict[str, Any], dataset: Dataset) -> Array:

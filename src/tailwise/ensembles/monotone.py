@@ -80,7 +80,8 @@ class Price:
 def prices(problem: Problem) -> dict[int, Price]:
     """By constrained feature. Each half of the rows is predicted from the other, with the constraint and without."""
     assert problem.signs is not None
-    problem, bound, seed = problem.as_rates(), np.flatnonzero(problem.signs).tolist(), problem.seed_for("constraints")
+    bound = np.flatnonzero(problem.signs).tolist()
+    problem, seed = problem.as_rates(), problem.seed_for("constraints")
     most = int(np.clip(_MOST_CELLS // (len(bound) * problem.X.shape[1]), 1500, _MOST_ROWS))
     rows = np.sort(np.random.default_rng(seed).permutation(problem.train(SEARCHED))[:most])
     y, units, weight = problem.y[rows], problem.units(rows), None if problem.weight is None else problem.weight[rows]

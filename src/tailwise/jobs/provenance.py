@@ -25,7 +25,8 @@ _ROLES = {
 
 
 def provenance(dataset: Dataset, options: FitOptions, trial: int, notes: Sequence[str]) -> Provenance:
-    layout, roles = dataset.schema.layout, {}
+    layout = dataset.schema.layout
+    roles: dict[str, str] = {}
     for role, why in _ROLES.items():
         roles |= {layout[at]: why for at in locate(as_texts(getattr(options, role)), layout) if at is not None}
     plain, objects = storable(options)

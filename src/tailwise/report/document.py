@@ -87,7 +87,7 @@ def _data(task: Task, model: Model) -> Section:
     dataset = task.dataset
     source = repr(redact(dataset.source)) if dataset.source else "a table in memory"
     if dataset.classes is None:
-        least, mean, most = (spoken(at(dataset.y), 4) for at in (np.min, np.mean, np.max))
+        least, mean, most = (spoken(float(at(dataset.y)), 4) for at in (np.min, np.mean, np.max))
         target = f"The target runs from {least} to {most}, with a mean of {mean}."
     else:
         counts = zip(dataset.classes.tolist(), np.bincount(dataset.y, minlength=len(dataset.classes)), strict=True)

@@ -53,7 +53,7 @@ def gain(cases: Classes) -> Plot:
 
 def precision_at_k(cases: Classes) -> Table:
     counts = np.outer(10 ** np.arange(1, 9), [1, 2, 5]).ravel()
-    most = min(len(cases.y), max(100, 5 * np.count_nonzero(cases.y == cases.positive)))
+    most = min(len(cases.y), max(100, 5 * int(np.sum(cases.y == cases.positive))))
     counts = counts[counts <= most][-_MOST_COUNTS:] if most >= counts[0] else np.array([most])
     caption = "Precision at k: the k highest scores among these rows. Lift is over picking at random."
     return Table("precision_at_k", caption, _from_the_top(cases, counts).drop(columns="share"))

@@ -59,7 +59,8 @@ def _fit(problem: Problem, rows: Array, family: float | str, X: Array) -> list[A
         VIEWS["dense"], problem.X[rows], problem.cardinalities, y, problem.classes, weight, problem.units(rows), 0
     )
     unit = 1.0 if isinstance(family, str) else float(np.average(y, weights=weight))
-    penalty = 1.0 if isinstance(family, str) else np.average((y / unit - 1) ** 2, 0, weight) / _USUAL_COEFFICIENT**2
+    dispersion = float(np.average((y / unit - 1) ** 2, weights=weight))
+    penalty = 1.0 if isinstance(family, str) else dispersion / _USUAL_COEFFICIENT**2
     slopes, intercept = fit_glm(encoded.Z, y / unit, weight, family, penalty, signs_of(encoded.encoding, problem.signs))
     scores = [Z @ slopes + intercept for Z in (encoded.encoding.compute(X), encoded.Z)]
     if isinstance(family, str):

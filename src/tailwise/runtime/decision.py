@@ -113,7 +113,8 @@ class Decision:
             per_class = {name: tuple(calibration[name]) for name in ("support", "opposition", "offset")}
             calibration = Calibration(**per_class, floor=calibration["floor"])
         if (curve := saved.get("curve")) is not None:
-            curve = OperatingCurve(**{name: tuple(at) if isinstance(at, list) else at for name, at in curve.items()})
+            points = {name: tuple(at) for name, at in curve.items() if name != "base_rate"}
+            curve = OperatingCurve(curve["base_rate"], **points)
         return cls(saved["positive"], saved["threshold"], gains, calibration, curve)
 
 

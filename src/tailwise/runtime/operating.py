@@ -46,7 +46,7 @@ class OperatingCurve:
 
     def for_recall(self, recall: float) -> float:
         """The highest threshold that finds this share of the positives."""
-        return self._threshold(max(0, np.count_nonzero(np.array(self.recall) >= recall) - 1))
+        return self._threshold(max(0, sum(found >= recall for found in self.recall) - 1))
 
     def for_precision(self, precision: float) -> float:
         """The lowest threshold at which this share of the flagged rows is positive."""

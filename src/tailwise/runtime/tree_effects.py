@@ -7,7 +7,7 @@ its chance in the background, so a leaf's game is a product, whose Shapley value
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -40,7 +40,9 @@ class Tree(NamedTuple):
 
 def trees_of(member: Any) -> list[Tree] | None:
     """None for any other learner, and where a tree has more questions than there are bits."""
-    reader = {LightGBM: _lightgbm, XGBoost: _xgboost, ObliviousTrees: _oblivious}.get(type(member))
+    readers: dict[type, Callable[[Any], Iterator[Tree | None]]]
+    readers = {LightGBM: _lightgbm, XGBoost: _xgboost, ObliviousTrees: _oblivious}
+    reader = readers.get(type(member))
     trees = []
     for tree in reader(member) if reader else ():
         if tree is None:

@@ -82,7 +82,7 @@ class Proposer:
         if self._is_split and 1 in space.bins:
             self._regions[_PLAIN] = self._region(space.within([{BINS: 1}]))
         self._pools = _pools(space) if is_built_in(sampler) and not self.is_grid and space.learners == "pool" else []
-        if self._pools and next((singles := space.within(_SINGLES)).designs({}), None):
+        if self._pools and any((singles := space.within(_SINGLES)).designs({})):
             self._regions[_PLAIN] = self._region(singles)
         self._ended: set[str] = set()
 

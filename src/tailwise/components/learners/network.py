@@ -57,7 +57,8 @@ def _bounds(sizes: Sequence[int], signs: Array) -> Array:
     rectifiers bend either way.
     """
     units = [signs, *(np.resize([1, -1, 0], size) for size in sizes[1:-1]), np.array([-1, 1])[-sizes[-1] :]]
-    bounds = np.tile(np.float32([[-np.inf], [np.inf]]), sum((a + 1) * b for a, b in itertools.pairwise(sizes)))
+    count = sum((a + 1) * b for a, b in itertools.pairwise(sizes))
+    bounds = np.tile(np.array([[-np.inf], [np.inf]], np.float32), count)
     for side, flat in zip((1, -1), bounds, strict=True):
         for (weights, _), (before, after) in zip(_layers(flat, sizes), itertools.pairwise(units), strict=True):
             weights[(before != 0)[:, None] & (side * np.outer(before, after) >= 0)] = 0

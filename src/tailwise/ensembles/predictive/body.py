@@ -121,19 +121,19 @@ def _shifts(mixed: Array, y: Array, weight: Array, support: Support) -> Array:
 def fit_body(sample: Sample, support: Support, ruler: Ruler, logs: bool = True) -> Learned:
     """The sample's targets are rates. With `logs`, a skewed target is also modelled on that scale."""
     y, weight = sample.y, sample.weight
-    off = np.ones(len(y), bool) if support.floor is None else y > support.floor
+    off: Array = y > (-np.inf if support.floor is None else support.floor)
     ends = ruler.of(np.quantile(y[off], [0.1, 0.9]))
     skewed = logs and ruler.origin is not None and ends[1] - ends[0] > np.log(_SKEWED)
     own, unseen = zip(*(_residuals(sample, off, ruler, at) for at in (False, True)[: 1 + skewed]), strict=True)
     sources = np.array([*unseen, *(gate[:, 1:] for gate in sample.gates)])
     weights = _weights(sources[:, off], y[off], weight[off], support)
-    used = weights.any(axis=1)
+    used = weights.sum(axis=1) > 0
     gates = np.flatnonzero(used[len(own) :]).tolist()
     chance, logits, chance_weights = None, None, np.ones(1)
     if support.floor is not None:
         chance, logits = fit_estimate(sample, ruler.of(sample.rate), off.astype(float), "binary")
         chances = np.array([from_logit(logits), *(sample.gates[at][:, 0] for at in gates)]).clip(1e-6, 1 - 1e-6)
-        chance_weights = _select(np.where(off, chances, 1 - chances), lambda right: -weight @ np.log(right))[0]
+        chance_weights, _ = _select(np.where(off, chances, 1 - chances), lambda right: -float(weight @ np.log(right)))
     kept = np.flatnonzero(used[: len(own)])
     body = Body(ruler, [own[at] for at in kept], weights[used], np.zeros(len(BODY)), chance, chance_weights)
     inputs = [unseen[at] for at in kept], logits, [sample.gates[at] for at in gates]

@@ -81,7 +81,7 @@ def fit_estimate(
 
     classes, left = 2 * (link == "logit"), target / np.exp(curve) if link == "log" else target - curve
     # Rounding hides the last bits, in which a rescaled target differs.
-    left = target.astype(int) if classes else np.round(left, 6).clip(1e-6 if objective == "gamma" else None)
+    left = target.astype(int) if classes else np.round(left, 6).clip(1e-6 if objective == "gamma" else -np.inf)
     own = weight * np.exp(curve) if objective == "poisson" else weight
     own, kinds_of_columns = np.round(own / own.mean(), 6), np.r_[0, sample.cardinalities]
     X = np.column_stack([position, sample.X])

@@ -71,7 +71,8 @@ def _with_ends(
     rates: Array, means: Array, knots: Array, support: Support, exposure: float, anchored: bool
 ) -> list[Array]:
     """With a rung at each end of the support, or as good as infinitely far out."""
-    low, high, floor, ends = support.least, support.high, support.floor, []
+    low, high, floor = support.least, support.high, support.floor
+    ends: list[tuple[float, float, Array]] = []
     span = np.ptp(rates) or abs(rates[0]) or 1.0
     for at, end, sign in ((0, low, -1), (-1, high, 1)):
         rate = end if np.isfinite(end) else rates[at] + sign * _FAR * span
@@ -84,7 +85,8 @@ def _with_ends(
             factor, origin = (rate - origin) / (rates[at] - origin), origin * exposure
             ends.append((rate, origin + factor * (means[at] - origin), origin + factor * (knots[at] - origin)))
         else:
-            ends.append((rate, *(own[at] + (rate - rates[at]) * exposure for own in (means, knots))))
+            shift = (rate - rates[at]) * exposure
+            ends.append((rate, means[at] + shift, knots[at] + shift))
     return [
         np.array([first, *own, last]) for first, own, last in zip(ends[0], (rates, means, knots), ends[1], strict=True)
     ]
