@@ -6,7 +6,7 @@ from .arrays import Array
 from .inputs.columns import Date
 from .inputs.schema import Schema
 
-_QUANTILES = (16, 64)
+_QUANTILES = (8, 64)
 _CELLS = 4096
 _MOST_SORTED_CELLS = 1_000_000
 

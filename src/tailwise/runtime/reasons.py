@@ -23,7 +23,7 @@ from .tree_effects import TreeEffects, is_tabled, trees_of
 
 _BUDGET = 3000.0  # microseconds for a row
 _FEWEST_CALLS = 16  # of the model, for a row
-_STARTS = (2, 16)
+_STARTS = (2, 8)
 _USUAL_PLAYERS = 7
 _MOST_SPARES = 4  # columns that are measured beyond those that are asked for
 _LEAF_MICROSECONDS = 0.17
