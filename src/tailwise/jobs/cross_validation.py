@@ -90,7 +90,7 @@ def run_folds(given: CrossOptions, verbose: bool) -> tuple[CrossValidation, list
         with before_the_work():
             run.log(params=runs.prefixed("config.", yaml.safe_load(config)))
             run.describe(given.description, tags=tags_by_key(given.tag))
-            run.client.log_inputs(run.id, [as_input(dataset, "training") for dataset in datasets])
+            run.log_data([as_input(dataset, "training") for dataset in datasets])
             run.client.log_text(run.id, config, _CONFIG)
         scores, predictions = [], []
         for dataset, folds in zip(datasets, splits, strict=True):

@@ -17,7 +17,7 @@ from typing import Any
 import mlflow
 import numpy as np
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
@@ -161,6 +161,16 @@ class Run(contextlib.AbstractContextManager["Run"]):
             [RunTag(name, _text(value)) for name, value in (tags or {}).items()],
             synchronous=True,
         )
+
+    def log_data(self, inputs: Sequence[DatasetInput]) -> None:
+        """Of two jobs that bring the same new data at once, a SQL store refuses one, whose next try finds it there."""
+        for data in inputs:
+            try:
+                self.client.log_inputs(self.id, [data])
+            except MlflowException as error:
+                if may_pass(error):
+                    raise
+                self.client.log_inputs(self.id, [data])
 
     def log_scores(self, scores: Sequence[tuple[Dataset, Mapping[str, float]]]) -> None:
         """On the run and on its model, each with the data that it was measured on."""

@@ -55,7 +55,7 @@ class SearchLog:
         self.run.log(params=prefixed("config.", given) | prefixed("data.", data), tags=self._tags)
         if "test" in given and task.test is not None:
             self._inputs.append(as_input(task.test, "testing"))
-        self.run.client.log_inputs(self.run.id, self._inputs)
+        self.run.log_data(self._inputs)
         self.run.log_json("settings.json", {**given, "space": space.labels})
 
     def log_outcome(self, outcome: Outcome, runner: Runner, interrupted: bool) -> None:
