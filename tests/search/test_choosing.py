@@ -44,7 +44,7 @@ def test_the_opening_designs_follow_the_tables_shape():
         (300_000, 0, {"time": 3600}, "lightgbm"),
         (300_000, 0, {"trials": 9}, "lightgbm"),
         (300_000, 0, {"time": 2}, "lightgbm"),
-        (20_000, 300, {"time": 60}, "linear"),
+        (20_000, 300, {"time": 60}, "logistic"),
         (5000, 0, {"time": 60}, "lightgbm"),
     ],
 )

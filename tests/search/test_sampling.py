@@ -38,7 +38,7 @@ def space(monkeypatch):
         when=presets.REGRESSION.when | dict.fromkeys(settings, lambda at: at["regressor"] == "lasso"),
         shared=presets.SHARED,
     )
-    return lambda **lists: Space(made, "default", lists, None, TableTraits(True, *[False] * 5))
+    return lambda **lists: Space(made, "default", lists, None, TableTraits(True, *[False] * 6))
 
 
 def drawn(space, count, sampler="random"):

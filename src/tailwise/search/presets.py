@@ -263,8 +263,9 @@ _EVOLVED_WHEN: dict[str, Callable[[Params], bool]] = {
 def _for_classes(traits: TableTraits) -> list[Params]:
     """Each strong learner by itself, and then what their shared fits make cheap."""
     singles = [name for name in SINGLES if traits.curved or not name.endswith("_ramps")]
+    first = [QUICK] if traits.hurried else ["logistic"] if traits.overtaxed else []
     return [
-        *({"pool": name} for name in (*[QUICK] * traits.hurried, *singles)),
+        *({"pool": name} for name in dict.fromkeys([*first, *singles])),
         *({"pool": "strong", "weighting": name} for name in ("stacked", "genetic", "greedy")),
         *({"pool": name, "weighting": "stacked"} for name in ("linear", "smooth")),
         {"pool": "boosted", "balancing": "smote", "level": 300, "weighting": "stacked"},

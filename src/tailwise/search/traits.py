@@ -23,8 +23,8 @@ class TableTraits:
 
     The target holds `amounts` if it is never negative and has a long upper tail. It is `priced` if it is never
     negative, and is mostly zero, has an exposure or is scored by a deviance. The search is `hurried` if a
-    booster that runs to its last round might not end in time, and the quick one would. A `wide` table has quick
-    learners of its own.
+    booster that runs to its last round might not end in time, and the quick one would; it is `overtaxed` if neither
+    might. A `wide` table has quick learners of its own.
     """
 
     curved: bool
@@ -33,6 +33,7 @@ class TableTraits:
     amounts: bool
     priced: bool
     hurried: bool
+    overtaxed: bool
 
     @classmethod
     def of(cls, problem: Problem, by_deviance: bool, seconds: float, jobs: int) -> "TableTraits":
@@ -44,12 +45,12 @@ class TableTraits:
         lean, bar = (centred**3).mean(), _SKEWED * centred.std() ** 3
         wide, positive = problem.X.shape[1] > 2 * KEPT_FEATURES, not problem.classes and y.min() >= 0
         priced = problem.exposure is not None or np.mean(y == 0) >= 0.5 or by_deviance
-        room = max(seconds, 1e-9) * min(
-            jobs, len(problem.folds)
-        )  # a fit has one thread, so more cores do not shorten it
+        # A fit has one thread, so more cores than folds do not shorten it.
+        room = max(seconds, 1e-9) * min(jobs, len(problem.folds))
         full, quick = (_seconds(problem, learner) / room for learner in ("lightgbm", QUICK))
         hurried = not wide and full > _FULL_SHARE and quick < _QUICK_SHARE
-        return cls(*map(bool, (curved, abs(lean) > bar, wide, positive and lean > bar, positive and priced, hurried)))
+        shape = abs(lean) > bar, wide, positive and lean > bar, positive and priced
+        return cls(*map(bool, (curved, *shape, hurried, quick >= _QUICK_SHARE)))
 
 
 def _seconds(problem: Problem, learner: str) -> float:
