@@ -102,7 +102,8 @@ def test_the_papers_vote_is_the_class_with_most_weight():
 def test_the_papers_search_finds_a_few_good_members_among_many_that_err_alike():
     good, y = draw(600, skills=(4,) * 6)
     columns = np.concatenate([good, np.tile(draw(600, skills=(1,))[0], (114, 1, 1))])
-    alone, evolved = (fit_vote(at, y, F1, PAPER, seed=0).predict(at)[1] for at in (columns[6:7], columns))
+    voting = replace(PAPER, population=250)
+    alone, evolved = (fit_vote(at, y, F1, voting, seed=0).predict(at)[1] for at in (columns[6:7], columns))
     assert plain_f1(y, evolved) > plain_f1(y, alone) + 0.2
 
 

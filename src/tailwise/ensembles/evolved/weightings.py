@@ -48,7 +48,7 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
     n_members, rng = len(ballots.votes), np.random.default_rng(seed)
     if not voting.guard:
         losses = vote_losses(ballots, tune=voting.tune, smooth=False)
-        start = _of_every_size(voting.population, n_members, rng)
+        start = _of_every_size(voting.population // 2, n_members, rng)
         sizes = {"population": voting.population, "generations": voting.generations}
         return evolve(losses, n_members, seed=seed, start=start, **sizes)
     anchor = stacked(ballots, voting, seed)
@@ -77,12 +77,12 @@ def genetic(ballots: Ballots, voting: Voting, seed: int) -> Array:
 
 
 def _of_every_size(population: int, n_members: int, rng: np.random.Generator) -> Array:
-    """Individuals that each give weight to a random share of the members.
+    """Individuals that each give weight to some members, as likely one or two as a half or all.
 
     With many members, weights that are all random make nearly the uniform vote, and no small step changes its answers.
     """
-    shape = (population, n_members)
-    return (rng.random(shape) < rng.random((population, 1))) * rng.uniform(0.8, 1.0, shape)
+    shape, shares = (population, n_members), n_members ** -rng.random((population, 1))
+    return (rng.random(shape) < shares) * rng.uniform(0.8, 1.0, shape)
 
 
 def _bootstrap(ballots: Ballots, rng: np.random.Generator) -> Ballots:
