@@ -12,7 +12,7 @@ import numpy as np
 import optuna
 import pytest
 from optuna_dashboard import get_note
-from runs import all_runs, artifact, assert_in_step, at_trial, children, trials_of
+from runs import all_runs, artifact, assert_in_step, at_trial, children, trials_of, until
 from sklearn.linear_model import HuberRegressor
 from sklearn.metrics import r2_score
 from tables import QUICK, QUICK_CLASSES, labelled, rare_class
@@ -133,6 +133,7 @@ def test_designs_enqueued_in_the_study_run_before_and_during_a_search(client, mo
     study.enqueue_trial({"regressor": "booster", "discretizer": "kmeans", "max_bins": 2})
     study.enqueue_trial({"regressor": "unheard_of"})
     at_trial(monkeypatch, 0, lambda: study.enqueue_trial({"regressor": "ridge", "max_bins": 1, "focus": 1.0}))
+    at_trial(monkeypatch, 4, lambda: until(lambda: study.trials[2].state.is_finished()))  # the writer may lag
     fit(trials=14, jobs=1)
     first, wrong, *later = assert_in_step(client, "s")
     assert (first.user_attrs["origin"], first.params["discretizer"], first.state.name) == ("user", "kmeans", "COMPLETE")

@@ -114,7 +114,7 @@ def test_correction_takes_the_bias_out_of_a_balanced_gate():
 
 def test_clipping_bounds_linear_experts():
     X, y = skewed()
-    model = quick(regressor=LinearRegression(), weighting="best_layer")
+    model = quick(regressor=LinearRegression(), weighting="best_layer", extrapolate=True)
     assert 0 <= model.fit(X, y).predict(X * 1000).min() <= model.predict(X * 1000).max() <= 1.5 * y.max()
     assert model.set_params(clip=False).fit(X, y).predict(X * 1000).max() > 10 * y.max()
 

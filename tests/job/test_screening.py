@@ -157,4 +157,4 @@ def test_few_rows_like_the_training_ones_are_unfamiliar_and_strangers_are(kind):
         y, unlike = rng.normal(size=600), [families[8:]]
     model = tailwise.AutoRegressor(trials=1, cv=2, n_jobs=1).fit(X, y).model_
     assert model.predict(like, novelty=True)["unfamiliar"].mean() < 0.04
-    assert all(model.predict(rows, novelty=True)["unfamiliar"].mean() > 0.9 for rows in unlike)
+    assert all(model.predict(rows, novelty=True, extrapolate=True)["unfamiliar"].mean() > 0.9 for rows in unlike)

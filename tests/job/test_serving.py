@@ -141,8 +141,8 @@ def test_the_dockerfile_of_a_model_with_lightgbm_installs_openmp(registered, tmp
 def test_models_with_different_runtimes_load_side_by_side(registered, tmp_path, monkeypatch):
     _, local, rows, expected = registered
     changed = shutil.copytree(Path(flavor.runtime.__file__).parent, tmp_path / "runtime")
-    with (changed / "layers.py").open("a") as file:
-        file.write("\nBlend.compute = Product.compute = lambda self, *values: values[0] * 0 - 5\n")
+    with (changed / "support.py").open("a") as file:
+        file.write("\nBounded.compute = lambda self, *values: values[0] * 0 - 5\n")
     monkeypatch.setattr(flavor.runtime, "__file__", str(changed / "__init__.py"))
     flavor.save_model(storage.load(local / "model.zip"), tmp_path / "other")
     first, second = (mlflow.pyfunc.load_model(path) for path in (local, tmp_path / "other"))

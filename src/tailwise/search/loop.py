@@ -191,7 +191,8 @@ class Search:
         if self._count is not None:
             if not (self._has_more() and self._has_room()):
                 return False
-            is_cheap = proposer.has_cheap and not proposer.queue and self._order % (_CHEAP_IN_A_ROW + 1) > 0
+            is_awaited = proposer.queue or self._inbox
+            is_cheap = proposer.has_cheap and not is_awaited and self._order % (_CHEAP_IN_A_ROW + 1) > 0
         else:
             queued = min(_QUEUED_SECONDS, _QUEUED_SHARE * self._left()) * jobs
             starved = len(runner.pending) < 2 * jobs or runner.estimate(runner.pending) < queued
