@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,7 +19,6 @@ from tables import labelled
 
 import tailwise.mlflow
 from tailwise.cli import main
-from tailwise.utils import durable
 
 pytestmark = [pytest.mark.slow, pytest.mark.reports, pytest.mark.usefixtures("one_core")]
 
@@ -150,7 +150,6 @@ def s3(tmp_path, monkeypatch):
 
 
 def test_artifacts_go_to_an_s3_store_and_one_that_refuses_stops_the_fit_at_once(s3, client, monkeypatch, capfd):
-    monkeypatch.setattr(durable, "FIRST_PATIENCE", 0)
     client.create_experiment("tailwise", "s3://models/team")
     retrain_and_predict()
     keys = [at["Key"] for at in s3.list_objects_v2(Bucket="models")["Contents"]]
@@ -158,7 +157,8 @@ def test_artifacts_go_to_an_s3_store_and_one_that_refuses_stops_the_fit_at_once(
     assert not [key for key in keys if PASSWORD.encode() in s3.get_object(Bucket="models", Key=key)["Body"].read()]
     made = len(all_runs(client))
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"not-{PASSWORD}")
-    assert main(FIT) == 1
+    command = [sys.executable, "-m", "tailwise", *FIT]  # this process has kept the right key
+    assert subprocess.run(command, env=os.environ | {"PYTHONPATH": sys.path[0]}).returncode == 1
     shown = "".join(capfd.readouterr())
     assert "location s3://models/team" in shown and PASSWORD not in shown and "could not" not in shown
     assert len(all_runs(client)) == made + 1

@@ -132,6 +132,8 @@ def add_version(client: MlflowClient, name: str, logged: Logged, **details: Any)
     refusals = []
     for way in logged.sources():
         try:
+            if way["source"].startswith("runs:") and logged.model_id is not None:
+                _copy_to_its_run(client, logged)
             number = int(create_once(partial(create, way), partial(find, way)).version)
         except MlflowException as error:
             if may_pass(error):
@@ -141,6 +143,12 @@ def add_version(client: MlflowClient, name: str, logged: Logged, **details: Any)
             _link_to_version(client, logged, name, number)
             return number
     raise refusals[0]
+
+
+def _copy_to_its_run(client: MlflowClient, logged: Logged) -> None:
+    """MLflow downloads a version that names a run from that run's own artifacts, and not from its logged model."""
+    with tempfile.TemporaryDirectory() as folder:
+        client.log_artifacts(logged.run_id, stores.download(f"models:/{logged.model_id}", folder), logged.name)
 
 
 def _link_to_version(client: MlflowClient, logged: Logged, name: str, number: int) -> None:
