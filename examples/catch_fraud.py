@@ -42,6 +42,8 @@ def ask(**params):
     while server.poll() is None:
         try:
             response = requests.post(f"http://127.0.0.1:{port}/invocations", json=request, timeout=60)
+            if not response.ok:
+                raise SystemExit(response.text)
             return pd.DataFrame(response.json()["predictions"])
         except requests.ConnectionError:  # it is still starting
             time.sleep(0.5)
@@ -52,7 +54,7 @@ try:
     chance = ask()["probability_True"]
     print(f"Expected {chance.sum():.0f} frauds today, and there were {fraud.sum()}.")
     print(f"Of the 50 highest scores, {fraud[chance.nlargest(50).index].sum()} are frauds.")
-    for asked in ({"precision": 0.5}, {"recall": 0.8}, {"miss_cost": "amount", "flag_cost": 8.0}):
+    for asked in ({"precision": 0.1}, {"recall": 0.8}, {"miss_cost": "amount", "flag_cost": 8.0}):
         flagged = ask(**asked)["prediction"]
         saved = today["amount"][flagged & fraud].sum() - 8 * flagged.sum()
         print(f"{asked}: {flagged.sum()} reviews find {fraud[flagged].sum()} frauds and save {saved:,.0f}.")

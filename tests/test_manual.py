@@ -73,10 +73,7 @@ def test_every_example_is_tested_and_listed():
     assert all(f"examples/{name}.py" in PAGES[0].read_text() for name in EXAMPLES)
 
 
-@pytest.mark.parametrize(
-    ("example", "words"),
-    [pytest.param(*at, id=at[0], marks=[pytest.mark.slow] * (at[0] == "catch_fraud")) for at in EXAMPLES.items()],
-)
+@pytest.mark.parametrize(("example", "words"), EXAMPLES.items(), ids=list(EXAMPLES))
 def test_an_example_runs(example, words, client, capsys):
     runpy.run_path(str(ROOT / "examples" / f"{example}.py"))
     assert words in capsys.readouterr().out
