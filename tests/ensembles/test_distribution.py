@@ -11,6 +11,7 @@ from scipy import stats
 from tailwise import Relevance
 from tailwise.ensembles.columns import OutOfFold
 from tailwise.ensembles.predictive.learning import learn
+from tailwise.ensembles.predictive.shared_error import shared_error
 from tailwise.ensembles.predictive.support import find_support, support_of
 from tailwise.evaluation.totals import totals
 from tailwise.parts.problem import SEARCHED, Problem
@@ -135,6 +136,16 @@ def test_a_total_of_independent_rows_is_their_sum_and_shared_error_widens_it(row
     assert interval() == pytest.approx(np.quantile(sums, [0.05, 0.95]), rel=0.04)
     # A level that was learned from as many rows as are added up doubles the variance.
     assert np.ptp(interval(exposure=rows)) == pytest.approx(np.sqrt(2) * np.ptp(interval()), rel=0.05)
+
+
+def test_an_error_along_one_column_is_not_diluted_by_the_others():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 20))
+    errors = 0.5 * np.where(X[:, 0] > np.quantile(X[:, 0], 0.8), 2, -0.5) + np.sqrt(0.75) * rng.normal(size=5000)
+    problem = SimpleNamespace(X=X, cardinalities=np.zeros(20), units=lambda at: at)
+    rows = SimpleNamespace(rows=np.arange(5000), weights=np.ones(5000), exposures=np.ones(5000), periods=None)
+    assert shared_error(problem, rows, errors)["segments"] == pytest.approx(0.25, abs=0.04)
+    assert shared_error(problem, rows, rng.permutation(errors))["segments"] < 0.003
 
 
 def test_the_tilt_is_the_mean_under_the_weights():

@@ -27,15 +27,17 @@ def shared_error(problem: Problem, rows: OutOfFold, errors: Array) -> dict[str, 
         return found
     clustering = max(1.0, float(np.square(np.bincount(problem.units(rows.rows), errors)).sum() / (errors @ errors)))
 
-    def correlation(errors: Array, partitions: list[Array]) -> float:
-        sums = [[np.bincount(codes, at) for at in (errors, errors**2, np.ones(len(errors)))] for codes in partitions]
-        totals, squares, counts = map(np.concatenate, zip(*sums, strict=True))
+    def correlation(errors: Array, codes: Array) -> float:
+        totals, squares, counts = (np.bincount(codes, at) for at in (errors, errors**2, np.ones(len(errors))))
         return max(0.0, float((totals**2 - clustering * squares).sum() / max(counts @ squares, 1e-300)))
 
-    at, segments = evenly(len(errors), _MOST_ROWS), []
-    for column in evenly(problem.X.shape[1], _MOST_COLUMNS):
+    at, columns = evenly(len(errors), _MOST_ROWS), evenly(problem.X.shape[1], _MOST_COLUMNS)
+    by_column = np.zeros(len(columns))
+    for place, column in enumerate(columns):
         cells = np.nan_to_num(problem.X[rows.rows[at], column], nan=-1e300)
         codes = cells if problem.cardinalities[column] > 0 else np.searchsorted(np.quantile(cells, _QUINTILES), cells)
-        segments.append(np.unique(codes, return_inverse=True)[1])
-    periods = 0.0 if rows.periods is None else correlation(errors, [rows.periods])
-    return found | {"clustering": clustering, "segments": correlation(errors[at], segments), "periods": periods}
+        by_column[place] = correlation(errors[at], np.unique(codes, return_inverse=True)[1])
+    # Books are divided by the columns that matter, where a model that shrinks errs most, so those count most.
+    segments = float(by_column @ by_column / max(by_column.sum(), 1e-300))
+    periods = 0.0 if rows.periods is None else correlation(errors, rows.periods)
+    return found | {"clustering": clustering, "segments": segments, "periods": periods}
