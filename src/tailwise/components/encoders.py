@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
+from tailwise.components.effects import shrunk_effects
 from tailwise.components.gaps import Gaps, find_gaps
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import SHARED, Encoding, Levels
@@ -13,6 +14,9 @@ _INNER_FOLDS = 5
 _PRIOR_ROWS = 10.0  # a level's target mean is pulled towards the overall mean as by this many rows
 _MOST_TARGET_CLASSES = 8
 _FLOAT32_SAFE = 1e30
+_MANY_LEVELS = 200
+_MOST_COVARIATES = 100
+_ROWS_A_COVARIATE = 50
 _ROWS_OF_OTHER_LEVELS = 20  # from this many rows of rare levels, a booster learns what a level without a code means
 
 
@@ -21,7 +25,8 @@ class View:
     """What a family of learners needs.
 
     Categories with up to `few` levels become indicators. Larger ones become cross-fitted target means, with
-    indicators for their `frequent` commonest levels. With `codes`, the learner also splits on levels itself.
+    indicators for their `frequent` commonest levels. With `codes`, the learner also splits on levels itself. One of
+    hundreds of levels also gets its shrunk effects, which are cross-fitted too.
 
     A level that training lacks has the target mean of all the rows that name a level. A learner that `blends`
     gets each indicator's share of those rows. Any other gets the level that is most like them as a whole.
@@ -75,9 +80,16 @@ def fit_encoding(
     flagged = numbers[gaps] if view.blends else numbers[:0]
 
     means = _TargetMeans(y, classes, np.ones(len(y)) if weight is None else weight, units, seed)
+    categories = np.flatnonzero(cardinalities > 0).tolist()
+    sizes = [int(cardinalities[at]) + 2 for at in categories]  # the levels, a new one, and a gap
+    cells = [np.nan_to_num(X[:, at], nan=size - 1).astype(np.intp) for at, size in zip(categories, sizes, strict=True)]
+    many = [at for at, own in enumerate(cells) if np.count_nonzero(np.bincount(own)) >= _MANY_LEVELS]
+    effects = {}
+    if many:
+        covariates = numbers[: min(_MOST_COVARIATES, len(y) // _ROWS_A_COVARIATE)]
+        effects = means.effects(cells, sizes, many, X[:, covariates])
     fitted = [
-        _fit_levels(view, int(column), X[:, column], int(cardinalities[column]), means)
-        for column in np.flatnonzero(cardinalities > 0)
+        _fit_levels(view, column, cells[at], sizes[at], means, effects.get(at)) for at, column in enumerate(categories)
     ]
     levels = [level for level, _ in fitted]
     dtype = "float64" if view.scaling == "none" else "float32"
@@ -177,6 +189,31 @@ class _TargetMeans:
             cross_fitted[inside] = self._table(codes, size, self.weight * ~inside)[codes[inside]]
         return table, cross_fitted
 
+    def effects(
+        self, cells: list[Array], sizes: list[int], wanted: list[int], numbers: Array
+    ) -> dict[int, tuple[Array, Array]]:
+        """As `fit`, for the `wanted` categories, net of the other ones and of a linear trend in `numbers`.
+
+        A level of few rows owes much of its mean to whatever else those rows hold.
+        """
+        gaps = np.isnan(numbers)
+        numbers = np.where(gaps, 0, numbers - np.nansum(numbers, axis=0) / np.maximum((~gaps).sum(axis=0), 1))
+        numbers /= np.maximum(np.abs(numbers).max(axis=0), 1e-300)
+        targets = self._standard_targets()
+
+        def tables(weight: Array) -> list[Array]:
+            weighted = numbers.T * weight
+            left = targets - numbers @ np.linalg.lstsq(weighted @ numbers, weighted @ targets, rcond=1e-10)[0]
+            found = [shrunk_effects(cells, sizes, target, weight) for target in left.T]
+            return [np.column_stack([own[at] for own in found]) for at in wanted]
+
+        cross_fitted = np.empty((len(wanted), *targets.shape))
+        for fold in range(_INNER_FOLDS):
+            inside = self._folds == fold
+            for place, table in enumerate(tables(self.weight * ~inside)):
+                cross_fitted[place, inside] = table[cells[wanted[place]][inside]]
+        return dict(zip(wanted, zip(tables(self.weight), cross_fitted, strict=True), strict=True))
+
     def most_typical(self, codes: Array, size: int, among: Array) -> int:
         """The level whose mean is most surely near that of all the rows that name a level."""
         sums, mass = self._sums(codes, size, self.weight)
@@ -186,14 +223,14 @@ class _TargetMeans:
 
 
 def _fit_levels(
-    view: View, column: int, cells: Array, cardinality: int, means: _TargetMeans
+    view: View, column: int, codes: Array, size: int, means: _TargetMeans, effects: tuple[Array, Array] | None
 ) -> tuple[Levels, Array | None]:
-    size = cardinality + 2  # the levels, a new one, and a gap
-    codes = np.nan_to_num(cells, nan=size - 1).astype(np.intp)
     counts = np.bincount(codes, minlength=size)
     seen, absent = np.flatnonzero(counts), counts == 0
     few = len(seen) <= max(view.few, 2)
     values, cross_fitted = (np.zeros((size, 0)), None) if few else means.fit(codes, size)
+    if effects is not None and cross_fitted is not None:
+        values, cross_fitted = np.hstack([values, effects[0]]), np.hstack([cross_fitted, effects[1]])
 
     slots, shares = np.full(size, -1, np.int32), None
     common = np.argsort(-counts, kind="stable")[: len(seen)]
