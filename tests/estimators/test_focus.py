@@ -41,6 +41,14 @@ def test_the_dial_trades_overall_error_for_the_rare_cases_and_each_setting_is_be
     assert sera(y, answers[2], relevance) < 0.85 * sera(y, answers[0], relevance)
 
 
+def test_rows_that_are_surely_common_keep_their_mean_at_focus_1():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    y = np.exp(0.8 * X[:, 0]) + 0.05 * rng.standard_t(4, 3000)
+    model = AutoRegressor(trials=1, space=SPACE, cv=3, n_jobs=1).fit(X[:1500], y[:1500])
+    assert r2_score(y[1500:], model.predict(X[1500:], focus=1)) > 0.9
+
+
 def test_sera_as_the_metric_makes_focus_1_the_default_and_keeps_focus_0():
     (model, _), (X, y) = fitted("skewed", metric="sera"), table("skewed", 5000, 1)
     np.testing.assert_array_equal(model.predict(X), model.predict(X, focus=1))

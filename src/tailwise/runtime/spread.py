@@ -126,12 +126,14 @@ class _LocationScale:
 class Tilt(Node):
     """Two outputs: `E[w y | x] / E[w | x]`, the prediction with the least SERA, and `E[w | x]`.
 
-    `w` is relevance over its training mean, given as a curve.
+    `w` is relevance over its training mean, given as a curve, plus `least`. So a row with hardly a chance of a rare
+    target keeps its mean.
     """
 
     spread: Spread | Tailed | Compound | Ladder
     curve_y: Array
     curve_w: Array
+    least: float = 1e-9
 
     def compute(self, *values: Array) -> Array:
         return self.of(self.spread.given(values[0]))
@@ -139,9 +141,8 @@ class Tilt(Node):
     def of(self, distribution: Distribution) -> Array:
         atoms, chances = distribution.atoms()
         weights = chances * np.interp(atoms, self.curve_y, self.curve_w)
-        tiny = 1e-9  # a row with no chance of a rare target keeps its mean
-        total = weights.sum(axis=1) + tiny
-        return np.column_stack([((weights * atoms).sum(axis=1) + tiny * distribution.mean) / total, total])
+        total = weights.sum(axis=1) + self.least
+        return np.column_stack([((weights * atoms).sum(axis=1) + self.least * distribution.mean) / total, total])
 
 
 @stored

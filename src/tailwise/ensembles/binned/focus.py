@@ -25,6 +25,7 @@ from tailwise.runtime.spread import Output, RisingTilt, Rows, Tilt
 from tailwise.runtime.support import Bounded
 
 _MOST_CORRECTION = 2.0  # of the total, either way
+_LEAST_RELEVANCE = 0.01  # of the mean. Any row can be rare under a Pareto tail, so without it all would be tilted
 
 
 class RegressionOutput(NamedTuple):
@@ -155,7 +156,8 @@ def calibrate(
                 place[inside, 0] = tilted[inside] = own[:, 0]
                 yield inside, past.predictive.spread.given(own)
 
-    tilt = None if curve is None else (Tilt if problem.signs is None else RisingTilt)((), spread, *curve)
+    kind = Tilt if problem.signs is None else RisingTilt
+    tilt = None if curve is None else kind((), spread, *curve, _LEAST_RELEVANCE)
     sums, total, tail = dict[str, float](), 0.0, tail_of(y, weight, relevance)
     caps = np.full(len(y), np.inf) if problem.censored is None else problem.censored.limits[rows.rows]
     for inside, distribution in judged():
