@@ -51,12 +51,14 @@ class Entrant:
     time_share: float = 1.0
     layers: bool = True
     quantiles: bool = False
+    literal: bool = False
 
 
 ENTRANTS = {
     "tailwise": Entrant("tailwise"),
     "tailwise-sixth": Entrant("tailwise", time_share=1 / 6),
     "tailwise-no-layers": Entrant("tailwise", layers=False),
+    "tailwise-literal": Entrant("tailwise", literal=True),
     **{tool: Entrant(tool) for tool in ("autogluon", "flaml", "lightgbm")},
     "autogluon-quantile": Entrant("autogluon", quantiles=True),
     **{f"{tool}-weighted": Entrant(tool, weighted=True) for tool in ("autogluon", "flaml", "lightgbm")},
@@ -89,7 +91,7 @@ class Split:
             self.y.to_csv(Path(folder, "truth.csv"), index=False)
             job = {"tool": entrant.tool, "time": seconds, "layers": entrant.layers, "seed": self.seed}
             job |= {"folder": folder, "target": self.data.target, "classes": self.classes, "positive": self.positive}
-            job |= {"quantiles": entrant.quantiles, "keep": keep and str(keep.resolve())}
+            job |= {"quantiles": entrant.quantiles, "literal": entrant.literal, "keep": keep and str(keep.resolve())}
             script = Path(__file__).resolve().with_name("contestant.py")
             done = subprocess.run([python, script, json.dumps(job)], cwd=folder, capture_output=True, text=True)
             if done.returncode:

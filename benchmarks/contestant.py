@@ -45,7 +45,7 @@ def tailwise(job: argparse.Namespace) -> Callable[..., Predict]:
     from tailwise import AutoClassifier, AutoRegressor
 
     def fit(X: pd.DataFrame, y: pd.Series, weight: pd.Series | None) -> Predict:
-        settings = {"time": job.time, "random_state": job.seed}
+        settings = {"time": job.time, "random_state": job.seed, "literal": job.literal}
         settings |= {} if job.layers else {"space": {"max_bins": [1]}}
         if job.classes:
             classifier = AutoClassifier(positive=job.positive, **settings).fit(X, y)
