@@ -37,6 +37,18 @@ def test_weights_lie_on_the_simplex_and_do_no_worse_than_any_column(name, metric
     assert loss(weights.apply(columns[:, :, None])[:, 0])[0] <= loss(columns).min() + 1e-6
 
 
+def test_columns_whose_errors_last_a_whole_span_get_more_even_weights():
+    rng, spans = np.random.default_rng(0), np.arange(6000) // 500
+    y = rng.normal(size=6000)
+    objective = regression_objective("r2", Relevance().fit(y))
+    draws = [y + (2 * rng.normal(size=12) + rng.normal(size=(6, 12)))[:, spans] for _ in range(10)]
+    by_row, by_span = (
+        np.var([greedy(columns, Loss(objective, y, None, 0, spans=at)).values for columns in draws])
+        for at in (None, spans)
+    )
+    assert by_span < 0.7 * by_row  # equal weights are the true best
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_least_squares_matches_a_general_solver(seed):
     columns, loss = problem(seed)

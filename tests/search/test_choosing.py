@@ -92,11 +92,11 @@ def test_the_blend_wins_unless_a_trial_leads_by_more_than_luck(lead, trials, ble
     assert (winner is blend, len(notes)) == (blend_wins, blend_wins)
 
 
-@pytest.mark.parametrize(("first", "later", "blend_wins"), [(1, -0.1, True), (-0.1, 1, False)])
-def test_forward_in_time_the_blend_is_judged_on_the_folds_that_have_a_past(first, later, blend_wins):
-    best, blend = trial(0, np.repeat([first, later], [100, 300])), trial(1, np.zeros(400), {"a": {}})
-    winner, notes = choose([best, blend], 1, by_mean(clock=np.arange(400)), 0)
-    assert (winner is blend, any("first fold" in note for note in notes)) == (blend_wins, blend_wins)
+@pytest.mark.parametrize("forward", [True, False])
+def test_forward_in_time_the_blend_is_not_held_to_its_score(forward):
+    best, blend = trial(0, np.ones(400)), trial(1, np.zeros(400), {"a": {}})
+    winner, notes = choose([best, blend], 40, by_mean(clock=np.arange(400) if forward else None), 0)
+    assert (winner is blend, any("little past" in note for note in notes)) == (forward, forward)
 
 
 @pytest.mark.parametrize("metric", ["r2", "sera"])

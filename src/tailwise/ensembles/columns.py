@@ -16,6 +16,8 @@ from tailwise.runtime.graph import Node, evaluate, walk
 from tailwise.runtime.layers import Blend, Weights
 from tailwise.runtime.model import Model
 
+_SPANS = 12
+
 # A refit sees more rows than the folds that its number of boosting rounds comes from.
 _MORE_ROUNDS = 1.2
 
@@ -179,6 +181,15 @@ class OutOfFold:
             return None
         starts = [clock[self.folds == fold].min() for fold in range(self.folds[-1] + 1)]
         return np.unique(starts, return_inverse=True)[1][self.folds]
+
+    @property
+    def spans(self) -> Array | None:
+        """Under forward folds, a code for each of a dozen stretches of time. The rows of one err together."""
+        if (clock := self.clock) is None:
+            return None
+        edges = np.quantile(clock, np.arange(1, _SPANS) / _SPANS, method="higher")
+        codes = np.unique(np.searchsorted(edges, clock, side="right"), return_inverse=True)[1]
+        return codes if codes.max() >= 2 else None
 
     @property
     def informed(self) -> Array:

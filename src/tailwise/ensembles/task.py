@@ -116,7 +116,7 @@ def regression_task(dataset: Dataset, problem: Problem, metric: Any) -> Task[Bin
         )
         objective = regression_objective("r2", relevance)
     objective.check(problem.y, problem.weight)
-    loss = Loss(objective, rows.y, rows.weight, problem.seed_for("weights"), rows.exposure)
+    loss = Loss(objective, rows.y, rows.weight, problem.seed_for("weights"), rows.exposure, rows.spans)
     builder, blender = LayerBuilder(problem, rows, loss), LayerBlender(problem, rows, loss, relevance)
     return Task(
         dataset, problem, rows, objective, builder, blender, RegressionAssembler(dataset, problem, blender), notes

@@ -147,6 +147,7 @@ def add_version(client: MlflowClient, name: str, logged: Logged, **details: Any)
 
 def _copy_to_its_run(client: MlflowClient, logged: Logged) -> None:
     """MLflow downloads a version that names a run from that run's own artifacts, and not from its logged model."""
+    assert logged.run_id is not None
     with tempfile.TemporaryDirectory() as folder:
         client.log_artifacts(logged.run_id, stores.download(f"models:/{logged.model_id}", folder), logged.name)
 

@@ -24,17 +24,18 @@ _LEAST_PILOT = 0.01  # of the mean target
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """The rows that weights are fitted on, and what counts as good."""
+    """The rows that weights are fitted on, and what counts as good. The rows of one of the `spans` err together."""
 
     objective: Objective
     y: Array
     weight: Array | None
     seed: int
     exposure: Array | None = None
+    spans: Array | None = None
 
     def take(self, rows: Array) -> "Loss":
-        weight, exposure = (None if at is None else at[rows] for at in (self.weight, self.exposure))
-        return Loss(self.objective, self.y[rows], weight, self.seed, exposure)
+        weight, exposure, spans = (None if at is None else at[rows] for at in (self.weight, self.exposure, self.spans))
+        return Loss(self.objective, self.y[rows], weight, self.seed, exposure, spans)
 
     def __call__(self, predictions: Array) -> Array:
         return self.objective.losses(self.y, predictions, self.weight, self.exposure)
@@ -168,16 +169,14 @@ def greedy(columns: Array, loss: Loss) -> Weights:
     if (power := loss.objective.power) is not None:
         leaders, weights = order[:_LEADERS], np.zeros(len(columns))
         pilot = np.maximum(columns[leaders].mean(axis=0) / (loss.y.mean() or 1.0), _LEAST_PILOT)
-        weights[leaders] = _guarded(
-            columns[leaders], loss.y, loss.row_weights() / pilot**power, np.arange(len(leaders))
-        )
+        weights[leaders] = _guarded(columns[leaders], loss, loss.row_weights() / pilot**power, np.arange(len(leaders)))
         return Weights(weights)
     if not loss.is_squared:
         shortlist, weights = columns[order[:_GREEDY_SHORTLIST]], np.zeros(len(columns))
         picked = _select(lambda counts, step: loss((counts @ shortlist + shortlist) / step), len(shortlist))
         weights[order[:_GREEDY_SHORTLIST]] = picked
         return Weights(weights)
-    return Weights(_guarded(columns, loss.y, loss.row_weights(), order[:_LEADERS]))
+    return Weights(_guarded(columns, loss, loss.row_weights(), order[:_LEADERS]))
 
 
 def rivals(columns: Array, loss: Loss, families: Array) -> Array:
@@ -199,11 +198,14 @@ def greedy_among_rivals(columns: Array, loss: Loss, families: Array) -> Weights:
     return Weights(weights)
 
 
-def _guarded(columns: Array, y: Array, weight: Array, leaders: Array) -> Array:
-    errors = _errors(columns, y, _damping(columns, y, weight, leaders))
+def _guarded(columns: Array, loss: Loss, weight: Array, leaders: Array) -> Array:
+    errors = _errors(columns, loss.y, _damping(columns, loss.y, weight, leaders))
     gram = errors @ errors.T
     blended = _select_squared(gram) @ errors
-    noise = np.sqrt((((errors[leaders] - blended) * blended) ** 2).sum(axis=1).mean())
+    gains = (errors[leaders] - blended) * blended
+    if loss.spans is not None:
+        gains = np.array([np.bincount(loss.spans, own) for own in gains])
+    noise = np.sqrt((gains**2).sum(axis=1).mean())
     return _select_squared(gram + noise * np.eye(len(gram)))
 
 
