@@ -100,3 +100,12 @@ def test_cross_fitted_weights_never_see_their_own_block():
     before, after = (cross_fit(convex, columns, at, blocks) for at in (loss, spoiled))
     np.testing.assert_array_equal(before[blocks == 0], after[blocks == 0])
     assert not np.allclose(before[blocks == 1], after[blocks == 1])
+
+
+@pytest.mark.parametrize("sound", [1, 2])
+def test_one_wild_column_does_not_spoil_a_block_with_no_past(sound):
+    y = np.random.default_rng(0).normal(size=300)
+    columns, blocks = np.array([*[y] * sound, y + 100]), np.arange(300) // 100
+    loss = Loss(problem(0)[1].objective, y, None, 0)
+    blended = cross_fit(convex, columns, loss, blocks, [blocks < block for block in range(3)])
+    np.testing.assert_allclose(blended, y, atol=0.01)

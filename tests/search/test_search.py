@@ -4,11 +4,13 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from optuna.trial import TrialState
 from searches import set_up
 from sklearn.linear_model import HuberRegressor
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from tables import QUICK, QUICK_CLASSES, mixed, rare_class
 from troublesome import Crashes, Hangs, PredictsNaN, Raises
@@ -179,3 +181,16 @@ def test_a_search_outside_an_active_run_never_loads_mlflow_or_writes_a_file(tmp_
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert result.stdout.strip() == "False", result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_bias_correction_that_runs_out_of_time_leaves_the_refit_on_the_latest_rows(monkeypatch):
+    """After the three folds, there is time for the fits of one more."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=600), "new": (np.arange(600) >= 540) * rng.integers(0, 2, 600)})
+    fitted, fit = [], Fitter.__call__
+    monkeypatch.setattr(Fitter, "__call__", lambda self, part: fitted.append(part.fold) or fit(self, part))
+    monkeypatch.setattr(Budget, "left_to_refit", lambda *_: lambda: 4 * fitted.count(0) - len(fitted))
+    model = auto(trials=1, space={"regressor": ["ridge"], "max_bins": [1]}, cv=TimeSeriesSplit(3))
+    model.fit(X, X["x"] + 10 * X["new"] + 20)
+    effect = model.predict(X[-5:].assign(new=1)) - model.predict(X[-5:].assign(new=0))
+    np.testing.assert_allclose(effect, 10, rtol=0.1)

@@ -167,8 +167,9 @@ class Runner:
         return total
 
     def drive(self, steps: Steps[_T], left: Callable[[], float] = lambda: math.inf) -> _T:
-        """Run `steps` to its end. Once no seconds are `left`, it is told to stop growing."""
+        """Run `steps` to its end. Once no seconds are `left`, it is told to stop growing; other work goes on."""
         advance: Any = steps.__next__
+        others = set(self._pending)
         while True:
             try:
                 parts = advance()
@@ -177,7 +178,7 @@ class Runner:
             advance = steps.__next__
             while self.missing(parts) or not self.settled(parts):
                 if (seconds := left()) <= 0:
-                    self.cancel()
+                    self.cancel([*parts, *(part for part in self._pending if part not in others)])
                     advance = lambda: steps.throw(StopGrowing())  # noqa: E731
                     break
                 self.request(parts)

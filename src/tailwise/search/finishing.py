@@ -25,7 +25,7 @@ from tailwise.search.presets import GLM, Params
 from tailwise.search.trial import Trial
 
 _TESTED_SHARE = 0.45  # of the time left, for the refit that is tested, when one on all rows follows
-_BIAS_SHARE = 0.4  # of the time left after the search
+_BIAS_SHARE = 0.65  # of the time left after the search, for the last refit and the halves that queue behind it
 _NOTABLE_LEVEL = 0.03
 
 
@@ -83,10 +83,12 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
         return runner.drive(refit(runner, columns, fold, stand_ins), budget.left_to_refit(share, after))
 
     assert found.winner.ensemble is not None
+    held_out = len(problem.searched) < len(problem.y)
+    if problem.clock is not None:  # no fold model has seen the latest rows, which matter more than the bias
+        runner.request(next(refit(runner, found.winner.ensemble.needs, WHOLE if held_out else SEARCHED)), -1)
     correcting = task.models.correct_bias(runner, found.winner.ensemble, found.offered)
     ensemble = runner.drive(correcting, budget.left_to_refit(_BIAS_SHARE, 0.0))
     winner = replace(found.winner, ensemble=ensemble)
-    held_out = len(problem.searched) < len(problem.y)
     twice = held_out and _has_time_for_both(runner, budget, ensemble)
     # The workers begin while the coordinator calibrates.
     runner.request(next(refit(runner, ensemble.needs, SEARCHED if twice or not held_out else WHOLE)))
@@ -133,10 +135,12 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
 
 
 def _has_time_for_both(runner: Runner, budget: Budget, ensemble: Ensemble) -> bool:
-    """If only one refit can be had, it is the one on all rows."""
+    """If only one refit can be had, it is the one on all rows. Under forward folds, that one has begun."""
     problem = runner.problem
     spent = cost_of(runner, ensemble.needs.values())
-    needed = sum(spent.to_refit(problem, len(rows), runner.executor.jobs) for rows in (problem.searched, problem.y))
+    jobs, begun = runner.executor.jobs, problem.clock is not None
+    needed = spent.to_refit(problem, len(problem.searched), jobs)
+    needed += runner.estimate(runner.pending) / jobs if begun else spent.to_refit(problem, len(problem.y), jobs)
     return needed < budget.left_to_refit(1.0, spent.row * budget.test_rows)()
 
 

@@ -420,6 +420,8 @@ class Search:
     def _blend(self) -> None:
         """The last trial: a sparse blend over each column once. The best come first, as memory may run short."""
         designs, sources, keys, cells = self._designs(), {}, set[Hashable](), 0
+        if len(designs) == 2:  # the first may answer for a fold with no past, so its place must owe nothing to scores
+            designs.sort(key=lambda trial: trial.number)
         for trial in designs:
             for name, column in trial.columns.items():
                 if (key := column.key) not in keys and (cells < _BLEND_CELLS or len(keys) < 10):

@@ -225,7 +225,8 @@ def cross_fit(
 ) -> Array:
     """Each row's blend, under weights that were fitted on the other blocks or, if given, on its block's past.
 
-    A block with no past gets the median of the columns, which needs no target and ignores wild ones.
+    A block with no past gets the median of the columns, which needs no target and ignores wild ones. Two columns
+    cannot outvote a wild one, so there the first answers.
     """
     if len(columns) == 1:
         return columns[0]
@@ -235,7 +236,7 @@ def cross_fit(
         others = ~inside if loss.weight is None else ~inside & (loss.weight > 0)
         others = others if others.any() else np.ones_like(inside)
         if pasts is not None and not (others := pasts[block]).any():
-            predictions[inside] = np.median(columns[:, inside], axis=0)
+            predictions[inside] = np.median(columns[:, inside], axis=0) if len(columns) > 2 else columns[0, inside]
             continue
         weights = weighting(columns[:, others], loss.take(others))
         predictions[inside] = weights.apply(columns[:, inside, None])[:, 0]
