@@ -21,7 +21,7 @@ dependencies:
       - xgboost-cpu>=3.1; sys_platform != 'darwin'
       - xgboost>=3.1; sys_platform == 'darwin'
       - catboost>=1.2.8
-      - python-calamine>=0.4
+      - python-calamine>=0.12
       - charset-normalizer>=3.4
       - pyyaml>=6
       - cloudpickle>=3

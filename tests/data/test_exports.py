@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -257,6 +258,17 @@ def test_a_cell_merged_down_a_column_holds_for_its_rows(tmp_path):
     ]
     found = read(workbook(rows, tmp_path / "book.xlsx", ["A1:A2", "B1:C1", "A3:A4", "A6:A7"]))
     assert (list(found), found["region"]) == (["region", "May", "June"], ["north", "north", "", "south", "south"])
+
+
+def test_an_open_document_spreadsheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+    rows = [["region", "town"], ["north", "Leeds"], ["south", "Bath"]]
+    cells = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Towns">{cells}</table:table>')
+    assert read(tmp_path / "book.ods") == {"region": ["north", "south"], "town": ["Leeds", "Bath"]}
 
 
 def test_charts_and_front_matter_are_passed_over(tmp_path):

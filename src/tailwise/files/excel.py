@@ -29,17 +29,18 @@ Grid = list[list[Any]]
 def read_excel(data: bytes, hints: ReadHints) -> Table:
     """The table on the chosen sheet, or else on the first that has the expected columns."""
     notes = Notes()
-    if data.startswith(b"PK"):
-        limits.check_bytes(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+    parts = zipfile.ZipFile(io.BytesIO(data)).infolist() if data.startswith(b"PK") else []
+    limits.check_bytes(sum(part.file_size for part in parts))
+    is_ods = any(part.filename == "content.xml" for part in parts)  # calamine cannot give its merged cells
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _named_sheet(book.sheet_names, hints.options.sheet) or _likely_sheet(book, hints, notes)
         if name not in _worksheets(book):
             raise InputError(f"The sheet {name!r} is a chart, and has no cells. Choose another with --sheet.")
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         limits.check_shape(sheet.total_height, sheet.total_width)
         rows: Grid = sheet.to_python(skip_empty_area=False)
-        merged = _fill_merged(rows, sheet.merged_cell_ranges or [])
+        merged = [] if is_ods else _fill_merged(rows, sheet.merged_cell_ranges)
     except CalamineError as error:
         raise InputError(f"The workbook cannot be read: {error}. Save it again, with no password.") from error
     head = _head(rows, hints.options.header or 0)
@@ -97,7 +98,8 @@ def _likely_sheet(book: CalamineWorkbook, hints: ReadHints, notes: Notes) -> str
     expected = set(map(fold, hints.expected))
 
     def merit(name: str) -> tuple[int, bool, bool, bool]:
-        rows = _head(book.get_sheet_by_name(name).to_python(nrows=MOST_NOTES + SAMPLE_ROWS), 0)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = _head(sheet.to_python(nrows=MOST_NOTES + SAMPLE_ROWS), 0)
         hits = max((len(expected.intersection(map(fold, row))) for row in rows), default=0) if expected else 0
         size = sum(filled(row) > 1 for row in rows)
         return hits, size > 1, not _FRONT_MATTER.fullmatch(name.strip()), size > 20
