@@ -28,6 +28,7 @@ SLOW_FIRST = (
     "test_installs",
     "test_oldest",
     "search",
+    "shapes",
     "estimators",
     "test_pitfalls",
 )

@@ -13,6 +13,7 @@ from tailwise.files.options import ReadOptions
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.model import RegressionModel
 from tailwise.runtime.params import LAYERS, QUANTILES, ends
+from tailwise.runtime.sparse import stacked
 from tailwise.tracking.flavor import load_model
 from tailwise.utils.notes import print_notes
 
@@ -38,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     options, carry = ReadOptions(**given(arguments, ReadOptions)), [] if by is None else [by]
     exposure, ranges = model.about.get("exposure"), model.range_check(arguments.extrapolate)
     blocks = list(read_blocks(arguments.data, model.schema, options, carry, exposure, ranges, "--by"))
-    X, groups = np.vstack([block.X for block in blocks]), dict[Any, Any]()
+    X, groups = stacked([block.X for block in blocks]), dict[Any, Any]()
     print_notes([note for block in blocks for note in block.notes])
     if by is not None:
         cells = pd.Series([cell for block in blocks for cell in block.carried[by].to_pylist()], dtype=object)

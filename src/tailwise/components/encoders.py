@@ -7,14 +7,18 @@ from scipy.stats import rankdata
 
 from tailwise.components.effects import shrunk_effects
 from tailwise.components.gaps import Gaps, find_gaps
+from tailwise.data.screening import screened
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.encoding import SHARED, Encoding, Levels
+from tailwise.runtime.learners.members import in_chunks
+from tailwise.runtime.sparse import SparseRows
 
 _INNER_FOLDS = 5
 _PRIOR_ROWS = 10.0  # a level's target mean is pulled towards the overall mean as by this many rows
 _MOST_TARGET_CLASSES = 8
 _FLOAT32_SAFE = 1e30
 _MANY_LEVELS = 200
+_AMPLE_ROWS_A_LEVEL = 400  # from which a level's plain mean will do
 _MOST_COVARIATES = 100
 _ROWS_A_COVARIATE = 50
 _ROWS_OF_OTHER_LEVELS = 20  # from this many rows of rare levels, a booster learns what a level without a code means
@@ -64,6 +68,10 @@ class Encoded:
     gaps: Gaps | None
 
 
+def many_levels(rows: int) -> int:
+    return max(_MANY_LEVELS, rows // _AMPLE_ROWS_A_LEVEL)
+
+
 def fit_encoding(
     view: View,
     X: Array,
@@ -75,15 +83,17 @@ def fit_encoding(
     seed: int,
 ) -> Encoded:
     """`units` tie rows together: no row's target mean comes from its own unit."""
-    numbers = np.flatnonzero(cardinalities == 0)
-    numbers, centre, scale, low, high, fill, gaps = _fit_numbers(view, X[:, numbers], numbers)
+    if isinstance(X, SparseRows):
+        cardinalities = screened(X, cardinalities, y[:, None] == np.arange(classes) if classes else y[:, None])
+    blocks = [_fit_numbers(view, X[:, some], some) for some in in_chunks(np.flatnonzero(cardinalities == 0), len(y))]
+    numbers, centre, scale, low, high, fill, gaps = map(np.concatenate, zip(*blocks, strict=True))
     flagged = numbers[gaps] if view.blends else numbers[:0]
 
     means = _TargetMeans(y, classes, np.ones(len(y)) if weight is None else weight, units, seed)
     categories = np.flatnonzero(cardinalities > 0).tolist()
     sizes = [int(cardinalities[at]) + 2 for at in categories]  # the levels, a new one, and a gap
     cells = [np.nan_to_num(X[:, at], nan=size - 1).astype(np.intp) for at, size in zip(categories, sizes, strict=True)]
-    many = [at for at, own in enumerate(cells) if np.count_nonzero(np.bincount(own)) >= _MANY_LEVELS]
+    many = [at for at, own in enumerate(cells) if np.count_nonzero(np.bincount(own)) >= many_levels(len(y))]
     effects = {}
     if many:
         covariates = numbers[: min(_MOST_COVARIATES, len(y) // _ROWS_A_COVARIATE)]

@@ -1,7 +1,7 @@
 """What a learner is given, and what it gives back."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -14,11 +14,15 @@ from tailwise.runtime.learners.members import Member
 
 _FEW_CLASSES = 5
 _FEWEST_UNITS_TO_SPLIT = 28
+_AMPLE_ROWS_TO_STOP_ON = 40_000
 
 
 @dataclass(frozen=True)
 class Sources:
-    """The matrix's column behind each encoded feature, and which of its `width` columns are categories."""
+    """The matrix's column behind each encoded feature, and which of its `width` columns are categories.
+
+    The slots of n-grams are not counted.
+    """
 
     columns: Array
     categories: Array
@@ -33,6 +37,14 @@ def signs_of(encoding: Encoding, signs: Array | None) -> Array | None:
     if signs is None:
         return None
     return np.where(np.arange(len(encoding.sources)) < len(encoding.numbers), signs[encoding.sources], 0)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The cores that a booster may use, and the seconds after which it must make do with the trees that it has."""
+
+    threads: int = 1
+    seconds: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,8 @@ class Training:
     gaps: Gaps | None = None
     sources: Sources | None = None
     signs: Array | None = None  # for each feature, its monotone constraint on the target or on the last class, or 0
+    pace: Pace = field(default_factory=Pace)
+    binned: dict[Any, Any] | None = None  # where LightGBM may keep these very rows, once it has binned them
 
     @property
     def weights(self) -> Array:
@@ -60,7 +74,7 @@ class Training:
 
     def take(self, rows: Array) -> "Training":
         weight = None if self.weight is None else self.weight[rows]
-        return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows])
+        return replace(self, Z=self.Z[rows], y=self.y[rows], weight=weight, units=self.units[rows], binned=None)
 
     def widened(self, feature: Array) -> "Training":
         """With one more feature, last. Under constraints the answer must rise with it."""
@@ -79,6 +93,9 @@ class Training:
 
     def inner_folds(self, count: int) -> list[tuple[Array, Array]]:
         """Folds of these rows, stratified on the target, for a learner's own tuning."""
+        return list(self._inner_folds(count))
+
+    def _inner_folds(self, count: int) -> Iterator[tuple[Array, Array]]:
         _, first, unit_of_row = np.unique(self.units, return_index=True, return_inverse=True)
         if len(first) < 2:
             first = unit_of_row = np.arange(len(self.y))
@@ -87,14 +104,21 @@ class Training:
         ranks = np.empty(len(first), int)
         ranks[np.lexsort((rng.random(len(first)), self.y[first]))] = np.arange(len(first))
         folds = ((ranks + rng.integers(count)) % count)[unit_of_row]
-        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count)]
+        return ((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count))
 
     def stopping_split(self) -> tuple["Training", "Training"] | None:
         """Rows to fit and rows to stop on, or None where there are too few to spare any."""
+        rows = self.stopping_rows()
+        return None if rows is None else (self.take(rows[0]), self.take(rows[1]))
+
+    def stopping_rows(self) -> tuple[Array, Array] | None:
+        if len(self.y) > _AMPLE_ROWS_TO_STOP_ON * self.STOPPING_FOLDS and not self.classes:
+            held = np.random.default_rng(self.seed).random(self.units.max() + 1) < _AMPLE_ROWS_TO_STOP_ON / len(self.y)
+            if 0.5 < (held := held[self.units]).sum() / _AMPLE_ROWS_TO_STOP_ON < 2:
+                return np.flatnonzero(~held), np.flatnonzero(held)
         if len(np.unique(self.units)) < _FEWEST_UNITS_TO_SPLIT:
             return None
-        fit, held = self.inner_folds(self.STOPPING_FOLDS)[0]
-        return self.take(fit), self.take(held)
+        return next(self._inner_folds(self.STOPPING_FOLDS))
 
 
 @dataclass(frozen=True)
@@ -104,6 +128,7 @@ class Trained:
     member: Member
     predict: Callable[[Array], Array] | None = None
     rounds: int | None = None
+    is_cut_short: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,7 +156,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class Learner:
-    """A named preset. Within one search, the name alone tells learners apart.
+    """A named preset. Within one search, its name and the `max_rows` that it learns from tell it apart.
 
     A regressor gets its target standardised or, if `positive`, as a distance from its short end with mean 1.
     With `raw_target`, it gets the target as it is.
@@ -144,6 +169,7 @@ class Learner:
     settings: Mapping[str, Any] = field(compare=False, default_factory=dict)
     positive: bool = field(compare=False, default=False)
     raw_target: bool = field(compare=False, default=False)
+    max_rows: int | None = None
 
     @property
     def fits(self) -> list[Callable[..., Trained]]:
@@ -155,6 +181,10 @@ class Learner:
         """The user's own, or None for a built-in learner."""
         return self.settings.get("estimator")
 
+    @property
+    def label(self) -> str:
+        return self.name if self.max_rows is None else f"{self.name} on {self.max_rows:,} rows"
+
     def variant(self, name: str, **settings: Any) -> "Learner":
         return replace(self, name=name, settings={**self.settings, **settings})
 
@@ -164,4 +194,4 @@ class Learner:
         if filled is None:
             return trained
         predict = trained.predict or trained.member.predict
-        return Trained(filled, lambda Z: predict(filled.fill(Z)), trained.rounds)
+        return replace(trained, member=filled, predict=lambda Z: predict(filled.fill(Z)))

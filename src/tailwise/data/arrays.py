@@ -24,7 +24,7 @@ from tailwise.data.vetting.missing_codes import coded_targets, codes_of
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files import limits
 from tailwise.files.options import ReadOptions
-from tailwise.files.table import EXACT_INTEGERS, from_memory
+from tailwise.files.table import EXACT_INTEGERS, from_memory, is_kept_sparse
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import QUOTED, InputError
 from tailwise.runtime.inputs.cells import distinct, plain_number
@@ -95,6 +95,10 @@ def _without_flags(message: str) -> str:
 
 
 def _features(X: Any) -> tuple[Schema, Array, Notes]:
+    if is_kept_sparse(X):
+        limits.check_sparse(X.shape[0], X.shape[1], X.nnz)
+        schema = Schema([Number(f"x{at}", omissible=True) for at in range(X.shape[1])], named=False)
+        return schema, schema.matrix(X), Notes()
     if len(shape := getattr(X, "shape", ())) == 2:
         limits.check_shape(*shape)
     X = X.toarray() if hasattr(X, "toarray") else X

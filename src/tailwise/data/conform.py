@@ -20,6 +20,7 @@ from tailwise.data.vetting.missing_codes import codes_of
 from tailwise.data.vetting.running_numbers import running_numbers
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files.options import ReadOptions
+from tailwise.files.sparse import SparseColumn, matrix_of
 from tailwise.files.spelling import Reading, number_readings
 from tailwise.files.table import ReadHints, Table, Values, as_array, as_values
 from tailwise.runtime.arrays import Array
@@ -31,6 +32,7 @@ from tailwise.runtime.inputs.nested import needed_parts
 from tailwise.runtime.inputs.numerals import BARE
 from tailwise.runtime.inputs.ranges import RangeCheck
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.sparse import stays_sparse
 from tailwise.utils.notes import Notes, count
 
 _CURE = "A warm start keeps the model's columns; to change them, fit once without --warm-start."
@@ -126,9 +128,16 @@ def conform(table: Table, schema: Schema, options: ReadOptions, spellings: dict[
     _adopt_names(table, schema)
     reader, named = ValueReader(table, options), options.named_columns if isinstance(options, DataOptions) else []
     mixed = len({at.order for at in schema.columns if isinstance(at, Date)} & {"dmy", "mdy", "ymd"}) > 1
-    columns, cells, settled = [], {}, locate(named, table.names)
+    thin: dict[int, Any] = {}
+    columns, cells, settled = list[Feature](), {}, locate(named, table.names)
     for column, at in zip(schema.columns, schema.positions(table.names).tolist(), strict=True):
         own, values = reader, table.columns[at]
+        if isinstance(values, SparseColumn):
+            if isinstance(column, Number) and column.is_plain:
+                thin[len(columns)] = values
+                columns.append(column)
+                continue
+            values = np.asarray(values)
         if known := spellings.get(column.name):
             forced: dict[str, Any] = {"date_order" if isinstance(column, Date) else "decimal": known}
             own = ValueReader(table, replace(options, **forced))
@@ -141,7 +150,11 @@ def conform(table: Table, schema: Schema, options: ReadOptions, spellings: dict[
         elif at in settled and isinstance(values, Cells) and isinstance(column, Date) and column.order != "time":
             table.columns[at] = np.round(column.parse(values) * 1e6).astype("datetime64[us]")
     same = all(map(operator.is_, columns, schema.columns))
-    return (schema if same else Schema(columns, legacy=schema.legacy)).matrix(cells)
+    schema = schema if same else Schema(columns, legacy=schema.legacy)
+    if not thin:
+        return schema.matrix(cells)
+    X = schema.around(matrix_of(list(thin.values())), list(thin), cells)
+    return X if stays_sparse(X.shape, X.csr.nnz) else np.asarray(X)
 
 
 def check_exposed(X: Array, schema: Schema, exposure: str | None) -> None:
@@ -161,6 +174,8 @@ def _with_new_levels(column: Feature, values: Values, options: DataOptions, keep
 
 def _adopt_names(table: Table, schema: Schema) -> None:
     """Give the table the names that the model finds its features by, and those features that its cells hold."""
+    if table.omits_zeros or (table.named and schema.may_omit(table.names)):
+        _add_zeros(table, schema.names if table.omits_zeros else [schema.names[at] for at in schema.omissible])
     names = schema.name_columns(table.names if table.named else None, len(table.names), table.numbered)
     if names != table.names or not (table.named or table.numbered):
         table.names = list(names)
@@ -172,6 +187,15 @@ def _adopt_names(table: Table, schema: Schema) -> None:
         ).items():
             table.names.append(name)
             table.columns.append(as_values(cells))
+
+
+def _add_zeros(table: Table, names: Sequence[str]) -> None:
+    zeros: Any = SparseColumn(np.empty(0, np.int32), np.empty(0), len(table))
+    present = set(table.names)
+    for name in names:
+        if name not in present and (name.isdecimal() or not table.omits_zeros):
+            table.names.append(name)
+            table.columns.append(zeros)
 
 
 def _percentages(column: Number, cells: Cells, reader: ValueReader) -> Cells:

@@ -2,14 +2,19 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from tailwise.files.limits import MAX_CELLS
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.inputs.columns import Text
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.learners.members import in_chunks
+from tailwise.runtime.sparse import SparseRows, of_columns
 
 _BY_ROW = ("X", "y", "rows", "weight", "groups", "times", "fold_ids", "caps", "audit_cells")
 
@@ -57,14 +62,34 @@ class Dataset:
         arrays = {name: getattr(self, name) for name in _BY_ROW}
         return replace(self, **{name: array[indices] for name, array in arrays.items() if array is not None})
 
+    @property
+    def without_ngrams(self) -> "Dataset":
+        """Their codes are no measurements, so only the sparse learners may read them."""
+        if (kept := self.schema.cardinalities >= 0).all():
+            return self
+        columns = [replace(at, ngrams=(), slots=0) if isinstance(at, Text) else at for at in self.schema.columns]
+        return replace(self, schema=self.schema.with_columns(columns), X=of_columns(self.X, kept))
+
     @cached_property
     def digest(self) -> str:
         """A hash of all that a fit depends on."""
         classes = None if self.classes is None else self.classes.tolist()
         digest = hashlib.sha256(json.dumps([self.schema.to_dict(), classes, self.exposure], default=str).encode())
+        plain = self.without_ngrams
         for name in _BY_ROW:
-            array = getattr(self, name)
+            array = getattr(plain, name)
             if array is not None and name not in ("rows", "audit_cells"):
                 digest.update(f"{name}{array.shape}".encode())
-                digest.update(np.ascontiguousarray(array).data)
+                for piece in pieces(array):
+                    digest.update(piece.data)
         return digest.hexdigest()
+
+
+def pieces(array: Array) -> Iterator[Array]:
+    """Its bytes. A sparse matrix gives those of the dense one, if that is within the limits."""
+    if not isinstance(array, SparseRows):
+        yield np.ascontiguousarray(array)
+    elif array.size <= MAX_CELLS:
+        yield from map(np.asarray, in_chunks(array, array.shape[1]))
+    else:
+        yield from (array.csr.data, array.csr.indices.astype(np.int64), array.csr.indptr.astype(np.int64))

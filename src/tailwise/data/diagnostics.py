@@ -44,7 +44,7 @@ def note_outsize_target(dataset: Dataset, notes: Notes) -> None:
 def note_leaks(dataset: Dataset, notes: Notes) -> None:
     """Warn of a column that predicts the target almost perfectly, or of columns that add up to it."""
     rows = _sample(dataset)
-    X, y = dataset.X[rows], dataset.y[rows].astype(np.float64)
+    X, y = dataset.X[rows, :], dataset.y[rows].astype(np.float64)
     if len(rows) < _FEWEST_ROWS or not np.ptp(y):
         return
     levels, names = dataset.schema.cardinalities, dataset.schema.sources

@@ -75,20 +75,27 @@ def _grid(dataset: Dataset) -> dict[str, Any]:
     Values are rounded to the steps, so that a file saved again with fewer digits still has the same rows.
     """
     chosen = np.random.default_rng(0).permutation(len(dataset))[:_SAMPLE]
-    sample = dataset.X[chosen]
+    sample = _sums(dataset.X[chosen]) if dataset.schema.sparse else dataset.X[chosen]
     varied = ((sample[1:] != sample[:-1]) & ~(np.isnan(sample[1:]) & np.isnan(sample[:-1]))).sum(axis=0)
     columns = np.sort(np.argsort(-varied, kind="stable")[:_MOST_COLUMNS])
     values = [np.unique(at[np.isfinite(at)]) for at in (*sample[:, columns].T, dataset.y[chosen])]
     spreads = np.array([np.ptp(np.quantile(at, [0.25, 0.75])) if len(at) > 1 else 1.0 for at in values])
     # The fewer the columns with many values, the finer each must be for rows to stay apart.
     fine = max(sum(len(at) > len(chosen) / 4 for at in values), 1)
-    return {"columns": columns, "steps": spreads / max((len(dataset) / _UNLIKELY * 100) ** (1 / fine), _LEAST_STEPS)}
+    steps = spreads / max((len(dataset) / _UNLIKELY * 100) ** (1 / fine), _LEAST_STEPS)
+    return {"columns": columns, "steps": steps} | ({"sums": True} if dataset.schema.sparse else {})
+
+
+def _sums(X: Array) -> Array:
+    """No few columns tell sparse rows apart, but a few sums over all of them do."""
+    return X @ (np.outer(np.arange(1, X.shape[1] + 1) ** 2, np.sqrt([2, 3, 5, 7])) % 1)
 
 
 def _cells(record: dict[str, Any], dataset: Dataset, rows: Array | slice = slice(None)) -> Iterator[Array]:
     """Each column in turn, as whole steps. The odd offset keeps round numbers off the edges between steps."""
+    X = _sums(dataset.X) if record.get("sums") else dataset.X
     for at, step in zip([*record["columns"], None], record["steps"], strict=True):
-        values = dataset.y[rows] if at is None else dataset.X[rows, at]
+        values = dataset.y[rows] if at is None else X[rows, at]
         with np.errstate(over="ignore"):
             yield np.nan_to_num(np.floor(values / step + 1 / math.e), nan=0.5).view(np.uint64)
 

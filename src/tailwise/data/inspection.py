@@ -16,6 +16,7 @@ from tailwise.data.options import DataOptions
 from tailwise.data.roles import find_roles
 from tailwise.data.target import Target
 from tailwise.files.reading import read_table
+from tailwise.files.sparse import SparseColumn
 from tailwise.files.table import Values
 from tailwise.metrics.relevance import Relevance
 from tailwise.runtime.errors import InputError
@@ -93,6 +94,7 @@ def _describe(parsed: Parsed) -> dict[str, Any]:
             gaps = values.spread([np.nan if fold(spell(cell)) in MISSING else 0 for cell in values.values])
             more = {"examples": [spell(cell).strip() for cell in values.values[:1]]}
         return about | {"missing": int(np.isnan(gaps).sum())} | more
+    values = np.r_[values.cells, 0.0] if isinstance(values, SparseColumn) else values
     known = values[np.isfinite(values)]
     about["missing"] = len(values) - len(known)
     if len(known) and isinstance(column, Number):

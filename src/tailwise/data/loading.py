@@ -47,7 +47,7 @@ def make_dataset(typed: TypedTable) -> Dataset:
             check_exposure(dataset)
         dataset = typed.vetting.rows(constrained(dataset, typed.vetting.options.monotone))
         for check in (note_leaks, note_subtotals, note_outsize_target):
-            check(dataset, typed.notes)
+            check(dataset.without_ngrams, typed.notes)
     return replace(dataset, notes=typed.notes.sentences())
 
 

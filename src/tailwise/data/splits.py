@@ -12,6 +12,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError, TailwiseWarning
 from tailwise.runtime.inputs.frames import listed
+from tailwise.runtime.sparse import for_library
 
 Fold = tuple[Array, Array]
 
@@ -22,12 +23,15 @@ _RENEWED_PARTS = 3  # of the groups that go on past a cut, one part is validated
 def make_folds(dataset: Dataset, cv: Any, seed: int, new_groups: bool = False) -> list[Fold]:
     """Pairs of training and validation positions.
 
-    `cv` is a number of folds, a scikit-learn splitter or its "module:name", or an iterable of index pairs. A number
-    gives way to the dataset's fold column, and is lowered where there are too few rows, groups or times. With
-    `new_groups`, forward folds validate only the groups that begin in their period, however few those are.
+    `cv` is a number of folds, the share of the rows in a single one, a scikit-learn splitter or its
+    "module:name", or an iterable of index pairs. A number gives way to the dataset's fold column, and is lowered where
+    there are too few rows, groups or times. With `new_groups`, forward folds validate only the groups that begin in
+    their period, however few those are.
     """
     if len(dataset) < 2:
         raise InputError(f"Validation needs at least 2 rows, got {len(dataset)} (n_samples={len(dataset)}).")
+    if isinstance(cv, float) and 0 < cv < 1 and dataset.fold_ids is None:
+        return [split_holdout(dataset, cv, seed, new_groups)]
     if not isinstance(cv, int | np.integer):
         if dataset.fold_ids is not None:
             raise InputError("Both cv and --fold-column give the folds. Leave one of them out.")
@@ -263,7 +267,7 @@ def _given_folds(dataset: Dataset, cv: Any, seed: int) -> list[Fold]:
     try:
         with warnings.catch_warnings():  # folds that split a group are refused below
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            pairs = cv.split(dataset.X, dataset.y, dataset.groups) if hasattr(cv, "split") else cv
+            pairs = cv.split(for_library(dataset.X), dataset.y, dataset.groups) if hasattr(cv, "split") else cv
             folds = [(np.asarray(train), np.asarray(valid)) for train, valid in pairs]
     except (TypeError, ValueError) as error:
         cure = " Name the groups with --group." if dataset.groups is None and "groups" in str(error) else ""

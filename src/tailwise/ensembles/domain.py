@@ -7,6 +7,7 @@ import numpy as np
 from tailwise.components.encoders import VIEWS, fit_encoding
 from tailwise.parts.problem import Problem
 from tailwise.runtime.domain import Domain
+from tailwise.runtime.sparse import ends, have_gaps
 
 _MOST_POINTS = 2000
 _MOST_CELLS = 4_000_000
@@ -28,11 +29,11 @@ def fit_domain(problem: Problem) -> Domain:
         np.arange(len(rows)),
         seed,
     )
-    least, most = (np.nan_to_num(end.reduce(X)[encoded.encoding.numbers]) for end in (np.fmin, np.fmax))
+    least, most = (np.nan_to_num(end[encoded.encoding.numbers]) for end in ends(X))
     encoding = replace(encoded.encoding, low=least - (most - least) / 2, high=most + (most - least) / 2)
     width = encoded.Z.shape[1]
     order, signs = rng.permutation(width).astype(np.int32), rng.choice(np.array([-1, 1], np.int8), width)
-    complete = np.flatnonzero(~np.isnan(X.min(axis=0)) & (problem.cardinalities >= 0)).astype(np.int32)
+    complete = np.flatnonzero(~have_gaps(X) & (problem.cardinalities >= 0)).astype(np.int32)
     new_codes = np.where(problem.cardinalities > 0, problem.cardinalities, np.inf)
     domain = Domain(encoding, order, signs, complete, np.empty(0), 1.0, new_codes)
     domain = replace(domain, points=domain.sketch(X[rows]).astype(np.float16))

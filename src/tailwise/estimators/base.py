@@ -85,7 +85,7 @@ class TableEstimator(BaseEstimator):
         if hasattr(X, "columns") and all(isinstance(column, str) for column in X.columns):
             self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         self._warn(dataset.notes)
-        split = "auto" if validates and isinstance(cv, Integral | None) else "random"
+        split = "auto" if validates and isinstance(cv, Integral | float | None) else "random"
         monotone = () if (given := getattr(self, "monotone", None)) is None else given
         kept = vetted(dataset, DataOptions(literal=yes_or_no(self.literal, "literal"), split=split, monotone=monotone))
         if len(kept) < len(dataset) and (isinstance(cv, Iterable) or hasattr(cv, "test_fold")):

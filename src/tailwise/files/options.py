@@ -11,7 +11,7 @@ class ReadOptions(Options):
     """How a file is spelled. None means that it is guessed."""
 
     file_format: str | None = option(
-        None, "the kind of file", choices=("csv", "parquet", "arrow", "excel", "json", "arff")
+        None, "the kind of file", choices=("csv", "parquet", "arrow", "excel", "json", "arff", "svmlight")
     )
     separator: str | None = option(None, "what separates cells: a character, 'tab' or 'whitespace'")
     encoding: str | None = option(None, "the text encoding, such as utf-8 or cp1250")

@@ -20,6 +20,8 @@ from tailwise.files.excel import read_excel
 from tailwise.files.folders import read_folder
 from tailwise.files.records import read_json
 from tailwise.files.sources import fetched
+from tailwise.files.sparse import SparseColumn
+from tailwise.files.svmlight import read_svmlight
 from tailwise.files.table import ReadHints, Table, as_values, from_memory
 from tailwise.files.text import find_encoding, utf8_blocks
 from tailwise.files.unpacking import check_size, measured, unpacked
@@ -37,6 +39,7 @@ _BINARY = {
     "excel": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
 }
 _ARFF = re.compile(rb"(?>\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
+_SVMLIGHT = re.compile(rb"(?:#[^\n]*\n)*[-+\d.eE]+(?:[ \t]+qid:\d+)?(?:[ \t]+\d+:[-+\d.eE]+){3}")
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 
 
@@ -75,7 +78,11 @@ def _with_index(data: Any, hints: ReadHints) -> Table:
 
 def _checked(table: Table, hints: ReadHints) -> Table:
     """The table, if it is within the limits, without the cells that the user has marked as missing."""
-    limits.check_shape(len(table), len(table.names))
+    filled = sum(len(column.rows) if isinstance(column, SparseColumn) else len(column) for column in table.columns)
+    if filled < len(table) * len(table.names):
+        limits.check_sparse(len(table), len(table.names), filled)
+    else:
+        limits.check_shape(len(table), len(table.names))
     for name, column in zip(table.names, table.columns, strict=True):
         cells = column.values if isinstance(column, Cells) else ()
         if max(map(length_hint, cells), default=0) > limits.MAX_CELL_LENGTH:
@@ -126,9 +133,9 @@ def _open(
         if not whole:
             check_size(stream)
 
-    if kind == "arff":
+    if kind in ("arff", "svmlight"):
         check()
-        return read_as, [read_arff(b"".join(text))]
+        return read_as, [(read_arff if kind == "arff" else read_svmlight)(b"".join(text))]
     if kind == "json":
         return read_as, read_json(text, whole, check)
     return read_as, read_delimited(text, hints, BLOCK_BYTES, whole)
@@ -138,6 +145,8 @@ def _text_format(data: bytes, name: str) -> str:
     suffix = Path(name).suffix.lower()
     if suffix == ".arff" or _ARFF.match(data):
         return "arff"
+    if suffix in (".svm", ".svmlight", ".libsvm") or (suffix in ("", ".train", ".t") and _SVMLIGHT.match(data)):
+        return "svmlight"
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(data):
         return "json"
     if re.match(rb"\s*(?:<!doctype|<html|<\?xml|<table|%PDF)", data[:200], re.IGNORECASE):

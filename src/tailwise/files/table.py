@@ -10,14 +10,16 @@ import pandas as pd
 
 from tailwise.files import limits
 from tailwise.files.options import ReadOptions
+from tailwise.files.sparse import SparseColumn, columns_of
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells, distinct
 from tailwise.runtime.inputs.dates import in_utc
 from tailwise.runtime.inputs.frames import Frame, locate, suggest, unique_names
+from tailwise.runtime.sparse import stays_sparse
 from tailwise.utils.notes import Notes
 
-# An array holds plain numbers or datetimes. All else is kept as it was spelled.
+# An array holds plain numbers or datetimes. A `SparseColumn` may stand in for one. All else is kept as spelled.
 Values = Array | Cells
 EXACT_INTEGERS = 2**53
 _PLACES = {"first": 0, "first column": 0, "last": -1, "last column": -1, "-1": -1}
@@ -58,6 +60,7 @@ class Table:
     batch: Any = None
     numbered: bool = False  # a frame whose columns are 0, 1, 2 and so on
     integers: set[str] = field(default_factory=set)  # the columns that are floats only to hold their nulls
+    omits_zeros: bool = False  # so that a column which holds nothing else is not there at all
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -70,8 +73,13 @@ class Table:
         self.columns = [column[rows] for column in self.columns]
 
     def find(self, name: Any, purpose: str) -> int:
-        """The position of the column that the user named for `purpose`."""
-        name = str(name)
+        """The position of the column that the user named for `purpose`, which from now on is dense."""
+        at = self._position(str(name), purpose)
+        if isinstance(self.columns[at], SparseColumn):
+            self.columns[at] = np.asarray(self.columns[at])
+        return at
+
+    def _position(self, name: str, purpose: str) -> int:
         position = locate([name.strip()], self.names)[0]
         if position is not None:
             return position
@@ -97,8 +105,16 @@ def name_columns(header: Sequence[str], notes: Notes) -> list[str]:
     return names
 
 
+def is_kept_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsc") and data.dtype.kind in "biuf" and stays_sparse(data.shape, data.nnz)
+
+
 def from_memory(data: Any) -> Table:
     """The table in a frame, an array, a sparse matrix, a dictionary of columns or a list of records."""
+    if is_kept_sparse(data):
+        limits.check_sparse(data.shape[0], data.shape[1], data.nnz)
+        names = [str(at) for at in range(data.shape[1])]
+        return Table(names, columns_of(data), named=False, typed=True, read_as={"format": "table"})
     if len(shape := getattr(data, "shape", ())) == 2:
         limits.check_shape(*shape)
     frame = Frame(data)

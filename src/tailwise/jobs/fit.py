@@ -10,7 +10,15 @@ from tailwise.data.loading import load_test, make_dataset
 from tailwise.files.reading import read_table
 from tailwise.jobs.comparing import read_for_both
 from tailwise.jobs.options import FitOptions, fit_options
-from tailwise.jobs.preparing import folder_notes, review, warm_dataset, warm_model, warnings_as_notes, with_names
+from tailwise.jobs.preparing import (
+    folder_notes,
+    review,
+    warm_dataset,
+    warm_model,
+    warnings_as_notes,
+    with_holdout,
+    with_names,
+)
 from tailwise.jobs.progress import Progress
 from tailwise.jobs.results import FitResult, FitResults
 from tailwise.jobs.resuming import as_begun, stored_job, stored_result
@@ -22,6 +30,7 @@ from tailwise.search.running import run_search
 from tailwise.search.setup import make_problem, make_space, make_task, workers
 from tailwise.tracking.client_settings import client_settings
 from tailwise.tracking.study.storage import artifact_folder
+from tailwise.utils.memory import give_back
 from tailwise.utils.notes import print_notes
 
 if TYPE_CHECKING:
@@ -84,6 +93,8 @@ def fit_table(
         else:
             dataset = warm_dataset(table, options, earlier)
         del table  # as large as the matrix, and no longer needed
+        give_back()
+        options = options if job else with_holdout(options, dataset)
         rows = options.test
         if options.promote:
             rows = read_for_both(rows, options, dataset.schema, None)

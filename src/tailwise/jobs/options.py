@@ -67,7 +67,7 @@ class SearchedData(DataOptions, SearchOptions):
 
     @property
     def infers_split(self) -> bool:
-        return super().infers_split and isinstance(self.cv, Integral | None)
+        return super().infers_split and isinstance(self.cv, Integral | float | None)
 
     @property
     def implied_task(self) -> str | None:

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tailwise.data.conform import adopt_schema, hints_for
 from tailwise.data.dataset import Dataset
 from tailwise.data.loading import make_dataset
@@ -25,7 +27,7 @@ from tailwise.runtime.inputs.frames import listed, locate, suggest
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import ClassModel, Model
 from tailwise.search.constraints import constraint_notes
-from tailwise.search.setup import setup_notes
+from tailwise.search.setup import default_folds, setup_notes
 from tailwise.search.space import Space
 from tailwise.utils.checks import why_unwritable
 from tailwise.utils.declare import declarations, flag
@@ -87,6 +89,14 @@ def review(
             found = drift(earlier, task.dataset)
             notes += _drift_notes(found)
     return list(dict.fromkeys(notes)), found
+
+
+def with_holdout(options: FitOptions, dataset: Dataset) -> FitOptions:
+    """A long table that gets a single split is tested on about twice as many rows as it is validated on."""
+    if options.holdout is not None or options.test is not None or options.cv is not None:
+        return options
+    share = default_folds(dataset, np.arange(len(dataset)), options)
+    return replace(options, holdout=min(2 * share, options.held_share)) if isinstance(share, float) else options
 
 
 def with_names(options: FitOptions, task: Task, job: dict[str, Any] | None) -> FitOptions:

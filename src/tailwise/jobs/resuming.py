@@ -32,10 +32,12 @@ def as_begun(options: FitOptions, job: dict[str, Any] | None) -> FitOptions:
     begun, given = job["options"], options.exposure_power
     power = begun["exposure_power"] if given is None and options.exposure is not None else given
     folds = job["search"]["settings"]["cv"]
-    cv = folds if options.cv is None and isinstance(folds, int) else options.cv
+    cv = folds if options.cv is None and isinstance(folds, int | float) else options.cv
     settings = job["search"]["settings"]
     if options.metric is None and (settings["task"], settings["metric"]) == ("classification", "f1"):
         options = replace(options, metric="f1")
+    if options.holdout is None and isinstance(folds, float):  # a long table's default is smaller
+        options = replace(options, holdout=settings["holdout"] if options.test is None else None)
     split = "new-groups" if begun.get("split") == "new-groups" else options.split
     return replace(options, literal=options.literal or begun["literal"], exposure_power=power, cv=cv, split=split)
 

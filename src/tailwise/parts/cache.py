@@ -7,7 +7,7 @@ import cloudpickle
 
 from tailwise.parts.disk_cache import DiskCache
 from tailwise.parts.part import Part, Result
-from tailwise.runtime.encoding import Encoding
+from tailwise.runtime.graph import Node
 
 
 class Cache:
@@ -17,7 +17,7 @@ class Cache:
         self.held = 0
         self.disk_cache, self._memory = disk_cache, memory
         self._recent: OrderedDict[Part, tuple[Result, int]] = OrderedDict()
-        self._encodings: dict[tuple[int, str], Encoding] = {}
+        self._encodings: dict[tuple[object, ...], Node] = {}
 
     def get(self, part: Part) -> Result | None:
         if part in self._recent:
@@ -33,14 +33,15 @@ class Cache:
             pickled = b"" if self._memory is None and self.disk_cache is None else cloudpickle.dumps(result)
         except Exception:  # a user's estimator that was fitted in this process can hold anything
             pickled = b""
-        if self.disk_cache is not None and pickled:
+        if self.disk_cache is not None and pickled and not result.is_cut_short:
             self.disk_cache.put(part, pickled)
         self._hold(part, result, len(pickled))
 
     def _hold(self, part: Part, result: Result, size: int) -> None:
         if result.model is not None:
+            key = part.fold, part.learner.view, part.learner.max_rows, type(result.model.inputs[0])
             # Each result brings its own copy of the fold's encoding. One is enough, and is then computed once.
-            encoding = self._encodings.setdefault((part.fold, part.learner.view), result.model.inputs[0])
+            encoding = self._encodings.setdefault(key, result.model.inputs[0])
             result = replace(result, model=replace(result.model, inputs=(encoding,)))
         self._recent[part] = result, size
         self.held += size

@@ -6,6 +6,7 @@ crashed would take the whole Dask worker with it.
 
 import asyncio
 import contextlib
+import pickle
 import queue
 import threading
 import time
@@ -20,6 +21,7 @@ from tailwise.parts.executors import ClusterLost, Finished, drain, unpack
 from tailwise.parts.part import Part, PartError
 from tailwise.parts.problem import Problem
 from tailwise.parts.process import Order, WorkerProcess
+from tailwise.parts.sharing import SharedProblem
 from tailwise.parts.versions import versions
 from tailwise.runtime.errors import InputError
 from tailwise.utils.places import redact
@@ -33,6 +35,7 @@ class _Table(WorkerPlugin):
 
     def __init__(self, problem: bytes, memory: int | None) -> None:
         self._problem, self._memory, self._versions = problem, memory, versions()
+        self._shared: SharedProblem | None = None
         self._processes: dict[int, WorkerProcess] = {}
 
     def setup(self, worker: Any) -> None:
@@ -42,13 +45,17 @@ class _Table(WorkerPlugin):
         ]:
             raise InputError(f"A worker has other versions: {'; '.join(differences)}")
         self._share = self._memory and self._memory // worker.state.nthreads
+        self._shared, self._problem = SharedProblem(pickle.loads(self._problem)), b""
 
     def process(self) -> WorkerProcess:
-        return self._processes.setdefault(threading.get_ident(), WorkerProcess(lambda: self._problem, self._share))
+        assert self._shared is not None
+        return self._processes.setdefault(threading.get_ident(), WorkerProcess(self._shared, self._share))
 
     def teardown(self, worker: Any) -> None:
         for process in list(self._processes.values()):
             process.close()
+        if self._shared is not None:
+            self._shared.close()
 
 
 class _Tidy(SchedulerPlugin):

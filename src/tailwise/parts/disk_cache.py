@@ -102,7 +102,7 @@ class DiskCache:
             self._settings[kind] = _fingerprint([*settings.values(), resampler and resampler.sampler], list(settings))
         keys = [self._settings[kind], *map(self._key, part.reads)]
         own = [getattr(part, at.name) for at in fields(part) if at.compare and at.name != "reads"]
-        names = describe([part.role, *(getattr(value, "name", value) for value in own)])
+        names = describe([part.role, part.learner.max_rows, *(getattr(value, "name", value) for value in own)])
         return None if None in keys else repr([names, keys]).encode()
 
     def _evict(self, down_to: int) -> int:

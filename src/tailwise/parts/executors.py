@@ -1,6 +1,6 @@
 """Where parts are fitted on this machine: in this process, or in worker processes that can be killed.
 
-Every fit runs on one thread, so `jobs` workers use `jobs` cores and the result is the same for any number.
+A fit has one thread unless its pace gives it more, and then as many other workers wait.
 """
 
 import contextlib
@@ -8,17 +8,17 @@ import itertools
 import math
 import pickle
 import queue
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol, TypeVar
-
-import cloudpickle
 
 from tailwise.parts.fitting import Fitter
 from tailwise.parts.part import Part, PartError, Result
 from tailwise.parts.problem import Problem
 from tailwise.parts.process import Order, WorkerProcess
+from tailwise.parts.sharing import SharedProblem
 from tailwise.utils.autologging import no_autologging
 
 Finished = tuple[Part, Result | PartError]
@@ -85,7 +85,9 @@ class Processes:
         self._finished: queue.SimpleQueue[tuple[int, Finished]] = queue.SimpleQueue()
         self._numbers = itertools.count()
         self._tickets: dict[Part, int] = {}  # work under any other ticket has been cancelled
-        self._workers = [WorkerProcess(partial(cloudpickle.dumps, problem), memory) for _ in range(jobs)]
+        self._problem = SharedProblem(problem)
+        self._cores, self._turn = threading.Semaphore(jobs), threading.Lock()
+        self._workers = [WorkerProcess(self._problem, memory) for _ in range(jobs)]
         self._threads = ThreadPoolExecutor(jobs, "tailwise-feeder")
         self._feeders = [self._threads.submit(self._feed, worker) for worker in self._workers]
 
@@ -112,6 +114,7 @@ class Processes:
             self._waiting.put((-math.inf, next(self._numbers), 0, None))
             worker.close()
         self._threads.shutdown()
+        self._problem.close()
 
     def _is_wanted(self, part: Part, ticket: int) -> bool:
         return self._tickets.get(part) == ticket
@@ -123,10 +126,21 @@ class Processes:
             if part is None:
                 return
             wanted = partial(self._is_wanted, part, ticket)
-            if wanted():
-                order = Order.of(part, seconds)
-                outcome = order if isinstance(order, PartError) else unpack(part, worker.fit(order, wanted))
-                self._finished.put((ticket, (part, outcome)))
+            with self._taking(min(part.pace.threads, self.jobs)):
+                if wanted():
+                    order = Order.of(part, seconds)
+                    outcome = order if isinstance(order, PartError) else unpack(part, worker.fit(order, wanted))
+                    self._finished.put((ticket, (part, outcome)))
+
+    @contextlib.contextmanager
+    def _taking(self, cores: int) -> Iterator[None]:
+        with self._turn:
+            for _ in range(cores):
+                self._cores.acquire()
+        try:
+            yield
+        finally:
+            self._cores.release(cores)
 
 
 def unpack(part: Part, answer: bytes) -> Result | PartError:

@@ -3,6 +3,7 @@
 import time
 import traceback
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,8 @@ from tailwise.runtime.errors import InputError
 
 
 class Fitter:
-    def __init__(self, problem: Problem, memory: int | None = None) -> None:
-        self._folds = EncodedFolds(problem, memory)
+    def __init__(self, problem: Problem, memory: int | None = None, release: Callable[[], None] = lambda: None) -> None:
+        self._folds = EncodedFolds(problem, memory, release)
 
     def __call__(self, part: Part) -> Result | PartError:
         start = time.perf_counter()
@@ -29,4 +30,4 @@ class Fitter:
         except Exception as error:  # any learner can fail in any way, and only its own design should suffer
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             return PartError(f"{part.title} failed: {cause}", traceback.format_exc())
-        return replace(result, seconds=time.perf_counter() - start)
+        return replace(result, seconds=(time.perf_counter() - start) * part.pace.threads)

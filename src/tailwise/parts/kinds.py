@@ -44,7 +44,9 @@ class _OfBins(Part):
         return np.searchsorted(problem.edges(self.fold, self.cuts), training.y)
 
     def _training(self, folds: EncodedFolds, original: Training) -> Training:
-        rows = original if self.resampler is None else folds.resampled(self.fold, self.learner.view, self.resampler)
+        rows, view = original, self.view(folds.problem)
+        if self.resampler is not None:
+            rows = folds.resampled(self.fold, view, self.learner.max_rows, self.resampler)
         if not self.focus or np.ptp(original.y) == 0:
             return rows
         weight = focus_weights(folds.problem.fitted_relevance(self.fold), rows.y, self.focus) * rows.weights
@@ -154,12 +156,14 @@ def encoded_for(part: Part, folds: EncodedFolds) -> EncodedFold:
 
     Where hardly any has, as in the earliest of forward folds, that feature is constant.
     """
-    fold, problem = folds.encoded(part.fold, part.learner.view), folds.problem
+    problem = folds.problem
+    fold = folds.encoded(part.fold, part.view(problem), part.learner.max_rows)
+    fold = fold._replace(training=replace(fold.training, pace=part.pace))
     if problem.signs is not None and not keeps_constraints(part.learner):
         raise InputError("it cannot keep monotone constraints. Choose another learner")
     if part.first_stage is None:
         return fold
-    training, first = fold.training, part.first_stage[problem.train(part.fold)]
+    training, first = fold.training, part.first_stage[fold.rows]
     known, knots, scores = np.flatnonzero(~np.isnan(first)), np.zeros(1), np.zeros(1)
     if len(known) >= min(len(first), _FEWEST_STACKED_ROWS):
         training, first = training.take(known), first[known]
@@ -167,7 +171,8 @@ def encoded_for(part: Part, folds: EncodedFolds) -> EncodedFold:
         scores = _SCORES[places]
     stage = SecondStage(Constant(np.zeros(1)), knots, scores)
     valid = stage.features(np.column_stack([fold.valid, part.first_stage[problem.valid(part.fold)]]))
-    return EncodedFold(fold.encoding, training.widened(np.interp(np.nan_to_num(first), knots, scores)), valid, stage)
+    training = training.widened(np.interp(np.nan_to_num(first), knots, scores))
+    return fold._replace(training=training, valid=valid, stage=stage)
 
 
 def validated(fold: EncodedFold, trained: Trained, offset: float = 0.0, scale: float = 1.0) -> Result:
@@ -176,7 +181,8 @@ def validated(fold: EncodedFold, trained: Trained, offset: float = 0.0, scale: f
     predictions = np.concatenate(chunks) * scale + offset if chunks else np.empty((0, 1))
     row_seconds = (time.perf_counter() - began) / max(1, len(fold.valid))
     member = trained.member if fold.stage is None else replace(fold.stage, member=trained.member)
-    return Result(Fitted((fold.encoding,), member, offset, scale), predictions, 0.0, trained.rounds, row_seconds)
+    model = Fitted((fold.encoding,), member, offset, scale)
+    return Result(model, predictions, 0.0, trained.rounds, row_seconds, trained.is_cut_short)
 
 
 def _balanced_rows(counts: Array, balancing: str, level: int | None) -> float:
@@ -212,4 +218,4 @@ def _classify(learner: Learner, training: Training, balancing: str, level: int |
     trained = learner.train(BALANCERS[balancing].apply(replace(training, y=labels, classes=len(present)), level))
     if len(present) == classes:
         return trained
-    return Trained(Widened(trained.member, present, classes), rounds=trained.rounds)
+    return replace(trained, member=Widened(trained.member, present, classes), predict=None)

@@ -1,25 +1,33 @@
 """What to fit, and what comes of fitting it."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from tailwise.components.training import Learner
+from tailwise.components.learners import reads_sparse
+from tailwise.components.sparse_encoders import SPARSE
+from tailwise.components.training import Learner, Pace
 from tailwise.parts.encoded import EncodedFolds
 from tailwise.parts.problem import Problem
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import Fitted
+from tailwise.runtime.sparse import SparseRows
 
 
 @dataclass(frozen=True)
 class Result:
-    """`predictions` are of the fold's validation rows. `row_seconds` is the time to predict one of a batch."""
+    """`predictions` are of the fold's validation rows. `row_seconds` is the time to predict one of a batch.
+
+    A fit that `is_cut_short` by its time is not kept for a later search.
+    """
 
     model: Fitted | None
     predictions: Array
     seconds: float = 0.0
     rounds: int | None = None
     row_seconds: float = 0.0
+    is_cut_short: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Part(ABC):
     """One learner on one fold. A part holds exactly what its fit depends on, so it is its own cache key.
 
     A second stage `reads` the parts of a first, one for each fold. On its way to a worker it carries their
-    out-of-fold predictions, as `first_stage`.
+    out-of-fold predictions, as `first_stage`, and its `pace`.
     """
 
     fold: int
@@ -35,6 +43,7 @@ class Part(ABC):
     rounds: int | None = field(default=None, kw_only=True)
     reads: tuple["Part", ...] = field(default=(), kw_only=True)
     first_stage: Array | None = field(default=None, kw_only=True, compare=False, repr=False)
+    pace: Pace = field(default=Pace(), kw_only=True, compare=False, repr=False)
 
     @property
     def role(self) -> str:
@@ -42,7 +51,21 @@ class Part(ABC):
 
     @property
     def title(self) -> str:
-        return f"The {self.role} {self.learner.name}"
+        return f"The {self.role} {self.learner.label}"
+
+    @property
+    def mixes_rows(self) -> bool:
+        """Whether it makes new rows, or adds a feature, which takes a dense matrix."""
+        return bool(self.reads or getattr(self, "resampler", None) or getattr(self, "balancing", "") == "smote")
+
+    def view(self, problem: Problem) -> str:
+        """A learner that can read a sparse table whole does so."""
+        own = self.learner.view
+        if own != SPARSE and not isinstance(problem.X, SparseRows):
+            return own
+        if reads_sparse(self.learner) and not self.mixes_rows and problem.signs is None:
+            return SPARSE
+        return "dense" if own == SPARSE else own
 
     @abstractmethod
     def fit(self, folds: EncodedFolds) -> Result: ...
@@ -52,8 +75,8 @@ class Part(ABC):
         return self._cost(problem, len(problem.sorted_targets(self.fold)), 0)
 
     def _cost(self, problem: Problem, rows: Any, classes: int) -> float:
-        width = len(problem.cardinalities) + problem.cardinalities.clip(max=4).sum()
-        return self.learner.cost.seconds(int(rows), int(width), classes)
+        share = min(1.0, (self.learner.max_rows or math.inf) / len(problem.sorted_targets(self.fold)))
+        return self.learner.cost.seconds(int(rows * share), problem.width(self.view(problem) == SPARSE), classes)
 
     def _seed(
         self,

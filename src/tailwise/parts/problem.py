@@ -11,11 +11,13 @@ from sklearn.base import clone
 
 from tailwise.components.grid import fine_cuts
 from tailwise.data.dataset import Dataset
+from tailwise.data.screening import kept_dense
 from tailwise.data.splits import Fold
 from tailwise.metrics.relevance import Relevance
 from tailwise.parts.clock import find_clock
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.layers import powered
+from tailwise.runtime.sparse import SparseRows, compact
 from tailwise.utils.describe import describe
 
 # Beside the numbered folds, two that predict nothing: every row the search may see, and every row there is.
@@ -38,7 +40,7 @@ class Problem:
     """`classes` is 0 for a numeric target. All row indices are positions in `X`.
 
     `exposure` is the column of `X` that holds each row's exposure, to whose `exposure_power` the target is in
-    proportion. Learners see no column of negative cardinality.
+    proportion. Learners see no column of cardinality -1, and only the sparse ones a lower one's n-grams.
     `clock` holds each row's time, and is None unless the folds run forward.
     """
 
@@ -74,7 +76,7 @@ class Problem:
         rows = np.arange(len(dataset)) if searched is None else np.asarray(searched)
         weight, folds = dataset.weight, [(rows[train], rows[valid]) for train, valid in folds]
         return cls(
-            dataset.X,
+            compact(dataset.X),
             np.asarray(dataset.schema.cardinalities),
             dataset.y,
             0 if dataset.classes is None else len(dataset.classes),
@@ -108,12 +110,30 @@ class Problem:
 
     def digest(self) -> str:
         """A hash of all that a part's fit reads here."""
+        cells = [self.X.csr.data, self.X.csr.indices, self.X.csr.indptr] if isinstance(self.X, SparseRows) else [self.X]
         digest = hashlib.sha256(repr((self.classes, self.seed, describe(self.relevance), self.seasons)).encode())
-        arrays = (self.X, self.cardinalities, self.y, self.weight, self.groups, self.searched, *chain(*self.folds))
+        arrays = (*cells, self.cardinalities, self.y, self.weight, self.groups, self.searched, *chain(*self.folds))
         for array in (*arrays, self.signs):
             digest.update(repr(getattr(array, "shape", None)).encode())
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+    def width(self, is_sparse: bool) -> int:
+        """About how many features a learner has to read in a row."""
+        return self._widths[is_sparse]
+
+    @cached_property
+    def _widths(self) -> tuple[int, int]:
+        dense = len(self.cardinalities) + int(self.cardinalities.clip(-1, 4).sum())
+        if isinstance(self.X, SparseRows):
+            return kept_dense(len(self.y) * 2 // 3), 1 + 3 * self.X.csr.nnz // len(self.y)
+        sample = self.X[:: max(1, len(self.y) // 200)]
+        return dense, 1 + min(dense, 3 * int(np.count_nonzero(sample)) // len(sample))
+
+    @property
+    def has_one_split(self) -> bool:
+        """Whether the only fold learns from nearly all rows, so that its models hardly need a refit."""
+        return len(self.folds) == 1 and len(self.folds[0][0]) >= 0.7 * len(self.searched)
 
     def train(self, fold: int) -> Array:
         """The fold's training rows, less those of weight zero."""

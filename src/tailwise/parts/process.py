@@ -19,6 +19,7 @@ import psutil
 
 from tailwise.parts import worker
 from tailwise.parts.part import OutOfTime, Part, PartError
+from tailwise.parts.sharing import SharedProblem
 
 _GRACE = 2.0  # seconds that a part may run once it is no longer wanted; a new worker takes about as long to start
 _WATCH_EVERY = 0.05
@@ -42,13 +43,13 @@ class Order:
 
 
 class WorkerProcess:
-    """`problem` gives the pickled problem. `memory` is the most bytes that the process may hold.
+    """`memory` is the most bytes that the process may hold.
 
     It is a new interpreter rather than a fork or a `multiprocessing` spawn: OpenMP does not survive a fork, and a
     spawn would run the user's script again.
     """
 
-    def __init__(self, problem: Callable[[], bytes], memory: int | None) -> None:
+    def __init__(self, problem: SharedProblem, memory: int | None) -> None:
         self._problem, self._memory = problem, memory
         self._process: subprocess.Popen[bytes] | None = None
         self._answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -64,6 +65,7 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
+            pass_fds=self._problem.descriptors,
             start_new_session=True,  # Ctrl-C is for the coordinator to act on
         )
         self._answers, self._ready = queue.SimpleQueue(), False
@@ -71,7 +73,7 @@ class WorkerProcess:
         if self._closed:
             self._stop()
         else:
-            _send(process, self._problem())
+            _send(process, self._problem.message())
 
     def fit(self, order: Order, wanted: Callable[[], bool]) -> bytes:
         """The pickled result, or the pickled `PartError`."""

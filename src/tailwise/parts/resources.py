@@ -18,7 +18,7 @@ from tailwise.runtime.errors import InputError
 
 _CACHE_SHARE = 0.2
 _IDLE_WORKER = 250_000_000  # bytes, with the learners' libraries loaded
-_COPIES = 4  # of the table, which a worker holds at the height of a fit
+_COPIES = 2  # of the table's size, which a worker holds at the height of a fit
 
 
 @dataclass(frozen=True)

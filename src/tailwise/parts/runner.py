@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tailwise.components.training import Pace
 from tailwise.parts.cache import Cache
 from tailwise.parts.executors import ClusterLost, Executor
 from tailwise.parts.part import OutOfTime, Part, PartError, Result
@@ -48,7 +49,8 @@ class Patience:
 class Runner:
     """Fits each part at most once, unless the cache has had to drop it. A failure is remembered too.
 
-    `fallback` makes the executor that takes over from a cluster that is lost.
+    `fallback` makes the executor that takes over from a cluster that is lost. A part with one of the `paces` may use
+    several cores, and ends in time.
     """
 
     def __init__(
@@ -61,6 +63,7 @@ class Runner:
     ) -> None:
         self.problem, self.executor, self.cache = problem, executor, cached
         self.fits = self.reused = 0
+        self.paces: dict[Part, Pace] = {}
         self._patience, self._fallback = patience, fallback
         self._notes: list[str] = []
         self._done: dict[Part, Facts | PartError] = {}
@@ -137,7 +140,7 @@ class Runner:
             for part, priority in list(self._pending.items()):
                 self._submit(part, priority)
         for sent, outcome in finished:
-            part = replace(sent, first_stage=None)
+            part = replace(sent, first_stage=None, pace=Pace())
             del self._pending[part]
             if isinstance(outcome, Result):
                 self.cache.put(part, outcome)
@@ -163,7 +166,8 @@ class Runner:
         total = 0.0
         for part in parts:
             measured, modelled = self._timings.get(_kind(part), (1.0, 1.0))
-            total += self._modelled(part) * measured / modelled
+            pace = self.paces.get(part, Pace())
+            total += min(self._modelled(part) * measured / modelled, pace.threads * pace.seconds)
         return total
 
     def drive(self, steps: Steps[_T], left: Callable[[], float] = lambda: math.inf) -> _T:
@@ -195,17 +199,21 @@ class Runner:
             self._blocked.add(part)
         else:
             carried = replace(part, first_stage=self.out_of_fold(part.reads)) if part.reads else part
+            if (pace := self.paces.get(part)) is not None:
+                carried = replace(carried, pace=pace)
             self.executor.submit(carried, priority, self._allowance(part))
 
     def _allowance(self, part: Part) -> float:
         patience = self._patience
         if patience.strict or (part.learner.estimator is not None and _kind(part) not in self._timings):
             return patience.seconds
-        return max(patience.seconds, _SLACK * self.estimate([part]))
+        paced = 2 * self.paces[part].seconds if part in self.paces else 0
+        return max(patience.seconds, paced, _SLACK * self.estimate([part]))
 
     def _admit(self, part: Part, result: Result) -> None:
         self._done[part] = Facts(result.seconds, result.rounds, result.row_seconds)
-        self._time(part, result.seconds)
+        if not result.is_cut_short:
+            self._time(part, result.seconds)
 
     def _time(self, part: Part, seconds: float) -> None:
         timing = self._timings[_kind(part)]

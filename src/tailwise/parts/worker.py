@@ -68,8 +68,10 @@ def main() -> None:
     _be_expendable()
 
     from tailwise.parts.fitting import Fitter
+    from tailwise.parts.sharing import received
 
-    fit = Fitter(pickle.loads(inbox.get()), int(sys.argv[1]) or None)
+    problem, release = received(inbox.get())
+    fit = Fitter(problem, int(sys.argv[1]) or None, release)
     send(answers, b"ready")
     while True:
         send(answers, _answer(fit, inbox.get()))

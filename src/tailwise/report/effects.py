@@ -14,6 +14,7 @@ from tailwise.report.totals import segments_of
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.effort import microseconds
 from tailwise.runtime.model import ClassModel, Model
+from tailwise.runtime.sparse import SparseRows
 
 _COLUMNS = 5
 _DRAWN = 3
@@ -29,7 +30,7 @@ def effects_section(
     """`ranked` are the columns by their importance. For classes, `actual` is 1 for the positive one."""
     kinds = {column.name: column.kind for column in rows.schema.columns}
     names = [name for name in ranked if kinds[name] != "text" and name != rows.exposure][:_COLUMNS]
-    if not names:
+    if not names or isinstance(rows.X, SparseRows):
         return None
     level = 0.01 if model.about.get("relevance", {}).get("tail") == "low" else 0.99
     sample = _sample(rows, expected, _MICROSECONDS / (_COLUMNS * _BANDS * (50 + microseconds(model.root))))

@@ -11,10 +11,12 @@ from tailwise.report.page import Section, Table
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.schema import Schema
 from tailwise.runtime.learners.members import in_chunks
+from tailwise.runtime.sparse import SparseRows
 
 _SECONDS = 0.9
 _ROWS = (48, 300)
 _MOST_CANDIDATES = 1500
+_SPARSE_CELLS = 3_000_000
 _ALIKE = 0.8
 _FEWEST_COLUMNS = 8
 _SHOWN = 15
@@ -25,6 +27,9 @@ def importance_section(
 ) -> Section:
     """`answers` are those of `answer` for `X`. Only as many rows and columns are tried as a second allows."""
     rng = np.random.default_rng(0)
+    if isinstance(X, SparseRows):
+        kept = np.union1d(evenly(len(X), _SPARSE_CELLS // X.shape[1] + 50), np.flatnonzero(rare)[: _ROWS[0]])
+        X, rare, answers = X[kept, :], rare[kept], answers[kept]
     start = time.perf_counter()
     answer(X[:32])
     calls = _SECONDS / max((time.perf_counter() - start) / len(X[:32]), 1e-6)

@@ -5,6 +5,7 @@ import numpy as np
 from .arrays import Array
 from .inputs.columns import Date
 from .inputs.schema import Schema
+from .sparse import ends
 
 _QUANTILES = (8, 64)
 _CELLS = 4096
@@ -30,11 +31,13 @@ def quantile_table(schema: Schema, X: Array) -> Array:
     """Each feature's least value, the middles of equal shares of its values with gaps last, and its greatest."""
     sample = X[np.random.default_rng(0).permutation(len(X))[: max(1000, _MOST_SORTED_CELLS // X.shape[1])]]
     at = _middles(len(sample), int(np.clip(_CELLS // X.shape[1], *_QUANTILES)))
-    table = np.sort(sample, axis=0)[at]
+    step = max(1, _MOST_SORTED_CELLS // len(sample))
+    table = np.hstack([np.sort(sample[:, start : start + step], axis=0)[at] for start in range(0, X.shape[1], step)])
     for block in _blocks(schema):
         if block.stop - block.start > 1:
             table[:, block] = sample[np.argsort(sample[:, block.start], kind="stable")[at], block]
-    return np.vstack([np.fmin.reduce(X), table, np.fmax.reduce(X)])
+    low, high = ends(X)
+    return np.vstack([low, table, high])
 
 
 def typical_rows(schema: Schema, table: Array, count: int | None = None) -> Array:

@@ -9,6 +9,7 @@ from .arrays import Array
 from .encoding import Encoding
 from .learners.kernels import squared_distances
 from .learners.members import in_chunks
+from .sparse import of_columns
 from .storage import stored
 
 SKETCH_WIDTH = 96
@@ -52,10 +53,15 @@ class Domain:
         return np.sqrt(np.sort(squares, axis=1)[:, skip:].clip(0)).mean(axis=1)
 
     def novelty(self, X: Array) -> Array:
-        chunks = in_chunks(X, len(self.points) + X.shape[1])
+        chunks = in_chunks(X, len(self.points) + len(self.encoding.sources))
         novelty = np.concatenate([self.distances(self.sketch(rows)) for rows in chunks]) / self.limit
+        return np.where(np.concatenate(list(map(self._are_strange, chunks))), np.maximum(novelty, 2.0), novelty)
+
+    def _are_strange(self, X: Array) -> Array:
         numbers, encoding = X[:, self.encoding.numbers], self.encoding
         strange = ((numbers < encoding.low) | (numbers > encoding.high)).any(axis=1)
         if self.new_codes is not None:
-            strange |= (self.new_codes <= X).any(axis=1)
-        return np.where(strange | np.isnan(X[:, self.complete]).any(axis=1), np.maximum(novelty, 2.0), novelty)
+            coded = np.flatnonzero(np.isfinite(self.new_codes))
+            strange |= (self.new_codes[coded] <= X[:, coded]).any(axis=1)
+        complete = of_columns(X, self.complete)
+        return strange | np.isnan(complete @ np.zeros(len(self.complete)))  # a gap spreads to its row's sum

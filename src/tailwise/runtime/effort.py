@@ -9,6 +9,7 @@ from .learners.kernels import Kernel, Neighbours
 from .learners.members import Network, Ramped
 from .learners.ordered import LeafBins, Ordinal
 from .learners.trees import Forest, ObliviousTrees
+from .sparse_encoding import SparseEncoding
 from .storage import contents
 
 
@@ -34,6 +35,8 @@ def _own(part: Any) -> float:
             return 0.005 * len(part.features)
         case Encoding():
             return 0.02 * len(part.sources)
+        case SparseEncoding():
+            return 1 + 0.005 * len(part.numbers)
         case LeafBins() | Ordinal():
             return 5.0
         case Foreign():

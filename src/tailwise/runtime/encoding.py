@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array
 from .graph import Node
+from .sparse import SparseRows
 from .storage import stored
 
 _CELLS_IN_CACHE = 50_000
@@ -94,7 +95,8 @@ class Encoding(Node):
     def compute(self, *values: Array) -> Array:
         (X,) = values
         out = np.zeros((len(X), len(self.sources)), dtype=self.dtype)
-        step = max(1, _CELLS_IN_CACHE // max(1, len(self.sources)))
+        cells = _CELLS_IN_CACHE * (20 if isinstance(X, SparseRows) else 1)  # whose slices are dear
+        step = max(1, cells // max(1, len(self.sources)))
         for start in range(0, len(X), step):
             self._write(X[start : start + step], out[start : start + step])
         return out

@@ -50,7 +50,8 @@ def with_reasons(model: "Model", X: Array, params: dict[str, Any], answer: dict[
     needed = {name: value for name, value in params.items() if name in (FOCUS.name, BASE_RATE.name, makers.get(named))}
     if explained.is_root and (exposures := model.exposures(X)) is not None:
         is_exposure = np.array(model.schema.sources) == model.about["exposure"]
-        X, table, scales = np.where(is_exposure, 1.0, X), np.where(is_exposure, 1.0, table), exposures
+        X, table, scales = X.copy(), np.where(is_exposure, 1.0, table), exposures
+        X[:, int(is_exposure.argmax())] = np.ones(len(X))
 
     def values(rows: Array, *nodes: "Node") -> list[Array]:
         if explained.is_root:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import body, shared  # noqa: F401
+from . import body, shared, sparse_encoding  # noqa: F401
 from .about import About
 from .arrays import Array
 from .compound import Compound
@@ -42,12 +42,14 @@ from .params import (
     ends,
 )
 from .reasons import Reasons
+from .sparse import SparseRows
 from .spread import Spread
 from .stakes import read_costs, stakes
 from .storage import stored
 from .tails import Tailed
 
 _LEAST_CHANCE = 1e-6  # of a model of format 1, whose chance and mean may disagree
+_SPARSE_WIDTH = 2000  # about the most that a row takes once it is encoded
 _SUMMARIES = (QUANTILES, EXCEED, SHORTFALL, LAYERS, DECOMPOSE)
 
 stored(Schema)
@@ -66,7 +68,8 @@ class Model:
         # No rows in means no rows out, and the libraries below refuse an empty matrix.
         rows = X if len(X) else np.zeros((1, X.shape[1]))
         found = []
-        for chunk in in_chunks(rows, min(100, X.shape[1]) + X.shape[1] // 8):
+        width = min(X.shape[1], _SPARSE_WIDTH) if isinstance(X, SparseRows) else X.shape[1]
+        for chunk in in_chunks(rows, min(100, width) + width // 8):
             known: dict[Any, Array] = {}
             found.append([evaluate(node, chunk, known) for node in nodes])
         return [np.concatenate(chunks)[: len(X)] for chunks in zip(*found, strict=True)]

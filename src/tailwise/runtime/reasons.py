@@ -121,7 +121,8 @@ class Reasons:
 
     def columns(self, X: Array, outputs: Array, answers: Array, scales: Array, count: int) -> list[Any]:
         """What the param `reasons` adds. A row's answer is its one of the `outputs`, times its scale."""
-        parts = [self._leading(X[at], outputs[at], count) for at in in_chunks(np.arange(len(X)), X.shape[1]) if len(at)]
+        chunks = filter(len, in_chunks(np.arange(len(X)), X.shape[1]))
+        parts = [self._leading(np.asarray(X[at]), outputs[at], count) for at in chunks]
         chosen, effects, errors = map(np.concatenate, zip(*parts or [[np.zeros((0, count), int)] * 3], strict=True))
         effects, base = effects * scales[:, None], self._walks.base[outputs] * scales
         error = np.sqrt(np.square(errors).mean(axis=1)) * scales

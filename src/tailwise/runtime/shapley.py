@@ -7,6 +7,7 @@ function exact. And it tells which columns may matter for a row, so that all the
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .background import typical_rows
 from .inputs.columns import Category, Number
 from .inputs.schema import Schema
 from .learners.members import in_chunks
+from .sparse import SparseRows, as_csr
 
 
 def column_of(schema: Schema) -> Array:
@@ -52,19 +54,37 @@ class Walks:
         """For each column, the value of every start with each of its probes put in: probes x starts x outputs."""
         schema, starts, found = self._schema, self._starts, []
         jobs = np.array([(at, row) for at, probes in enumerate(self._probes) for row in range(len(probes))])
-        for some in in_chunks(jobs, starts.size):
-            rows = np.tile(starts, (len(some), 1, 1))
-            for own, (at, row) in zip(rows, some.tolist(), strict=True):
-                own[:, schema.starts[at] : schema.starts[at + 1]] = self._probes[at][row]
-            found.append(self._value(rows.reshape(-1, starts.shape[1])).reshape(len(some), len(starts), -1))
+        for some in in_chunks(jobs, 100 + int(np.count_nonzero(starts)) if schema.sparse else starts.size):
+            rows = self._sparse_rows(some) if schema.sparse else self._rows(some)
+            found.append(self._value(rows).reshape(len(some), len(starts), -1))
         return np.split(np.concatenate(found), np.cumsum([len(probes) for probes in self._probes[:-1]], dtype=int))
+
+    def _rows(self, jobs: Array) -> Array:
+        starts, rows = self._schema.starts, np.tile(self._starts, (len(jobs), 1, 1))
+        for own, (at, row) in zip(rows, jobs.tolist(), strict=True):
+            own[:, starts[at] : starts[at + 1]] = self._probes[at][row]
+        return rows.reshape(-1, self._starts.shape[1])
+
+    def _sparse_rows(self, jobs: Array) -> Any:
+        from scipy.sparse import csr_array
+
+        count, starts = len(self._starts), self._schema.starts
+        rows = as_csr(self._starts)[np.tile(np.arange(count), len(jobs))]
+        rows.data[self._owners[rows.indices] == np.repeat(np.repeat(jobs[:, 0], count), np.diff(rows.indptr))] = 0
+        cells = [self._probes[at][row] for at, row in jobs.tolist()]
+        places = np.concatenate([np.arange(starts[at], starts[at + 1]) for at in jobs[:, 0]])
+        probes = csr_array((np.concatenate(cells), places, np.cumsum([0, *map(len, cells)])), (len(jobs), starts[-1]))
+        return SparseRows(rows + probes[np.repeat(np.arange(len(jobs)), count)])
 
     def likely_sizes(self, X: Array, outputs: Array) -> Array:
         """Rows x columns: how far each cell moved the starts. One that was not probed counts as the most moving."""
         sizes = np.empty((len(X), len(self._probes)))
         for at, (column, probes, own) in enumerate(zip(self._schema.columns, self._probes, self._sizes, strict=True)):
             sizes[:, at] = own.max(axis=0)[outputs]
-            if isinstance(column, Number | Category):
+            if isinstance(column, Number) and column.omissible:  # whose only probes are 0 and its extremes
+                cells = np.abs(np.nan_to_num(X[:, self._schema.starts[at]]))
+                sizes[:, at] *= cells / (np.fmax.reduce(np.abs(probes[:, 0])) or 1.0)
+            elif isinstance(column, Number | Category):
                 cells = X[:, self._schema.starts[at]]
                 above = np.searchsorted(probes[:, 0], cells).clip(max=len(probes) - 1)
                 probed = (probes[above, 0] == cells) | (np.isnan(probes[above, 0]) & np.isnan(cells))

@@ -20,6 +20,7 @@ _DISTRIBUTION_SECONDS = 6e-5  # for each row that the distribution is learned fr
 _BLEND_USE = 0.8  # the share of the likely columns that the model tends to use
 _PUBLISHING_SECONDS = 3.5  # to register the model and write its report
 _SECONDS_A_COLUMN = 5e-4
+_REFERENCE_SECONDS = 6e-5  # for each column, to record what its training values look like
 _GRACE = 2.0
 _AFTER_A_STOP = 10.0  # seconds for the refit; those who send SIGTERM tend to send SIGKILL after 30
 
@@ -55,9 +56,13 @@ class Budget:
             fits = [*{len(problem.searched), len(problem.y)}]
             if problem.clock is not None:  # the two halves that tell a model's bias
                 fits.append(len(problem.searched))
+            elif problem.has_one_split:  # whose models will do
+                fits = []
             refit = _BLEND_USE * sum(likely.to_refit(problem, rows, jobs) for rows in fits)
-            self._reserved = min(refit, _MOST_FOR_REFIT * self.seconds) + _ROW_SECONDS * len(problem.y)
+            scored = sum(len(valid) for _, valid in problem.folds) + len(problem.y) - len(problem.searched)
+            self._reserved = min(refit, _MOST_FOR_REFIT * self.seconds) + _ROW_SECONDS * scored
             self._reserved += min(likely.row * self.test_rows, _MOST_FOR_TEST * self.seconds)
+            self._reserved += _REFERENCE_SECONDS * problem.X.shape[1]
             if not problem.classes:
                 self._reserved += _DISTRIBUTION_SECONDS * min(len(problem.searched), learning.MOST_ROWS)
 

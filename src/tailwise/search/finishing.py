@@ -89,9 +89,9 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     correcting = task.models.correct_bias(runner, found.winner.ensemble, found.offered)
     ensemble = runner.drive(correcting, budget.left_to_refit(_BIAS_SHARE, 0.0))
     winner = replace(found.winner, ensemble=ensemble)
-    twice = held_out and _has_time_for_both(runner, budget, ensemble)
-    # The workers begin while the coordinator calibrates.
-    runner.request(next(refit(runner, ensemble.needs, SEARCHED if twice or not held_out else WHOLE)))
+    twice, refits = held_out and _has_time_for_both(runner, budget, ensemble), _refits(runner, budget, ensemble)
+    if refits:  # The workers begin while the coordinator calibrates.
+        runner.request(next(refit(runner, ensemble.needs, SEARCHED if twice or not held_out else WHOLE)))
     assembly = task.models.assemble(runner, ensemble, found.offered)
     singles, wanted = _baselines(task, found.columns), assembly.columns
     domain = fit_domain(problem)
@@ -99,13 +99,13 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     about["background"] = quantile_table(task.dataset.schema, problem.X)
     beside = {f"plain {name}": single.columns["plain"] for name, single in singles.items()} if task.test else {}
 
-    if held_out and not twice:
+    if not refits or (held_out and not twice):
         means = {name: fold_mean(runner, column, stand_ins) for name, column in (wanted | beside).items()}
         fitted = Refit(means, list(means))
     else:
         after = cost_of(runner, (wanted | beside).values()).row * budget.test_rows
         fitted = refitted(wanted | beside, SEARCHED, _TESTED_SHARE if held_out else 1.0, after)
-    if held_out:
+    if held_out and refits:
         runner.request(next(refit(runner, wanted, WHOLE)))
     tested = replace(assembly.build(fitted.nodes), domain=None if held_out else domain)
     scores, baselines = Scored(assembly.scores, {}, assembly.out_of_fold), {}
@@ -117,7 +117,13 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     scores = _tested(task, tested, scores)
 
     notes, final = [*found.notes, *assembly.notes], fitted
-    if held_out:
+    if not refits:
+        final = replace(fitted, averaged=[])
+        notes.append(
+            f"The model is the one that was validated, which learned from {len(problem.train(0)):,} of the "
+            f"{len(problem.y):,} rows. A longer --time refits it on all."
+        )
+    elif held_out:
         whole = refitted(wanted, WHOLE, 1.0, 0.0)
         on_all = {name: node for name, node in whole.nodes.items() if name not in whole.averaged}
         final = Refit(fitted.nodes | on_all, whole.averaged)
@@ -132,6 +138,16 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
     trials, late = found.trials, len(set(final.averaged) & set(wanted))
     warnings = runner.notes + _warnings(trials, late, len(wanted), row_ms, max_latency)
     return Outcome(model, tested, winner, trials, scores, assembly.out_of_fold, baselines, row_ms, notes, warnings)
+
+
+def _refits(runner: Runner, budget: Budget, ensemble: Ensemble) -> bool:
+    """After a single split, only if there is time. Forward in time, the latest rows are always worth the try."""
+    problem = runner.problem
+    if not problem.has_one_split or problem.clock is not None:
+        return True
+    spent = cost_of(runner, ensemble.needs.values())
+    needed = spent.to_refit(problem, len(problem.y), runner.executor.jobs)
+    return needed < budget.left_to_refit(1.0, spent.row * budget.test_rows)()
 
 
 def _has_time_for_both(runner: Runner, budget: Budget, ensemble: Ensemble) -> bool:

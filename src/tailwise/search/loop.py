@@ -8,21 +8,25 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tailwise.components.learners import boosting
+from tailwise.components.training import Pace as FitPace
 from tailwise.ensembles.columns import Column, Ensemble, Grown
 from tailwise.ensembles.evolved import contest
 from tailwise.ensembles.evolved.blending import VoteBlender
 from tailwise.ensembles.evolved.growing import PoolBuilder
 from tailwise.ensembles.task import Task
+from tailwise.parts.executors import Processes
 from tailwise.parts.part import Part, PartError
 from tailwise.parts.runner import POLL, Runner, Steps, StopGrowing
 from tailwise.runtime.errors import InputError
 from tailwise.search.budget import Budget
 from tailwise.search.costs import cost_of
 from tailwise.search.latency import LatencyLimit
+from tailwise.search.long_tables import promotions
 from tailwise.search.options import SearchOptions
 from tailwise.search.pacing import Pace
 from tailwise.search.portfolio import enqueued, portfolio
-from tailwise.search.presets import BINS, Params
+from tailwise.search.presets import BINS, ROWS, Params
 from tailwise.search.proposer import CHEAP, Proposal, Proposer, design_key
 from tailwise.search.pruning import Pruner
 from tailwise.search.space import Space
@@ -37,6 +41,10 @@ _UNDONE_SHARE = 0.8  # of the work that is on its way
 _STEP_SHARE = 0.3  # one layer or learner may take this share of the time left
 _OPENING_SHARE = 0.8  # or this, if it begins an opening design, since a good model needs those most
 _HURRIED_OPENING_SHARE = 0.5  # there, one that outruns its estimate would waste most of the search
+_LEFT_AT_PROMOTION = 0.6  # of the time
+_PROMOTED_SHARE = 0.75  # of the time left, for a design on more rows
+_PACED_SHARE = 0.85  # of the time left
+_STRETCH = 2.0  # a booster loses little by ending at half of its rounds
 _DRY_CANDIDATES = 60  # in a row that add nothing, after which nothing affordable is left
 _FAILURES_TO_GIVE_UP = 30
 _SECONDS_AN_ASK = 1.0  # that a region is charged, so that one whose designs need no fit cannot take every turn
@@ -108,7 +116,8 @@ class Search:
         seed = runner.problem.seed_for("sampler", len(earlier))
         self.proposer = Proposer(space, task.objective.greater_is_better, options.sampler, seed)
         self._pace = Pace(budget, runner.executor.jobs, bool(task.problem.classes) and not space.traits.hurried)
-        self._for_the_blend = 0.0
+        self._for_the_blend, self._at_first = 0.0, budget.left_to_search()
+        self._promoted: Proposal | None = None
         self._growing: list[_Candidate] = []
         self._twins: dict[Hashable, Trial] = {}  # by the design that each reached, and by what its ensemble holds
         self._used: set[Part] = set()  # by the designs told so far, which unlike the cache does not depend on timing
@@ -195,10 +204,13 @@ class Search:
             is_cheap = proposer.has_cheap and not is_awaited and self._order % (_CHEAP_IN_A_ROW + 1) > 0
         else:
             queued = min(_QUEUED_SECONDS, _QUEUED_SHARE * self._left()) * jobs
-            starved = len(runner.pending) < 2 * jobs or runner.estimate(runner.pending) < queued
+            ahead = jobs + 1 if runner.problem.has_one_split else 2 * jobs
+            starved = len(runner.pending) < ahead or runner.estimate(runner.pending) < queued
             is_cheap = not (starved and len(self._growing) - cheap < max(_MOST_GROWING, jobs) and self._has_more())
             if is_cheap and not (proposer.has_cheap and cheap < _WINDOW and self._pace.allows(not self._growing)):
                 return False
+        if not is_cheap and self._count is None and ROWS in self._space.axes:
+            self._promote()
         if self._inbox and not is_cheap:
             self._enqueue(self._inbox.popleft(), None)
         with self._pace.charged(is_cheap):
@@ -206,6 +218,22 @@ class Search:
         if proposal is not None:
             self._begin(proposal)
         return True
+
+    def _promote(self) -> None:
+        """Once the opening has had its share of the time, one design at a time goes on to more rows."""
+        queue, runner = self.proposer.queue, self._runner
+        if (queue and self._left() > _LEFT_AT_PROMOTION * self._at_first) or any(
+            at.proposal is self._promoted for at in self._growing
+        ):
+            return
+
+        def fits_in(params: Params) -> bool:
+            parts = self._first_step(params) if self.proposer.is_new(params) else None
+            return bool(parts) and runner.estimate(parts or ()) <= _PROMOTED_SHARE * self._left()
+
+        if params := next(promotions(self._best_first(), list(self._space.axes[ROWS]), fits_in), None):
+            queue.appendleft(proposal := Proposal(params, "portfolio"))
+            self._promoted = proposal
 
     def _begin(self, proposal: Proposal) -> None:
         task, params = self._task, proposal.params
@@ -238,7 +266,7 @@ class Search:
         if candidate.outcome is not None:
             return
         cost = self._runner.estimate(self._runner.missing(parts := candidate.waiting))
-        if not self._affordable(candidate, cost):
+        if not (self._paced(candidate) or self._affordable(candidate, cost)):
             self._resume(candidate, stop=True)
             return
         if self._count is None:
@@ -268,6 +296,19 @@ class Search:
         except Exception as error:  # a part that failed, or the user's metric: only this design suffers
             candidate.outcome = error
 
+    def _paced(self, candidate: _Candidate) -> bool:
+        """On a single split, an opening booster gets the cores that it needs, and stops when the time is up."""
+        runner, left = self._runner, self._left()
+        parts = [part for part in runner.missing(candidate.waiting) if part.learner.fits[-1] is boosting.lightgbm]
+        if not runner.problem.has_one_split or candidate.proposal.origin == "sampler" or len(parts) != 1:
+            return False
+        if not 0 < left < math.inf or candidate.steps_taken or self._count is not None:
+            return False
+        cores = runner.executor.jobs if isinstance(runner.executor, Processes) else 1
+        threads = min(cores, math.ceil(runner.estimate(parts) / (_STRETCH * left)))
+        runner.paces[parts[0]] = FitPace(threads, _PACED_SHARE * left)
+        return candidate.order < 2
+
     def _affordable(self, candidate: _Candidate, cost: float) -> bool:
         if cost == 0 or (candidate is self._growing[0] and not self.ranked):
             return True
@@ -275,6 +316,8 @@ class Search:
         left = self._left() * runner.executor.jobs - runner.estimate([*runner.pending, *held]) * _UNDONE_SHARE
         opening = _HURRIED_OPENING_SHARE if self._space.traits.hurried else _OPENING_SHARE
         is_opening = candidate.proposal.origin != "sampler" and not candidate.steps_taken
+        if runner.problem.has_one_split:  # its one fit cannot be shared out
+            left = min(left, self._left())
         return cost <= (opening if is_opening else _STEP_SHARE) * left
 
     def _show_running(self) -> None:

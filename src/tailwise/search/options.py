@@ -8,6 +8,8 @@ from tailwise.utils.checks import core_count, size, size_in_bytes
 from tailwise.utils.declare import Options, option
 
 DEFAULT_SECONDS = 60.0
+_ROWS_A_SECOND = 1500
+_VALIDATION_ROWS, _RARE_VALIDATION_ROWS, _MOST_VALIDATED = 25_000, 200, 0.2
 _ROWS_FOR_THREE_FOLDS = 8000
 
 
@@ -33,7 +35,8 @@ class SearchOptions(Options):
     )
     cv: Any = option(
         None,
-        "the number of validation folds (default: 5, or 3 if time is short for the rows), or a splitter as module:name",
+        "the number of validation folds, the share of rows in a single one, or a splitter as module:name (default: 5 "
+        "folds, and fewer if time is short for the rows)",
         kind=object,
         metavar="N",
     )
@@ -79,10 +82,16 @@ class SearchOptions(Options):
     def memory_bytes(self) -> int | None:
         return None if self.memory is None else max(1, size_in_bytes(self.memory, "memory"))
 
-    def folds(self, rows: int) -> Any:
-        """Every row is predicted however many folds there are, so where time is short, more learners gain more."""
+    def folds(self, rows: int, rarest: int) -> Any:
+        """Every row is predicted however many folds there are, so where time is short, more learners gain more.
+
+        A long table gets one split, given as its share of validation rows, if that can hold enough of the `rarest`.
+        """
         if self.cv is not None:
             return self.cv
+        share = round(max(_VALIDATION_ROWS / rows, _RARE_VALIDATION_ROWS / max(rarest, 1)), 3)
+        if self.seconds is not None and rows >= _ROWS_A_SECOND * self.seconds and share <= _MOST_VALIDATED:
+            return share
         haste = min(1.0, (self.seconds or DEFAULT_SECONDS) / DEFAULT_SECONDS) ** 1.5
         return 5 if rows < _ROWS_FOR_THREE_FOLDS * haste else 3
 

@@ -6,7 +6,7 @@ with a rule in `when` that names the regressors which take it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.components.learners import CLASSIFIERS, SHARED_GATES
@@ -19,6 +19,7 @@ from tailwise.search.traits import QUICK, TableTraits
 Params = dict[str, Any]
 GLM = "tweedie_glm"
 BINS = "max_bins"
+ROWS = "max_rows"
 SHARED = tuple(SHARED_GATES)
 
 
@@ -199,6 +200,11 @@ def _for_prices() -> list[Params]:
 def _for_numbers(traits: TableTraits) -> list[Params]:
     first = _for_prices() if traits.priced and not traits.wide else []
     usual = first + (_for_curves if traits.curved else _for_flags)(traits)
+    if traits.sparse:
+        lines = ["ridge_sparse", "lasso_sparse", *(["ridge_sparse_log"] if traits.skewed else [])]
+        trees = ["lightgbm_sparse"] * traits.worded
+        usual = [*map(_plain, lines[:2]), usual[0], *map(_plain, lines[2:] + trees), *usual[1:]]
+        usual = [at for at in usual if not (traits.held_sparse and at["regressor"] in ("ridge", "lasso"))]
     return [_plain(QUICK), *usual[:3], _plain(QUICK, focus=1.0), *usual[3:]] if traits.hurried else usual
 
 
@@ -263,7 +269,10 @@ _EVOLVED_WHEN: dict[str, Callable[[Params], bool]] = {
 def _for_classes(traits: TableTraits) -> list[Params]:
     """Each strong learner by itself, and then what their shared fits make cheap."""
     singles = [name for name in SINGLES if traits.curved or not name.endswith("_ramps")]
+    singles = [name for name in singles if not (traits.held_sparse and name == "logistic")]
     first = [QUICK] if traits.hurried else ["logistic"] if traits.overtaxed else []
+    if traits.sparse:
+        first += ["logistic_sparse", "lightgbm", "logistic_reweighted", *["lightgbm_sparse"] * traits.worded]
     return [
         *({"pool": name} for name in dict.fromkeys([*first, *singles])),
         *({"pool": "strong", "weighting": name} for name in ("stacked", "genetic", "greedy")),
@@ -280,5 +289,17 @@ CLASSIFICATION = Presets(
     "pool",
     "A level needs a balancing, a weighting several members, and thinning a weighting that it can thin.",
 )
+
+_SPARSE_LEARNERS = {
+    "regressor": ["ridge_sparse", "lasso_sparse", "ridge_sparse_log", "lightgbm_sparse"],
+    "pool": ["logistic_sparse", "logistic_reweighted", "lightgbm_sparse"],
+}
+
+
+def with_sparse_learners(presets: Presets) -> Presets:
+    axis, usual = presets.learners, presets.spaces["default"]
+    learners = [*usual[axis], *_SPARSE_LEARNERS[axis]]
+    return replace(presets, spaces={**presets.spaces, "default": {**usual, axis: learners}})
+
 
 PRESETS = {"regression": REGRESSION, "classification": CLASSIFICATION}

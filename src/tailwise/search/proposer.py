@@ -14,14 +14,14 @@ import numpy as np
 import optuna
 from optuna.trial import TrialState
 
-from tailwise.search.presets import BINS, SINGLES, Params
+from tailwise.search.presets import BINS, ROWS, SINGLES, Params
 from tailwise.search.samplers import GRID, is_built_in, make_sampler, quiet_optuna
 from tailwise.search.space import Space
 
 CHEAP = "cheap"  # binned designs whose regressor and shared gate are both fitted, or pools whose members all are
 _WHOLE, _PLAIN, _GATES = "whole", "plain", "gates"
 _SHARES = {_PLAIN: 2, _GATES: 1, _WHOLE: 1}  # of the workers' time
-_MEMBER_AXES = ("pool", "balancing", "level", "bootstraps", "voting")
+_MEMBER_AXES = ("pool", ROWS, "balancing", "level", "bootstraps", "voting")
 _SINGLES = [{"pool": name, "bootstraps": 0} for name in SINGLES]
 _CHEAP_REGRESSORS = 8  # the best so far
 _GATED_REGRESSORS = 3  # for which further gates are fitted
@@ -99,7 +99,7 @@ class Proposer:
         """A design for the workers, from the region that has had the least of its share."""
         while self.queue:
             proposal = self.queue.popleft()
-            if self._is_new(proposal.params) or proposal.number is not None:
+            if self.is_new(proposal.params) or proposal.number is not None:
                 self._ask(self._regions[_WHOLE], proposal.params)
                 return proposal
         while not self.is_exhausted:
@@ -125,7 +125,7 @@ class Proposer:
         except Exception as error:
             self._end_sampling(error)
         if is_built_in(self._sampler):
-            for untried in filter(self._is_new, chain(self._neighbours(region.space, params), region.grid)):
+            for untried in filter(self.is_new, chain(self._neighbours(region.space, params), region.grid)):
                 self._ask(region, untried)
                 return Proposal(untried, "sampler", name)
         self._ended.add(name)
@@ -179,7 +179,7 @@ class Proposer:
 
     def _regressor(self, params: Params) -> Params:
         """With its settings."""
-        return {axis: params[axis] for axis in (self._space.learners, *self._space.settings) if axis in params}
+        return {axis: params[axis] for axis in (self._space.learners, ROWS, *self._space.settings) if axis in params}
 
     def _region(self, space: Space) -> _Region:
         sampler = make_sampler(self._sampler, int(self._rng.integers(2**31)))
@@ -187,7 +187,7 @@ class Proposer:
             study = optuna.create_study(direction="maximize" if self._sign > 0 else "minimize", sampler=sampler)
         return _Region(space, study, space.designs({}))
 
-    def _is_new(self, params: Params) -> bool:
+    def is_new(self, params: Params) -> bool:
         return (key := design_key(params)) not in self._open and key not in self._known
 
     def _ask(self, region: _Region, fixed: Params | None = None) -> tuple[Params | None, bool]:
@@ -197,7 +197,7 @@ class Proposer:
         if (params := region.space.suggest(trial := region.study.ask())) is None:
             self._finish(trial, None)
             return None, False
-        is_new = self._is_new(params)
+        is_new = self.is_new(params)
         region.asked.add(key := design_key(params))
         if key in self._known:
             self._finish(trial, self._known[key])
@@ -243,7 +243,7 @@ class Proposer:
             labels = list(space.axes[axis])
             for at in self._rng.permutation(len(labels)):
                 near = next(space.designs({**(params or {}), axis: labels[at]}), None)
-                if near is not None and self._is_new(near):
+                if near is not None and self.is_new(near):
                     self._turns[axis] += 1
                     yield near
 
@@ -251,8 +251,9 @@ class Proposer:
 def _pools(space: Space) -> list[tuple[Params, Params]]:
     """Each choice of members that can be weighted, and one design that has it."""
     found = {}
-    for labels in product(*(space.axes[axis] for axis in _MEMBER_AXES)):
-        params = next(space.designs(dict(zip(_MEMBER_AXES, labels, strict=True))), {})
+    axes = [axis for axis in _MEMBER_AXES if axis in space.axes]
+    for labels in product(*(space.axes[axis] for axis in axes)):
+        params = next(space.designs(dict(zip(axes, labels, strict=True))), {})
         if "weighting" in params:
             members = {axis: params[axis] for axis in _MEMBER_AXES if axis in params}
             found[design_key(members)] = members, params

@@ -19,12 +19,15 @@ from tailwise.metrics.objectives import Objective
 from tailwise.parts.problem import SEARCHED, Problem
 from tailwise.parts.resources import Resources, running
 from tailwise.parts.runner import Patience, Runner
+from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.sparse import SparseRows
 from tailwise.search.budget import Budget
+from tailwise.search.long_tables import on_samples, samples_of
 from tailwise.search.monotone import under_constraints
 from tailwise.search.options import SearchOptions
 from tailwise.search.portfolio import enqueued
-from tailwise.search.presets import PRESETS, Params
+from tailwise.search.presets import PRESETS, ROWS, Params, with_sparse_learners
 from tailwise.search.samplers import make_sampler
 from tailwise.search.space import Space
 from tailwise.search.traits import TableTraits
@@ -51,8 +54,10 @@ def make_problem(
         timed = replace(dataset, times=dataset.rows.astype(float)) if in_order and dataset.times is None else dataset
         searched, held = split_holdout(timed, holdout, options.seed, new_groups)
         test = dataset.take(held)
-    cv = options.folds(len(searched))
-    folds = make_folds(dataset.take(searched) if holdout else dataset, cv, options.seed, new_groups)
+    cv = default_folds(dataset, searched, options)
+    is_read = not isinstance(cv, int | float)  # only a user's splitter reads the features, whose copy would be large
+    rows = dataset if is_read else replace(dataset, X=dataset.X[:, :0])
+    folds = make_folds(rows.take(searched) if holdout else rows, cv, options.seed, new_groups)
     problem = Problem.of(dataset, folds, options.seed, searched, options.unfitted_relevance())
     if dataset.caps is not None:
         problem = uncensored(problem, dataset.caps)
@@ -60,6 +65,16 @@ def make_problem(
         return problem, test
     power = decide_power(problem) if options.exposure_power is None else float(options.exposure_power)
     return replace(problem, exposure_power=power), test
+
+
+def default_folds(dataset: Dataset, searched: Array, options: SearchOptions) -> Any:
+    """The rarest rows are those of the smallest class or, of a number, those off its median."""
+    y = dataset.y[searched]
+    rarest = (
+        np.count_nonzero(y != np.median(y)) if dataset.classes is None else np.unique(y, return_counts=True)[1].min()
+    )
+    needs_folds = dataset.fold_ids is not None or dataset.schema.sparse  # a thin column needs all its few rows
+    return options.folds(len(y), 0 if needs_folds else int(rarest))
 
 
 def make_task(dataset: Dataset, problem: Problem, options: SearchOptions, test: Dataset | None = None) -> Task:
@@ -88,7 +103,12 @@ def make_space(
     by_deviance = isinstance(task.objective, Objective) and task.objective.power is not None
     jobs = _resources(options).workers(task.problem)[0]
     traits = TableTraits.of(task.problem, by_deviance, budget.left_to_search(), jobs)
-    presets = under_constraints(PRESETS[task.dataset.task]) if task.dataset.monotone else PRESETS[task.dataset.task]
+    presets, rows = PRESETS[task.dataset.task], len(task.problem.train(0))
+    presets = with_sparse_learners(presets) if traits.sparse else presets
+    presets = under_constraints(presets) if task.dataset.monotone else presets
+    is_timed = options.seconds is not None or ROWS in (kept or ())
+    if is_timed and task.problem.has_one_split and samples_of(rows) and options.preset == "default":
+        presets = on_samples(presets, rows)
     space = Space(presets, options.preset, options.space, options.extend, traits, warm, kept)
     for choices in space.samples():
         task.columns.design(choices)
@@ -121,6 +141,11 @@ def setup_notes(task: Task, options: SearchOptions) -> list[str]:
     dataset, power = task.dataset, task.problem.exposure_power
     notes = [*task.notes, *_resources(options).workers(task.problem)[1]]
     notes += cap_notes(dataset, task.problem)
+    if isinstance(task.problem.X, SparseRows):
+        notes.append(
+            "The table is mostly zeros, and is held sparse. Linear models read all of it, LightGBM up to 2,000 "
+            f"columns, and other learners the {task.problem.width(False)} or so that go most with the target."
+        )
     if dataset.exposure is None or options.exposure_power is not None:
         return notes
     if power == 1:

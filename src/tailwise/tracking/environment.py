@@ -17,6 +17,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.learners.boosters import LightGBM, XGBoost
 from tailwise.runtime.learners.foreign import Foreign
 from tailwise.runtime.model import Model
+from tailwise.runtime.sparse_encoding import SparseEncoding
 from tailwise.runtime.storage import contents
 from tailwise.tracking.releases import SERVER_REQUIREMENTS
 from tailwise.utils.durable import cause
@@ -51,10 +52,12 @@ class Environment:
 
 def requirements(model: Model, serialization_format: str) -> list[str]:
     """Exact versions of what this model imports, and no more."""
-    modules = {"numpy", "pandas"}
+    modules = {"numpy", "pandas", *(["scipy"] if model.schema.sparse else [])}
     for member in contents(model):
         if isinstance(member, LightGBM | XGBoost):
             modules |= {"scipy", type(member).__name__.lower()}
+        elif isinstance(member, SparseEncoding):
+            modules.add("scipy")
         elif isinstance(member, Foreign):
             inner = [member.estimator, *member.estimator.get_params().values()]
             modules |= {"scipy", "sklearn", "skops" if serialization_format == "skops" else "cloudpickle"}

@@ -227,5 +227,7 @@ def _signature(model: Model, example: Any, wanted: ModelSignature | str | None) 
     params: Any = ParamSchema(specs) if specs else None
     if isinstance(wanted, ModelSignature):  # without ours, MLflow would drop the params of every request
         return ModelSignature(wanted.inputs, wanted.outputs or Schema(list(outputs)), wanted.params or params)
+    if wanted == "outputs" or model.schema.sparse:  # whose requests name only a few of its many columns
+        return ModelSignature(None, Schema(list(outputs)), params)
     inputs = [ColSpec(kind, name) for name, kind in input_types(model.schema)]
-    return ModelSignature(None if wanted == "outputs" else Schema(list(inputs)), Schema(list(outputs)), params)
+    return ModelSignature(Schema(list(inputs)), Schema(list(outputs)), params)

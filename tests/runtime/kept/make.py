@@ -137,16 +137,25 @@ def rates():
     return EvolvedClassifier(small(CLASSIFIERS, "catboost"), cv=2).fit(X[["size"]], labels).model_
 
 
+def sparse():
+    """A linear model on the sparse encoding, of a number, a category and the n-grams of a text."""
+    X, y = generated(120, 0)
+    words = np.array(["hail", "flood", "fire", "theft", "glass"])[np.random.default_rng(0).integers(5, size=(120, 6))]
+    X = X.assign(size=X["size"].where(y > np.quantile(y, 0.8), 0), note=list(map(" ".join, words)))
+    return BinnedRegressor("ridge_sparse", max_bins=1, cv=2).fit(X, y + (words == "fire").any(axis=1)).model_
+
+
 if __name__ == "__main__":
     rows = json.loads(generated(12, 1)[0].to_json(orient="records"))
     rows += [dict.fromkeys(rows[0]), rows[0] | {"kind": "unseen", "size": 1e9}]
-    rows = [row | {"years": at / 4} for at, row in enumerate(rows)]
+    rows = [row | {"years": at / 4, "note": "fire and hail theft"[at:]} for at, row in enumerate(rows)]
     summaries = {"focus": 0.5, "quantiles": [0.5, 0.9999], "exceed": [2], "shortfall": [0.9], "layers": ["1:3"]}
     for make, params in (
         (regression, {"focus": 0.5, "quantiles": [0.9], "exceed": [9], "novelty": True}),
         (classification, {}),
         (trend, {}),
         (shared, {}),
+        (sparse, {}),
         (tails, summaries),
         (compound, summaries),
         (monotone, summaries | {"reasons": 1}),

@@ -12,6 +12,7 @@ from tailwise.components.learners.oblivious import catboost
 from tailwise.components.learners.ramps import on_ramps
 from tailwise.components.learners.screened import KEPT_FEATURES, on_screened
 from tailwise.components.learners.variants import variant
+from tailwise.components.sparse_encoders import SPARSE
 from tailwise.components.training import Cost, Learner
 from tailwise.runtime.errors import InputError
 from tailwise.utils.checks import look_up
@@ -69,7 +70,19 @@ def _table(*learners: Learner) -> dict[str, Learner]:
     return {learner.name: learner for learner in learners}
 
 
+def _sparse(learner: Learner, **settings: Any) -> Learner:
+    return replace(learner.variant(f"{learner.name}_sparse", **settings), view=SPARSE)
+
+
+def reads_sparse(learner: Learner) -> bool:
+    fits = {linear.ridge, linear.lasso, linear.logistic, boosting.lightgbm, on_logarithm}
+    by_column = {*boosting.BY_COLUMN, "interaction_constraints", "linear_tree"}
+    return fits.issuperset(learner.fits) and not by_column & learner.settings.keys()
+
+
 REGRESSORS = _table(
+    *map(_sparse, (_RIDGE, _LASSO, _LIGHTGBM)),
+    _logged(_sparse(_RIDGE)),
     _RIDGE,
     _LASSO,
     _FOREST.variant("random_forest", leaf=3),
@@ -110,6 +123,9 @@ REGRESSORS = _table(
 )
 
 CLASSIFIERS = _table(
+    _sparse(_LOGISTIC),
+    _sparse(_LOGISTIC).variant("logistic_reweighted", reweighted=True),
+    _sparse(_LIGHTGBM, rate=0.08, rounds=500),
     _FOREST.variant("random_forest", leaf=2),
     _EXTRA,
     _LIGHTGBM.variant("lightgbm", rate=0.08, rounds=500),

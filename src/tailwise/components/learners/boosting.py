@@ -1,16 +1,28 @@
 """LightGBM and XGBoost, stopped early on an inner split. Settings under the library's main names overrule ours."""
 
 import json
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tailwise.components.training import Trained, Training
+from tailwise.data.screening import strongest
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.learners.boosters import LightGBM, XGBoost, as_outputs
+from tailwise.runtime.sparse import SparseRows, filled_cells, for_library
 
 _UNHURRIED_ROWS = 40_000
+_SPARSE_COLUMNS = (1500, 500)  # by their strength, and by their filled cells
+_SPARSE_STRIDE = 3
+_CELLS_A_BIN = 40
+_ROWS_TO_BIN_ONCE = 60_000
+_OF_THE_BINS = (
+    *("max_bin", "max_bin_by_feature", "min_data_in_bin", "bin_construct_sample_cnt", "enable_bundle", "linear_tree"),
+    *("use_missing", "zero_as_missing", "is_enable_sparse", "data_random_seed"),
+)
 _LEAST_TARGET = {"poisson": "at least 0", "tweedie": "at least 0", "gamma": "above 0"}
 _LOG_LOSSES = (
     *("binary", "cross_entropy", "xentropy", "multiclass", "softmax"),
@@ -109,8 +121,12 @@ def lightgbm(
     """
     import lightgbm as lgb
 
+    deadline = _Deadline(training.pace.seconds)
     training = training if most_rows is None else training.thinned(most_rows)
     rows, width = training.Z.shape
+    if isinstance(training.Z, SparseRows):
+        training, settings = _narrowed(training, training.Z, settings)
+        rate, rounds = min(_SPARSE_STRIDE * rate, 0.3), -(-rounds // _SPARSE_STRIDE)
     stride = haste(rows) if most_rows is None and not num_iterations and "learning_rate" not in settings else 1.0
     rate, rounds = settings.get("learning_rate", rate * stride), num_iterations or max(1, round(rounds / stride))
     objective = _objective(settings.pop("objective", None), training, ("regression", "binary", "multiclass"))
@@ -123,47 +139,100 @@ def lightgbm(
         "num_leaves": 31,
         "min_data_in_leaf": int(np.clip(rows // 40, 2, leaf)),
         "min_data_in_bin": 1 if rows < 500 else 3,
-        "feature_fraction": feature_share(width),
+        "feature_fraction": 0.3 if isinstance(training.Z, SparseRows) else feature_share(width),
         "bagging_fraction": 0.85 if bags else 1.0,
         "bagging_freq": 1,
         "lambda_l2": 1.0,
         "min_data_per_group": 20,
         "enable_bundle": width <= 2000,  # beyond, looking for features to bundle takes as long as the fit
         "seed": training.seed,
-        "num_threads": 1,
+        "num_threads": training.pace.threads,
         "deterministic": True,
-        "force_col_wise": not settings.get("force_row_wise"),
+        "force_row_wise" if _is_row_wise(training, settings) else "force_col_wise": True,
         "verbosity": -1,
         **({"metric": "l2"} if callable(objective) else {}),
         **_by_feature(settings, training),
         **_constraints(training),
     }
 
-    def table(part: Training, **more: Any) -> Any:
-        codes = np.flatnonzero(part.codes).tolist()
-        return lgb.Dataset(part.Z, part.y, weight=part.weight, categorical_feature=codes, **more)
-
     exact = not early_stopping_round and (num_iterations or early_stopping_round == 0)
-    split = None if exact or training.rounds or params.get("boosting") == "dart" else training.stopping_split()
+    split = None if exact or training.rounds or params.get("boosting") == "dart" else training.stopping_rows()
+    fit, *held = _tables(training, split, params)
     if split is None:
         length = rounds if exact else training.rounds or min(rounds, max(1, int(2 / rate)))
-        booster = lgb.train(params, table(training), length, keep_training_booster=True)
+        booster = lgb.train(params, fit, length, callbacks=[deadline], keep_training_booster=True)
+        length = booster.current_iteration() if deadline.is_met else length
     else:
-        fit = table(split[0])
         stop = lgb.early_stopping(
             early_stopping_round or _patience(rate),
             first_metric_only=params.get("first_metric_only", False),
             verbose=False,
             min_delta=params.get("early_stopping_min_delta", 0.0),
         )
-        held = [table(split[1], reference=fit)]
-        booster = lgb.train(params, fit, rounds, held, callbacks=[stop], keep_training_booster=True)
+        booster = lgb.train(params, fit, rounds, held, callbacks=[stop, deadline], keep_training_booster=True)
         length = booster.best_iteration
     return Trained(
         LightGBM(booster.model_to_string(num_iteration=length).encode(), binary),
-        lambda Z: as_outputs(booster.predict(Z, num_iteration=length, num_threads=1), binary),
+        lambda Z: as_outputs(booster.predict(for_library(Z), num_iteration=length, num_threads=1), binary),
         length,
+        deadline.is_met,
     )
+
+
+def _narrowed(training: Training, Z: SparseRows, settings: dict[str, Any]) -> tuple[Training, dict[str, Any]]:
+    """Each leaf costs a pass over all bins. So thin columns get few, and of very many the weakest are emptied."""
+    filled = filled_cells(training.Z)
+    if Z.shape[1] > sum(_SPARSE_COLUMNS):
+        Y = training.y[:, None] == np.arange(training.classes) if training.classes else training.y[:, None]
+        kept = np.union1d(strongest(Z, Y, _SPARSE_COLUMNS[0]), np.argsort(-filled, kind="stable")[: _SPARSE_COLUMNS[1]])
+        emptied: Any = Z.copy()
+        emptied.csr.data[~np.isin(emptied.csr.indices, kept)] = 0
+        emptied.csr.eliminate_zeros()
+        training = replace(training, Z=emptied)
+    bins = np.clip(filled // _CELLS_A_BIN, 4, settings.get("max_bin", 255)).astype(int).tolist()
+    return replace(training, binned=None, sources=None), {"max_bin_by_feature": bins, **settings}
+
+
+def _is_row_wise(training: Training, settings: dict[str, Any]) -> bool:
+    """Column by column, every leaf would cost a pass over all the columns of sparse rows."""
+    return bool(settings.get("force_row_wise", isinstance(training.Z, SparseRows) and "force_col_wise" not in settings))
+
+
+class _Deadline:
+    """LightGBM calls it after each round."""
+
+    order = 40  # after early stopping
+
+    def __init__(self, seconds: float) -> None:
+        self.is_met, self._end = False, time.monotonic() + seconds
+
+    def __call__(self, state: Any) -> None:
+        from lightgbm.callback import EarlyStopException
+
+        if time.monotonic() > self._end and state.iteration + 1 < state.end_iteration:
+            self.is_met = True
+            raise EarlyStopException(state.iteration, state.evaluation_result_list)
+
+
+def _tables(training: Training, split: tuple[Any, Any] | None, params: dict[str, Any]) -> list[Any]:
+    """LightGBM's data sets: the one to fit, and any to stop on. A long table is binned once, for all its fits."""
+    import lightgbm as lgb
+
+    def table(part: Training, **more: Any) -> Any:
+        codes = np.flatnonzero(part.codes).tolist()
+        return lgb.Dataset(for_library(part.Z), part.y, weight=part.weight, categorical_feature=codes, **more)
+
+    if training.binned is None or len(training.y) < _ROWS_TO_BIN_ONCE:
+        fit = table(training if split is None else training.take(split[0]))
+        return [fit] if split is None else [fit, table(training.take(split[1]), reference=fit)]
+    own = {"data_random_seed": 0, "feature_pre_filter": False} | {at: params[at] for at in _OF_THE_BINS if at in params}
+    params |= own
+    if (kept := training.binned.get(key := repr(own))) is None or kept[0] is not training.Z:
+        whole = table(training, params=own | {"verbosity": -1, "num_threads": params["num_threads"]}).construct()
+        training.binned[key] = kept = training.Z, whole
+    kept[1].set_label(training.y).set_field("weight", training.weight)
+    kept[1].weight = training.weight
+    return [kept[1]] if split is None else [kept[1].subset(rows).construct() for rows in split]
 
 
 def xgboost(

@@ -6,11 +6,13 @@ import numpy as np
 from sklearn.linear_model import LassoCV, LogisticRegression, TweedieRegressor
 from sklearn.naive_bayes import GaussianNB
 
+from tailwise.components.learners import sparse_linear
 from tailwise.components.learners.signed import fit_glm
 from tailwise.components.training import Trained, Training
 from tailwise.metrics.formulas import deviance
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.learners.members import Exponential, Linear, NaiveBayes, in_chunks
+from tailwise.runtime.sparse import SparseRows
 
 _GLM_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 1e-3)
 _GLM_TUNING_ROWS = 60_000
@@ -38,6 +40,8 @@ def ridge(training: Training, *, folds: int | None = None) -> Trained:
     One eigendecomposition serves every penalty. scikit-learn's `RidgeCV` is several times slower on wide tables,
     and over folds it solves for each penalty anew.
     """
+    if isinstance(training.Z, SparseRows):
+        return Trained(linear_head(*sparse_linear.ridge(training), 0))
     penalties = np.geomspace(1e-3, 1e3, 19) * max(1.0, training.Z.shape[1] / 10)
     whole = _RidgePath(training, penalties)
     if folds is None and len(np.unique(training.units)) == len(training.y):
@@ -83,6 +87,8 @@ class _RidgePath:
 
 
 def lasso(training: Training, *, folds: int = 3, penalties: int = 16) -> Trained:
+    if isinstance(training.Z, SparseRows):
+        return Trained(linear_head(*sparse_linear.lasso(training), 0))
     rows, width = training.Z.shape
     model = LassoCV(
         alphas=penalties,
@@ -97,7 +103,9 @@ def lasso(training: Training, *, folds: int = 3, penalties: int = 16) -> Trained
     return Trained(linear_head(model.coef_, model.intercept_, 0))
 
 
-def logistic(training: Training, *, strength: float = 1.0) -> Trained:
+def logistic(training: Training, *, strength: float = 1.0, reweighted: bool = False) -> Trained:
+    if isinstance(training.Z, SparseRows):
+        return Trained(linear_head(*sparse_linear.logistic(training, reweighted), training.classes))
     penalty = strength * max(1.0, training.Z.shape[1] / 50)
     if training.signs is not None:
         return Trained(_signed(training, "binomial", penalty))

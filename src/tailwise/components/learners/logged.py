@@ -28,4 +28,4 @@ def on_logarithm(training: Training, *, inner: Callable[..., Trained], **setting
         else training
     )
     factor = np.average(paired.y + shift, weights=paired.weight) / np.average(predicted, weights=sample.weight)
-    return Trained(replace(member, factor=float(factor), shift=shift), rounds=trained.rounds)
+    return replace(trained, member=replace(member, factor=float(factor), shift=shift), predict=None)

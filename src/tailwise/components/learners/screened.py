@@ -25,4 +25,4 @@ def on_screened(training: Training, *, under: Callable[..., Trained], keep: int,
     sources = training.sources and replace(training.sources, columns=training.sources.columns[kept])
     training = training if training.signs is None else replace(training, signs=training.signs[kept])
     trained = under(replace(training, Z=Z, categorical=categorical, codes=codes, sources=sources), **settings)
-    return Trained(Stretched(trained.member, kept, np.ones(keep, np.float32)), rounds=trained.rounds)
+    return replace(trained, member=Stretched(trained.member, kept, np.ones(keep, np.float32)), predict=None)

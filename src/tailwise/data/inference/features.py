@@ -1,6 +1,7 @@
 """Choose the features among a table's columns, and build their matrix."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -8,11 +9,13 @@ from tailwise.data.inference.kinds import Parsed, parse_column
 from tailwise.data.inference.values import ValueReader
 from tailwise.data.options import DataOptions
 from tailwise.files import limits
+from tailwise.files.sparse import SparseColumn, matrix_of
 from tailwise.files.table import Table
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.cells import Cells
 from tailwise.runtime.inputs.columns import Category, Number
+from tailwise.runtime.sparse import side_by_side, stays_sparse
 from tailwise.utils.declare import flag
 from tailwise.utils.threads import map_long
 
@@ -71,6 +74,20 @@ def choose_features(
 
 def build_matrix(features: list[Parsed], table: Table) -> Array:
     """What the schema's `matrix` gives for the table, without parsing it again."""
+    thin: list[Any] = [feature.values for feature in features if isinstance(feature.values, SparseColumn)]
+    if not thin:
+        return _dense_matrix(features, table)
+    rest = [feature for feature in features if not isinstance(feature.values, SparseColumn)]
+    is_thin = np.repeat([isinstance(at.values, SparseColumn) for at in features], [at.column.width for at in features])
+    blocks = [matrix_of(thin), *([_dense_matrix(rest, table)] if rest else [])]
+    X = side_by_side(blocks, np.argsort(~is_thin, kind="stable"))
+    if stays_sparse(X.shape, X.csr.nnz):
+        return X
+    limits.check_shape(*X.shape)
+    return np.asarray(X)
+
+
+def _dense_matrix(features: list[Parsed], table: Table) -> Array:
     width = sum(feature.column.width for feature in features)
     limits.check_shape(len(table), width)
     parts = map_long(lambda feature: feature.encode().T, features, len(table))
@@ -106,6 +123,8 @@ def _why_useless(parsed: Parsed) -> str | None:
     column, values = parsed.column, parsed.values
     if parsed.is_id:
         return "ids"
+    if isinstance(values, SparseColumn):
+        return None if len(values.rows) else "constant"
     if isinstance(values, Cells):
         if not isinstance(column, Category) or len(column.levels) > 1:
             return None

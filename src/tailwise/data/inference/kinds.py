@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.inference.levels import NULL_TO_PANDAS, find_levels
+from tailwise.data.inference.ngrams import with_ngrams
 from tailwise.data.inference.values import ValueReader
+from tailwise.files.sparse import SparseColumn
 from tailwise.files.spelling import Reading
 from tailwise.files.table import EXACT_INTEGERS, Values
 from tailwise.runtime.arrays import Array
@@ -53,6 +55,8 @@ def parse_column(
 ) -> Parsed:
     """The column as `kind`, or as the kind that its cells suggest."""
     kind = kind or ("category" if name in reader.table.nominal else None)
+    if isinstance(values, SparseColumn):
+        return Parsed(Number(name, reader.missing, omissible=True), values)
     if not isinstance(values, Cells):
         if values.dtype.kind == "M" and kind in (None, "date"):
             return _date(name, to_seconds(values), "iso", (), zone_of(values))
@@ -73,7 +77,7 @@ def parse_column(
     if kind == "id":
         return Parsed(Category(name), cells, is_id=True)
     if kind == "text":
-        return Parsed(Text(name, reader.missing, _vocabulary(cells)), cells)
+        return Parsed(with_ngrams(Text(name, reader.missing, _vocabulary(cells)), cells), cells)
     return Parsed(_category(name, cells, reader, keep_case), cells)
 
 

@@ -8,6 +8,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.columns import Date, Feature, Number
 from tailwise.runtime.inputs.dates import DAY
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.sparse import ends, filled_cells
 
 _SAMPLED_CELLS = 2_000_000
 _FEWEST_FOR_A_RANGE = 10  # values besides 0. Five new ones pass them all by chance once in 3,003 times.
@@ -17,11 +18,11 @@ def with_spans(schema: Schema, X: Array) -> Schema:
     """`X` is the schema's matrix of the training rows, with no codes for missing."""
     if not X.size:
         return schema
-    lows, highs = np.fmin.reduce(X).tolist(), np.fmax.reduce(X).tolist()
-    sizes = abs(X[:: max(1, len(X) // 1000, X.size // _SAMPLED_CELLS)])
+    lows, highs = (end.tolist() for end in ends(X))
+    sizes = abs(X[:: max(1, len(X) // 1000, X.size // _SAMPLED_CELLS), :])
     sizes = np.sort(np.where(sizes > 0, sizes, np.nan), axis=0)
     usual = np.nan_to_num(sizes[(sizes > 0).sum(axis=0) // 2, np.arange(X.shape[1])]).tolist()
-    shown = np.sum((X > 0) | (X < 0), axis=0).tolist()
+    shown = filled_cells(X).tolist()
 
     def spanned(column: Feature, at: int) -> Feature:
         low, high = lows[at], highs[at]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.sparse import SparseRows, filled_cells
 
 LEAST_SHARE = 0.02  # of the rows; fewer cannot move a score by much
 _OVER_CHANCE = 3
@@ -47,7 +48,9 @@ def exact(dataset: Dataset) -> Array | None:
     if repeated_share(codes := group_codes(features)) < LEAST_SHARE:
         return None
     rows = slice(None, None, max(1, len(dataset) // 2000))
-    pairs = len(dataset) ** 2 / 2 * np.prod([_collision_rate(column) for column in dataset.X[rows, :200].T])
+    pairs = (
+        len(dataset) ** 2 / 2 * np.prod([_collision_rate(column) for column in dataset.X[rows, _telling(dataset.X)].T])
+    )
     if _pairs(codes) > _OVER_CHANCE * pairs:
         return codes
     same_target = _collision_rate(dataset.y[rows])
@@ -61,13 +64,19 @@ def exact(dataset: Dataset) -> Array | None:
     return None
 
 
+def _telling(X: Array) -> Array | slice:
+    return np.argsort(-filled_cells(X), kind="stable")[:2000] if isinstance(X, SparseRows) else slice(200)
+
+
 def near(dataset: Dataset, ignored: list[int]) -> Array | None:
     """Much closer to one another than to any other row, as rows are that were rounded or jittered.
 
-    The `ignored` columns count for nothing.
+    The `ignored` columns count for nothing. Sparse rows are not searched: any two with few cells lie close.
     """
     from scipy.spatial import KDTree
 
+    if isinstance(dataset.X, SparseRows):
+        return None
     rng = np.random.default_rng(0)
     hashes = pd.factorize(row_hashes(dataset, target=False))[0]
     first = np.unique(hashes, return_index=True)[1]
@@ -91,7 +100,8 @@ def near(dataset: Dataset, ignored: list[int]) -> Array | None:
 
 def by_columns(dataset: Dataset) -> list[tuple[list[int], Array]]:
     """Sets of feature columns whose values repeat together, as a customer's age and income do; each with its codes."""
-    starts = dataset.schema.starts[:-1]
+    if not len(starts := np.delete(dataset.schema.starts[:-1], dataset.schema.omissible)):
+        return []
     rows = np.sort(np.random.default_rng(0).permutation(len(dataset))[:_KEY_ROWS])
     head = np.sort(dataset.X[np.ix_(rows[:: max(1, len(rows) // 300)], starts)], axis=0)
     variety = (np.diff(head, axis=0) > 0).sum(axis=0)
@@ -190,6 +200,10 @@ def row_hashes(dataset: Dataset, target: bool = True) -> Array:
     rng = np.random.default_rng(0)
     hashes = np.zeros(len(dataset), dtype=np.uint64)
     for part in (dataset.X, dataset.y.astype(np.float64)[:, None]) if target else (dataset.X,):
-        words = np.ascontiguousarray(part).view(np.uint32)
-        hashes += np.einsum("ij,j->i", words, rng.integers(2**64, size=words.shape[1], dtype=np.uint64))
+        factors = rng.integers(2**64, size=2 * part.shape[1], dtype=np.uint64)
+        if isinstance(part, SparseRows):
+            terms = part.csr.data.view(np.uint32).reshape(-1, 2) * factors.reshape(-1, 2)[part.csr.indices]
+            hashes += np.diff(np.r_[np.uint64(0), np.cumsum(terms.sum(axis=1))][part.csr.indptr])
+        else:
+            hashes += np.einsum("ij,j->i", np.ascontiguousarray(part).view(np.uint32), factors)
     return hashes

@@ -9,6 +9,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.vetting import names, probe
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.inputs.columns import Number
+from tailwise.runtime.sparse import of_columns
 
 _FEWEST_LEVELS = {True: 4, False: 20}  # by whether the name hints at a code; trees can tell a few values apart anyway
 _ROUGH = {True: 0.3, False: 0.6}  # the share of the values' effect that their neighbours must lack
@@ -22,12 +23,13 @@ _PRIOR_ROWS = 1.5
 
 def integer_codes(dataset: Dataset, settled: Collection[str]) -> list[str]:
     schema = dataset.schema
-    head = np.nan_to_num(dataset.X[:: max(1, len(dataset) // 200)])
+    head = np.nan_to_num(dataset.X[:: max(1, len(dataset) // 200), :])
     whole = (head == np.floor(head)).all(axis=0) & (np.ptp(head, axis=0) >= 3)
     candidates = [
         (column.name, start)
         for column, start in zip(schema.columns, schema.starts, strict=False)
-        if whole[start] and isinstance(column, Number) and not column.unit and column.name not in settled
+        if whole[start] and isinstance(column, Number) and not (column.unit or column.omissible)
+        if column.name not in settled
     ]
     if not candidates:
         return []
@@ -75,7 +77,7 @@ def _pays(dataset: Dataset, start: int) -> bool:
     levels = pd.factorize(dataset.X[:, start], use_na_sentinel=False)[0]
     rows = probe.sample(dataset, levels)
     Y, levels = probe.outputs(dataset, rows), levels[rows]
-    others = probe.features(np.delete(dataset.X[rows], start, axis=1), Y)
+    others = probe.features(of_columns(dataset.X[rows], np.arange(dataset.X.shape[1]) != start), Y)
     folds = probe.folds(rows if dataset.groups is None else dataset.groups[rows])
     as_number = probe.residuals(np.column_stack([others, probe.features(dataset.X[rows][:, [start]], Y)]), Y, folds)
     left = probe.residuals(others, Y, folds) if others.shape[1] else Y

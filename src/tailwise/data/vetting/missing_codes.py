@@ -10,6 +10,7 @@ from tailwise.runtime.errors import InputError
 from tailwise.runtime.inputs.columns import Date, Feature, Number
 from tailwise.runtime.inputs.numerals import parse_number
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.sparse import ends
 from tailwise.utils.notes import Notes, count
 
 _NINES = [10.0**digits - 1 for digits in range(2, 13)] + [99.9, 999.9, 9999.9, 99999.9, 99.99, 999.99, 9999.99]
@@ -41,10 +42,12 @@ def blank_feature_codes(schema: Schema, X: Array, not_missing: Sequence[str], no
 
     A code that one column shows is expected in every other column whose values lie far from it.
     """
-    lows, highs = np.fmin.reduce(X), np.fmax.reduce(X)
+    lows, highs = ends(X)
     suspect = _look_like_codes(lows) | _look_like_codes(highs) | (lows <= -999)
     real, columns, found = real_values(not_missing), list(schema.columns), {}
-    numbers = [(at, schema.starts[at]) for at, column in enumerate(columns) if isinstance(column, Number)]
+    numbers = [
+        (at, schema.starts[at]) for at, own in enumerate(columns) if isinstance(own, Number) and not own.omissible
+    ]
     for at, start in numbers:
         if suspect[start]:
             found[at] = [code for code in _find(X[:, start])[0] if code not in real]
@@ -55,7 +58,7 @@ def blank_feature_codes(schema: Schema, X: Array, not_missing: Sequence[str], no
         codes = sorted({*found.get(at, []), *(code for code in shared if len(rest) and _is_foreign(code, rest))})
         for code in codes:
             if (hits := cells == code).any():
-                cells[hits] = np.nan
+                X[:, start] = cells = np.where(hits, np.nan, cells)
                 notes.about(
                     column.name,
                     f"Read {code:.15g} as a code for missing in {{}}, far from whose values it lies. "
@@ -66,7 +69,10 @@ def blank_feature_codes(schema: Schema, X: Array, not_missing: Sequence[str], no
         columns[at] = replace(column, missing=(*column.missing, *(at.replace(".", column.decimal) for at in spelled)))
     for at, column in enumerate(columns):
         if isinstance(column, Date) and column.parts[0] == "days":
-            columns[at] = _blank_dates(column, X[:, schema.starts[at] : schema.starts[at + 1]], not_missing, notes)
+            parts = X[:, schema.starts[at] : schema.starts[at + 1]]
+            columns[at] = _blank_dates(column, parts, not_missing, notes)
+            for place, cells in enumerate(parts.T if columns[at] != column else (), schema.starts[at]):
+                X[:, place] = cells
     return schema.with_columns(columns)
 
 

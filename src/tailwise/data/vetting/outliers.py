@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.data.dataset import Dataset
+from tailwise.data.screening import screened
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
+from tailwise.runtime.sparse import SparseRows
 from tailwise.utils.notes import Notes, count
 
 _FEWEST_ROWS = 50
@@ -17,6 +19,7 @@ _LIGHTEST_TAIL = 0.2
 _FALSE_ALARMS = 1e-3
 _LEAST_LEAP = 8
 _FORESEEN = 5  # a prediction within this factor explains a target
+_MOST_TRAITS = 200
 _LINEAR_SHAPE = (5000, 200)
 _RECOVERIES = 0.02  # of the total
 
@@ -30,7 +33,7 @@ def without_outliers(dataset: Dataset, notes: Notes) -> Dataset:
     if exposures is not None and len(found):
         rates = y / np.where(exposures[counted] > 0, exposures[counted], 1)
         found = np.intersect1d(found, np.concatenate([_past_the_tail(sign * rates) for sign in (1, -1)]))
-    if not len(found) or _alike(dataset.X, counted[found]):
+    if not len(found) or _alike(dataset.without_ngrams.X, counted[found]):
         return dataset
     rest = np.delete(counted, found)
     found = np.sort(counted[found][~_foreseen(dataset, rest, counted[found])])
@@ -74,16 +77,20 @@ def _alike(X: Array, rows: Array) -> bool:
     """Whether several rows share a trait that hardly any other has, which then is their cause."""
     if len(rows) < 2:
         return False
-    low, high = X[rows].min(axis=0), X[rows].max(axis=0)
+    low, high, width = X[rows, :].min(axis=0), X[rows, :].max(axis=0), X.shape[1]
+    if isinstance(X, SparseRows):  # a trait that is rare is no zero
+        shared = np.flatnonzero((low > 0) | (high < 0))[:_MOST_TRAITS]
+        X, low, high = X[:, shared], low[shared], high[shared]
     peers = np.minimum((low <= X).sum(axis=0), (high >= X).sum(axis=0))
     peers = np.where(low == high, (low == X).sum(axis=0), peers)[~np.isnan(low)]
-    return bool(len(peers) and X.shape[1] * (peers.min() / len(X)) ** len(rows) < 1e-3)
+    return bool(len(peers) and width * (peers.min() / len(X)) ** len(rows) < 1e-3)
 
 
 def _foreseen(dataset: Dataset, rest: Array, rows: Array) -> Array:
     """Which of the `rows` a plane through the rest, or through their logarithms, about reaches."""
     rest = rest[:: -(-len(rest) // _LINEAR_SHAPE[0])]
-    X, y = dataset.X[np.r_[rest, rows]][:, dataset.schema.cardinalities == 0], dataset.y[np.r_[rest, rows]]
+    X, y = dataset.X[np.r_[rest, rows]], dataset.y[np.r_[rest, rows]]
+    X = X[:, screened(X, dataset.schema.cardinalities, y[:, None]) == 0]
     known, centre = slice(len(rest)), np.median(y[: len(rest)])
     X = np.nan_to_num(X)
     spread = np.maximum(X[known].std(axis=0), 1e-300)

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
+from tailwise.data.screening import strongest
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.sparse import SparseRows
 from tailwise.utils.autologging import no_autologging
 
 ROWS = 3000
@@ -30,6 +32,8 @@ def outputs(dataset: Dataset, rows: Array) -> Array:
 
 def features(X: Array, Y: Array) -> Array:
     """The ranks of the columns that go most with `Y`, with gaps below them all."""
+    if isinstance(X, SparseRows):
+        X = X[:, strongest(X, Y, _COLUMNS)]
     if X.shape[1] > _COLUMNS:
         centred = np.nan_to_num(X / np.maximum(np.fmax.reduce(np.abs(X)), 1e-300))
         centred -= centred.mean(axis=0)

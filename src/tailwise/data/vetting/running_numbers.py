@@ -17,8 +17,9 @@ _MOST_LINES = 20  # that share one number, as an order's do
 def running_numbers(schema: Schema, X: Array) -> list[str]:
     if len(X) < _FEWEST_ROWS:
         return []
-    head = np.nan_to_num(X[:_HEAD])
+    head = np.nan_to_num(X[:_HEAD, :])
     varied = (head == np.floor(head)).all(axis=0) & (np.ptp(head, axis=0) >= min(len(head) / _MOST_LINES, 5))
+    varied &= np.count_nonzero(head, axis=0) > len(head) / 2
     return [
         column.name
         for column, start in zip(schema.columns, schema.starts, strict=False)

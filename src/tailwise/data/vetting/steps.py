@@ -20,6 +20,7 @@ from tailwise.runtime.inputs.cells import spell
 from tailwise.runtime.inputs.columns import Category, Date, Feature, Number
 from tailwise.runtime.inputs.frames import listed
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.sparse import of_columns
 from tailwise.utils.notes import Notes
 
 _FEWEST_ROWS = 50
@@ -66,7 +67,7 @@ class Vetting:
         return self._recoded(dataset)
 
     def _every_column(self, dataset: Dataset) -> list[tuple[Feature, Array]]:
-        own = zip(dataset.schema.columns, dataset.schema.starts, strict=False)
+        own = [at for at in zip(dataset.schema.columns, dataset.schema.starts, strict=False) if not _is_thin(at[0])]
         return [(column, dataset.X[:, start]) for column, start in own if column.name != dataset.exposure] + [
             (column, cells[dataset.rows]) for column, cells in self.others
         ]
@@ -75,7 +76,7 @@ class Vetting:
         columns = self._every_column(dataset)
         dates = {at.name: cells for at, cells in columns if isinstance(at, Date) and at.order != "time"}
         numbers = {at.name: cells for at, cells in columns if isinstance(at, Number) and names.is_time(at.name)}
-        if (found := find_times(dataset, dates, numbers)) is None:
+        if (found := find_times(dataset.without_ngrams, dates, numbers)) is None:
             return dataset
         self.notes.add(
             f"Validation runs forward in {listed(found.columns)}, because the target moves over time: a quick model's "
@@ -88,7 +89,8 @@ class Vetting:
     def _grouped(self, dataset: Dataset) -> Dataset:
         columns = [(at, cells) for at, cells in self._every_column(dataset) if isinstance(at, Number | Category)]
         labels = {at.name: cells for at, cells in columns if could_name_subjects(at.name)}
-        found = find_groups(dataset, {name: cells for name, cells in labels.items() if not (cells % 1 > 0).any()})
+        whole = {name: cells for name, cells in labels.items() if not (cells % 1 > 0).any()}
+        found = find_groups(dataset.without_ngrams, whole)
         for grouping in found:
             self.notes.add(
                 f"{grouping.what} stay on one side of every split, because they give away one another's targets; so "
@@ -111,7 +113,7 @@ class Vetting:
         return replace(dataset, schema=schema, X=X)
 
     def _recoded(self, dataset: Dataset) -> Dataset:
-        if not (found := integer_codes(dataset, {*self.settled, *filter(None, [dataset.exposure])})):
+        if not (found := integer_codes(dataset.without_ngrams, {*self.settled, *filter(None, [dataset.exposure])})):
             return dataset
         X, columns = dataset.X.copy(), list(dataset.schema.columns)
         for name in found:
@@ -119,13 +121,17 @@ class Vetting:
             cells = X[:, dataset.schema.starts[at]]
             levels = tuple(sorted(map(spell, np.unique(cells[~np.isnan(cells)]).tolist())))
             columns[at] = Category(name, columns[at].missing, levels)
-            cells[:] = columns[at].encode(cells)[:, 0]
+            X[:, dataset.schema.starts[at]] = columns[at].encode(cells)[:, 0]
             self.notes.about(
                 name, "Read {} as categories, because the order of the numbers tells little; see --numeric."
             )
         return replace(dataset, schema=dataset.schema.with_columns(columns), X=X)
 
 
+def _is_thin(column: Feature) -> bool:
+    return isinstance(column, Number) and column.omissible
+
+
 def without_columns(schema: Schema, X: Array, unwanted: Collection[str]) -> tuple[Schema, Array]:
     kept = schema.with_columns([column for column in schema.columns if column.name not in unwanted])
-    return kept, np.ascontiguousarray(X[:, [name not in unwanted for name in schema.sources]])
+    return kept, of_columns(X, np.array([name not in unwanted for name in schema.sources]))

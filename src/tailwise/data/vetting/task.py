@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tailwise.data.screening import screened
 from tailwise.data.vetting import names, probe
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import InputError
@@ -85,6 +86,7 @@ def _unordered(y: Array, X: Array, cardinalities: Array) -> bool:
         return False
     codes = np.repeat(np.arange(len(members)), [len(rows) for rows in members])
     cells, Y = X[np.concatenate(members)], np.eye(len(members))[codes]
+    cardinalities = screened(cells, cardinalities, Y)
     levels = [cells[:, [at]] == np.arange(min(cardinalities[at], 20)) for at in np.flatnonzero(cardinalities > 0)[:50]]
     Z = probe.features(np.hstack([cells[:, cardinalities == 0], *levels]), Y - Y.mean(axis=0)).astype(float)
     Z = (Z - Z.mean(axis=0)) / np.maximum(Z.std(axis=0), 1e-12)

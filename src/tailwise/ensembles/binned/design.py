@@ -1,7 +1,7 @@
 """The choices in a binned ensemble, checked and turned from names into components."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.components.balancers import BALANCERS
@@ -65,6 +65,9 @@ def binned_design(choices: Mapping[str, Any], relevance: Relevance) -> BinnedDes
         min_bin_rows=whole_number(choices["min_bin_rows"], "min_bin_rows", 1, optional=True),
         patience=whole_number(choices["patience"], "patience", 1, optional=True),
     )
+    if rows := choices.get("max_rows"):
+        sampled = (replace(learner, max_rows=rows) for learner in (design.regressor, design.classifier))
+        design = replace(design, regressor=next(sampled), classifier=next(sampled))
     if shared and design.max_bins > 1 and (design.balancing not in SHARED_BALANCERS or design.resampler):
         raise InputError(
             f"The gate {shared.name} is fitted once for all layers, so its rows cannot be resampled for one. Use no "

@@ -77,7 +77,7 @@ class LayerBuilder:
         weighted = self.loss.objective.needs_rare and self.loss.objective.name != "sera"
         layers = ((column.recipe, column) for column in columns.values())
         return {
-            f"weighted {layer.design.regressor.name}" if layer.design.focus else layer.design.regressor.name: column
+            f"weighted {layer.design.regressor.label}" if layer.design.focus else layer.design.regressor.label: column
             for layer, column in layers
             if isinstance(layer, Layer) and layer.count == 1 and not layer.design.resampler
             if weighted or not layer.design.focus

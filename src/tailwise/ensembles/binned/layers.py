@@ -82,7 +82,7 @@ class Layer:
     @property
     def label(self) -> str:
         design = self.design
-        words = [design.regressor.name]
+        words = [design.regressor.label]
         if self.count > 1:
             words.append(f"in {self.count} {design.discretizer.name} bins, {design.classifier.name} gate")
         if design.resampler:

@@ -1,7 +1,7 @@
 """The choices in an evolved ensemble, checked, and the members that they come to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.components.balancers import BALANCERS
@@ -32,7 +32,7 @@ def evolved_design(choices: Mapping[str, Any]) -> EvolvedDesign:
     levels = given if isinstance(given, Sequence) and not isinstance(given, str) and given else [given]
     sizes = {name: choices[name] for name in ("population", "generations") if choices.get(name) is not None}
     return EvolvedDesign(
-        pool=as_pool(choices["pool"]),
+        pool=tuple(replace(learner, max_rows=choices.get("max_rows")) for learner in as_pool(choices["pool"])),
         bootstraps=whole_number(choices["bootstraps"], "bootstraps", 0),
         balancing=one_of(BALANCERS, choices["balancing"] or "none", "balancing"),
         levels=tuple(None if at == "even" else whole_number(at, "level, unless 'even',", 0) for at in levels),
@@ -64,7 +64,7 @@ class Voter:
 
     @property
     def label(self) -> str:
-        words = [self.learner.name]
+        words = [self.learner.label]
         if self.balancing != "none":
             words.append(f"{self.balancing} {self.level or 'to even'}")
         if self.bootstrap is not None:

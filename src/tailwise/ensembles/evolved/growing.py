@@ -53,7 +53,7 @@ class PoolBuilder:
     def single_learners(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         voters = ((column.recipe, column) for column in columns.values())
         return {
-            voter.name: column
+            voter.label: column
             for voter, column in voters
             if isinstance(voter, Voter) and voter.name == voter.learner.name and not voter.hard
         }

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import COMMAND_LINE, InputError
+from ..sparse import SparseRows
 from .columns import FEWEST_TO_JUDGE, Number
 from .schema import Schema
 
@@ -36,18 +37,27 @@ class RangeCheck:
 
     def add(self, X: Array) -> None:
         """Take in a block of the schema's matrix."""
-        low, high, near_zero, below, above = self._bounds
+        if isinstance(X, SparseRows):
+            known, inside, far = self._judged(X.csr.data, X.csr.indices)
+            self._sample[X.csr.indices[far]] = X.csr.data[far]
+            for total, found in ((self._known, known), (self._inside, inside), (self._far, far)):
+                total += X.tally(found)
+            return
         step = max(1, _CHUNK_CELLS // max(1, X.shape[1]))
         for start in range(0, len(X), step):
-            known = abs(rows := X[start : start + step]) > 0
-            small = (rows * np.sign(near_zero) > 0) & (abs(rows) < abs(near_zero))
-            far = known & (small | (rows < below) | (rows > above))
+            known, inside, far = self._judged(rows := X[start : start + step], slice(None))
             self._known += known.sum(axis=0)
-            self._inside += (known & (low <= rows) & (rows <= high)).sum(axis=0)
+            self._inside += inside.sum(axis=0)
             if far.any():
                 first = rows[far.argmax(axis=0), np.arange(X.shape[1])]
                 self._sample = np.where(self._far, self._sample, first)
                 self._far += far.sum(axis=0)
+
+    def _judged(self, cells: Array, columns: Array | slice) -> tuple[Array, Array, Array]:
+        """Which cells count, which of those lie in the range, and which far from it."""
+        low, high, near_zero, below, above = (bound[columns] for bound in self._bounds)
+        known, small = abs(cells) > 0, (cells * np.sign(near_zero) > 0) & (abs(cells) < abs(near_zero))
+        return known, known & (low <= cells) & (cells <= high), known & (small | (cells < below) | (cells > above))
 
     def finish(self) -> None:
         if finding := self.finding():

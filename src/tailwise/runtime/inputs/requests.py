@@ -144,7 +144,7 @@ def read_csv(text: str, schema: Schema) -> Any:
         ) from None
     cells = table.to_numpy(copy=True)
     columns = dict(zip(unique_names(cells[0].tolist()), cells[1:].T, strict=True))
-    names = schema.name_columns(list(columns), len(columns))
+    names = list(columns) if schema.may_omit(list(columns)) else schema.name_columns(list(columns), len(columns))
     for column, at in zip(schema.columns, locate(schema.names, names), strict=True):
         if isinstance(column, Number) and column.decimal == "," and at is not None:
             _read_bare_numbers(column, list(columns.values())[at])

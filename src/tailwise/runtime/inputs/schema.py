@@ -1,7 +1,8 @@
 """The columns that a model needs, and the float matrix that its learners get from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError
-from .columns import KINDS, Category, Date, Feature, LegacyDate, Number
+from ..sparse import SparseRows, as_csr, side_by_side
+from .columns import KINDS, Category, Date, Feature, LegacyDate, Number, Text
 from .frames import Frame, index_columns, listed, locate, suggest, unique_names
 from .nested import needed_parts
+
+_SHOWN_OF_SPARSE = 5
 
 
 class Schema:
@@ -20,6 +24,11 @@ class Schema:
     `layout` names all columns of the training table in order, features or not, and `named` says
     whether those names were the user's. Data with no names may hold just the features, the whole
     layout, or the layout without `target`.
+
+    A schema is `sparse` if some of its columns came from a sparse source. New rows may leave those out, to mean 0.
+
+    `cardinalities` holds, for each feature, a category's number of levels or else 0. For a slot of a text's n-grams, it
+    is minus one less their number.
 
     A `legacy` schema is one that was saved before new levels had a code. Its model takes them for missing, and
     knows a date's markers only as they are spelled.
@@ -36,7 +45,7 @@ class Schema:
     ) -> None:
         self.columns = tuple(columns)
         self.named = named
-        self.legacy = legacy
+        self.legacy, self.sparse = legacy, bool(self.omissible)
         self._readers = [_legacy(column).encode if legacy else column.read for column in self.columns]
         self.names = [column.name for column in self.columns]
         self.layout = list(self.names if layout is None else layout)
@@ -49,6 +58,8 @@ class Schema:
         for start, column in zip(self.starts, self.columns, strict=False):
             if isinstance(column, Category):
                 self.cardinalities[start] = len(column.levels)
+            elif isinstance(column, Text):
+                self.cardinalities[start + column.width - column.slots : start + column.width] = -1 - len(column.ngrams)
             elif column.missing and isinstance(column, Number) and column.missing_codes:
                 self._missing_codes.setdefault(column.missing_codes, []).append(start)
 
@@ -66,7 +77,11 @@ class Schema:
 
     def matrix(self, data: Any) -> Array:
         """A new float64 matrix, rows x features, from a frame, an array, a dictionary or records."""
+        if self.sparse and hasattr(data, "tocsr"):
+            return self._from_sparse(data)
         frame = Frame(data, boxed=True)
+        if frame.names is not None and self.may_omit(frame.names):
+            return self._from_some(frame, frame.names)
         names = self.name_columns(frame.names, frame.width, frame.numbered)
         if names != self.names and not set(self.names).issubset(names):
             columns = {name: frame.column(at) for at, name in enumerate(unique_names(names))}
@@ -88,6 +103,59 @@ class Schema:
         for codes, places in self._missing_codes.items():
             out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])
         return out
+
+    def may_omit(self, names: Sequence[str]) -> bool:
+        """Whether these columns are a sparse row's. Among those, a name that the model does not know may be a typo."""
+        if not self.sparse or len(names) >= len(self.names):
+            return False
+        if strange := [name for name in names if name not in self._known]:
+            raise InputError(
+                f"The data leaves out some of the model's columns, which then are 0, and has {listed(strange)}, which "
+                "the model does not know. Correct those names, or take those columns out."
+            )
+        return True
+
+    def around(self, zeros: Any, places: Sequence[int], others: Mapping[str, Any]) -> Any:
+        """The matrix, from the sparse `zeros` of the columns at `places` and the cells of all `others` by name."""
+        rest = np.delete(np.arange(len(self.columns)), places).tolist()
+        blocks, owners = [zeros], np.repeat(np.arange(len(self.columns)), np.diff(self.starts))
+        if rest:
+            dense = Schema([self.columns[at] for at in rest], legacy=self.legacy)
+            dense.positions(list(others))  # which refuses what is absent
+            blocks.append(dense.matrix(others))
+        X = side_by_side(blocks, np.r_[self.starts[list(places)], np.flatnonzero(np.isin(owners, rest))])
+        cells = X.csr.data
+        cells[np.isinf(cells)] = np.nan
+        for codes, columns in self._missing_codes.items():
+            cells[np.isin(cells, codes) & np.isin(X.csr.indices, columns)] = np.nan
+        return X
+
+    def _from_sparse(self, data: Any) -> Any:
+        given = as_csr(data).astype(np.float64)
+        given.sum_duplicates()
+        positions = self.positions(self.names_for(given.shape[1]))
+        rest = np.delete(np.arange(len(self.columns)), self._numbers)
+        others = {self.names[at]: SparseRows(given)[:, int(positions[at])] for at in rest}
+        return self.around(given[:, positions[self._numbers]], self._numbers.tolist(), others)
+
+    def _from_some(self, frame: Frame, names: list[str]) -> Any:
+        """Records name only what is not 0, so here an empty cell in such a column is 0 too."""
+        from scipy.sparse import csr_array
+
+        given = {name: frame.column(at) for at, name in enumerate(names)}
+        absent = [at for at in self.omissible if self.names[at] not in given]
+        X = self.around(csr_array((frame.rows, len(absent))), absent, given)
+        X.csr.data[np.isnan(X.csr.data) & np.isin(X.csr.indices, self.starts[self.omissible])] = 0
+        return X
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return set(self.layout)
+
+    @cached_property
+    def omissible(self) -> list[int]:
+        """The positions of the columns that new rows may leave out."""
+        return [at for at, column in enumerate(self.columns) if isinstance(column, Number) and column.omissible]
 
     def name_columns(self, names: list[str] | None, width: int, numbered: bool = False) -> list[str]:
         """The names to find features by. Where either side has none of its own, columns go by position.
@@ -133,8 +201,10 @@ class Schema:
 
     def example(self) -> pd.DataFrame:
         """Three made-up rows that the model accepts."""
-        rows = [[column.example(row) for column in self.columns] for row in range(3)]
-        return pd.DataFrame(rows, columns=self.names)
+        omitted = set(self.omissible[_SHOWN_OF_SPARSE:])
+        columns = [column for at, column in enumerate(self.columns) if at not in omitted]
+        rows = [[column.example(row) for column in columns] for row in range(3)]
+        return pd.DataFrame(rows, columns=[column.name for column in columns])
 
     def to_dict(self, *, whole: bool = False) -> dict[str, Any]:
         """What the training rows' digest holds. The `whole` adds what only new rows are checked against."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..sparse import for_library
 from ..storage import stored
 
 # Below this many rows, starting threads costs more than they save.
@@ -35,7 +36,7 @@ class LightGBM:
 
     def predict(self, Z: Array) -> Array:
         threads = 1 if len(Z) < _ROWS_FOR_THREADS else 0
-        return as_outputs(self._booster.predict(Z, num_threads=threads), self.binary)
+        return as_outputs(self._booster.predict(for_library(Z), num_threads=threads), self.binary)
 
 
 @stored

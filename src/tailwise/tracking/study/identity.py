@@ -6,6 +6,7 @@ from tailwise.data.constraints import as_options
 from tailwise.ensembles.task import Task
 from tailwise.runtime.inputs.frames import listed
 from tailwise.search.options import SearchOptions
+from tailwise.search.setup import default_folds
 from tailwise.utils.describe import describe
 
 _OPTIONS = ("seed", "tail", "relevance", "relevance_points", "preset", "exposure_power")
@@ -23,7 +24,7 @@ def identity(task: Task, options: SearchOptions, holdout: float) -> dict[str, An
         "positive class": None if dataset.classes is None else str(task.positive_class),
         "monotone": sorted(as_options(dataset.monotone)) or None,
         "holdout": holdout,
-        "cv": options.folds(len(problem.searched)),
+        "cv": default_folds(dataset, problem.searched, options),
     }
     for name in ("space", "extend"):
         for axis, entries in (getattr(options, name) or {}).items():

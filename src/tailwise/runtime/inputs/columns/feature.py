@@ -17,7 +17,7 @@ class Refusal(Exception):
 
 
 def for_new_rows(default: Any) -> Any:
-    """A field that says how to read new rows. It cannot change the training rows, so their digest leaves it out."""
+    """A field that says how to read new rows. The digest of the training rows leaves it out."""
     return field(default=default, compare=False)
 
 

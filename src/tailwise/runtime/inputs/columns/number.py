@@ -23,6 +23,7 @@ class Number(Feature):
     file in hand. `duration` is the form of a column of durations, which are in seconds. `span` holds the lowest and the
     highest training value, and the least and the median size of those that are not 0; if they were `rare`, new
     values are not held to it. `ends` are the values of cells like "<LOD" and ">ULOQ", if training had any.
+    An `omissible` column came from a sparse source.
     """
 
     decimal: str = "."
@@ -34,6 +35,7 @@ class Number(Feature):
     span: tuple[float, ...] = for_new_rows(())
     rare: bool = for_new_rows(False)
     ends: tuple[float, ...] = for_new_rows(())
+    omissible: bool = for_new_rows(False)
     kind = "number"
 
     @property
