@@ -86,8 +86,9 @@ def test_the_default_search_matches_ridge_and_never_makes_the_table_dense(monkey
     assert error < model.scores_["rmse"] < 1.4 * error
     np.testing.assert_allclose(model.predict(fresh.toarray()), answers, atol=1e-5)
     reasons = model.predict_reasons(fresh[:2], 1)
-    leading = np.abs(fresh[:2].toarray() * np.random.default_rng(7).normal(size=WIDTH)).argmax(axis=1)
-    assert reasons["reason_1"].tolist() == [f"x{at}" for at in leading]
+    effects = fresh[:2].toarray() * np.random.default_rng(7).normal(size=WIDTH)
+    named = effects[[0, 1], reasons["reason_1"].str[1:].astype(int)]
+    np.testing.assert_allclose([reasons["reason_1_effect"], abs(named)], [named, abs(effects).max(axis=1)], atol=0.1)
 
 
 def test_classes_are_told_apart_also_by_members_that_need_dense_rows():

@@ -13,6 +13,7 @@ from tailwise.evaluation.pairing import paired
 from tailwise.jobs.options import FitOptions, fit_options
 from tailwise.jobs.stopping import INTERRUPTED, Stop
 from tailwise.runtime.errors import InputError
+from tailwise.utils.memory import collect_seldom
 from tailwise.utils.notes import count, print_notes
 from tailwise.utils.places import redact, study_storage
 from tailwise.utils.wording import figure
@@ -32,6 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         values = {"target": example.TARGET, "name": example.MODEL_NAME} | values
         print_notes(["The example is synthetic: 4,000 generated insurance claims."])
     options = fit_options(values)
+    collect_seldom()
     from tailwise.jobs.fit import run_job
     from tailwise.jobs.results import FitResult
 

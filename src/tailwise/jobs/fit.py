@@ -26,7 +26,7 @@ from tailwise.jobs.stopping import Stop
 from tailwise.search.budget import Budget
 from tailwise.search.finishing import build_model
 from tailwise.search.restoring import restore_all
-from tailwise.search.running import run_search
+from tailwise.search.running import begin_opening, run_search
 from tailwise.search.setup import make_problem, make_space, make_task, workers
 from tailwise.tracking.client_settings import client_settings
 from tailwise.tracking.study.storage import artifact_folder
@@ -112,7 +112,9 @@ def fit_table(
         return result
 
     with workers(task, space, options, *options.disk_cache) as runner:
-        # MLflow takes seconds to import, which the workers spend on starting.
+        if job is None and options.trials is None and options.enqueue is None:
+            begin_opening(task, space, runner)
+        # MLflow takes seconds to import, which the workers spend on that.
         from tailwise.jobs.promotion import Rules
         from tailwise.jobs.publishing import publish
         from tailwise.jobs.records import open_records

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import pickle
 import queue
@@ -11,6 +12,8 @@ import sys
 import threading
 from pathlib import Path
 from typing import IO, Any
+
+from tailwise.utils.memory import collect_seldom
 
 _LENGTH = struct.Struct("!Q")
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -66,6 +69,7 @@ def main() -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), inbox), daemon=True).start()
     _be_expendable()
+    collect_seldom()
 
     from tailwise.parts.fitting import Fitter
     from tailwise.parts.sharing import received
@@ -75,6 +79,7 @@ def main() -> None:
     send(answers, b"ready")
     while True:
         send(answers, _answer(fit, inbox.get()))
+        gc.collect(0)  # a fit's few cycles may hold large arrays
 
 
 if __name__ == "__main__":

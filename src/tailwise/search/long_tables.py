@@ -17,7 +17,7 @@ def samples_of(rows: int) -> list[int]:
     return [size for size in _SAMPLES if size * _LEAST_GROWTH <= rows]
 
 
-def on_samples(presets: Presets, rows: int) -> Presets:
+def on_samples(presets: Presets, rows: int, is_timed: bool) -> Presets:
     """With the axis `max_rows`. A gate on a first stage's predictions is left out, as one split gives it none."""
     usual, sizes = presets.spaces["default"], samples_of(rows)
     axes = {presets.learners: usual[presets.learners], ROWS: [None, *sizes]} | dict(usual)
@@ -25,6 +25,8 @@ def on_samples(presets: Presets, rows: int) -> Presets:
         axes["classifier"] = [name for name in axes["classifier"] if not str(name).endswith("_stacked")]
 
     def portfolio(traits: TableTraits) -> list[Params]:
+        if not is_timed:
+            return list(presets.portfolio(traits))
         designs = [at for at in presets.portfolio(traits) if at[presets.learners] != QUICK]
         first = [{presets.learners: name} | ({BINS: 1} if BINS in axes else {}) for name in (QUICK, "lightgbm")]
         for at in designs:

@@ -1,5 +1,6 @@
 """Search a space, and choose the trial that becomes the model."""
 
+import contextlib
 from collections import deque
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ from tailwise.search.finishing import SearchResult, causes
 from tailwise.search.latency import LatencyLimit
 from tailwise.search.loop import Search
 from tailwise.search.options import SearchOptions
-from tailwise.search.portfolio import untried
+from tailwise.search.portfolio import portfolio, untried
 from tailwise.search.presets import Params
 from tailwise.search.restoring import restored
 from tailwise.search.space import Space
@@ -57,6 +58,13 @@ def run_search(
             "does not draw on them. A longer --time, or a larger --cache-size, avoids this."
         )
     return SearchResult(winner, search.trials, search.columns, search.offered, notes)
+
+
+def begin_opening(task: Task, space: Space, runner: Runner) -> None:
+    """Set the workers on the first design, ahead of the search."""
+    with contextlib.suppress(PartError):  # which its trial will report
+        design = task.columns.design(space.choices(portfolio(space)[0]))
+        runner.request(next(task.columns.grow(runner, design), ()))
 
 
 def rebuild_trial(task: Task, space: Space, runner: Runner, trial: Trial) -> SearchResult:

@@ -27,7 +27,7 @@ from tailwise.search.long_tables import on_samples, samples_of
 from tailwise.search.monotone import under_constraints
 from tailwise.search.options import SearchOptions
 from tailwise.search.portfolio import enqueued
-from tailwise.search.presets import PRESETS, ROWS, Params, with_sparse_learners
+from tailwise.search.presets import PRESETS, Params, with_sparse_learners
 from tailwise.search.samplers import make_sampler
 from tailwise.search.space import Space
 from tailwise.search.traits import TableTraits
@@ -106,9 +106,8 @@ def make_space(
     presets, rows = PRESETS[task.dataset.task], len(task.problem.train(0))
     presets = with_sparse_learners(presets) if traits.sparse else presets
     presets = under_constraints(presets) if task.dataset.monotone else presets
-    is_timed = options.seconds is not None or ROWS in (kept or ())
-    if is_timed and task.problem.has_one_split and samples_of(rows) and options.preset == "default":
-        presets = on_samples(presets, rows)
+    if task.problem.has_one_split and samples_of(rows) and options.preset == "default":
+        presets = on_samples(presets, rows, options.seconds is not None)
     space = Space(presets, options.preset, options.space, options.extend, traits, warm, kept)
     for choices in space.samples():
         task.columns.design(choices)

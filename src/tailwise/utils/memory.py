@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import sys
 from pathlib import Path
 
@@ -32,6 +33,11 @@ def give_back() -> None:
     if sys.platform == "linux":
         with contextlib.suppress(AttributeError):  # another C library
             ctypes.CDLL(None).malloc_trim(0)
+
+
+def collect_seldom() -> None:
+    """For a process of our own. Imports make many objects and no garbage, which Python would keep searching for."""
+    gc.set_threshold(50_000)
 
 
 def check_room(needed: int, cause: str) -> None:
