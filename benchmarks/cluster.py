@@ -1,4 +1,4 @@
-"""The same search here, on one Dask worker and on two; and what each part costs the coordinator.
+"""The same search here, on one Dask worker and on two; what each part costs; and the bytes moved with eight.
 
     python benchmarks/cluster.py [--rows 40000] [--trials 12]
 
@@ -8,11 +8,13 @@ Each Dask worker has one thread and is held to one core. The coordinator and the
 import argparse
 import contextlib
 import logging
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import cycle, islice
 
 import pandas as pd
 import psutil
@@ -37,7 +39,7 @@ def cluster(workers: int) -> Iterator[str]:
     """The scheduler runs in this process, so its time counts as the coordinator's."""
     quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
     with LocalCluster(n_workers=0, **quiet) as local, contextlib.ExitStack() as stack:
-        for core in psutil.Process().cpu_affinity()[:workers]:
+        for core in islice(cycle(psutil.Process().cpu_affinity()), workers):
             command = [sys.executable, "-m", "dask", "worker", local.scheduler_address, "--nthreads=1", "--no-nanny"]
             command += ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
             process = psutil.Popen([*command, "--preload=tailwise.parts.cluster"], stderr=subprocess.DEVNULL)
@@ -48,6 +50,19 @@ def cluster(workers: int) -> Iterator[str]:
         time.sleep(1)  # for the scheduler to take the table off the workers
 
 
+def bytes_moved(X: pd.DataFrame, y: pd.Series, workers: int = 8) -> None:
+    """All that crosses the loopback interface, where each message passes twice: to the scheduler, and on from it."""
+    parts, put = [], Cache.put
+    Cache.put = lambda self, part, result: parts.append(len(pickle.dumps(result))) or put(self, part, result)
+    with cluster(workers) as address:
+        before = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+        AutoRegressor(trials=10, cluster=address).fit(X, y)
+        moved = psutil.net_io_counters(pernic=True)["lo"].bytes_sent - before
+    Cache.put, table = put, 8 * X.size
+    print(f"\nWith {workers} workers, {moved / 1e6:.0f} MB moved. The table is {table / 1e6:.1f} MB as floats, and")
+    print(f"{len(parts)} parts came back as {sum(parts) / 1e6:.1f} MB.")
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--rows", type=int, default=40_000)
@@ -55,6 +70,7 @@ def main() -> None:
     options = arguments.parse_args()
     frame = generated(options.rows, 1)
     X, y = frame.drop(columns="y"), frame["y"]
+    bytes_moved(X, y)
     parts, put = [], Cache.put
     Cache.put = lambda self, part, result: parts.append(result.seconds) or put(self, part, result)
 

@@ -1,9 +1,9 @@
 """Large tables: how a fixed design's cost grows with the rows, and whether the whole job keeps to its budget.
 
-    python benchmarks/scale.py DATA_FOLDER [--parts growth million minute policies wide]
+    python benchmarks/scale.py DATA_FOLDER [--parts growth million minute sparse policies wide]
 
 Each fit is the command `tailwise fit` in an empty folder, timed from outside. Memory is the peak of the coordinator
-and its workers together. Default LightGBM is fitted to the same file, and both are scored on further rows.
+and its workers together, with a page that they share counted once. Default LightGBM is fitted to the same file, and both are scored on further rows.
 """
 
 import json
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import mlflow
 import numpy as np
@@ -19,6 +20,8 @@ import pandas as pd
 import psutil
 from common import data_sets, parser, print_table, with_categories
 from lightgbm import LGBMRegressor
+from shapes import FRESH, line, sparse_rows
+from sklearn.datasets import dump_svmlight_file
 from sklearn.metrics import r2_score
 
 from tailwise.example import synthetic_policies
@@ -41,19 +44,22 @@ def generated(rows: int, seed: int, noise: float = 0.3) -> pd.DataFrame:
     return frame.assign(y=np.exp(signal + rng.normal(0, noise, rows)).round(4))
 
 
-def fit(train: pd.DataFrame, target: str, flags: list[str], test: pd.DataFrame | None = None) -> tuple[dict, pd.Series]:
+def fit(train: Any, target: str, flags: list[str], test: Any = None) -> tuple[dict, pd.Series]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
-        train.to_csv(Path(folder, "train.csv"), index=False)
+        if isinstance(train, pd.DataFrame):
+            train.to_csv(path := f"{folder}/train.csv", index=False)
+        else:
+            dump_svmlight_file(*train, path := f"{folder}/train.svm")
         mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")  # for the command too
-        command = [sys.executable, "-m", "tailwise", "fit", "train.csv", "--target", target, "--json", *flags]
+        command = [sys.executable, "-m", "tailwise", "fit", path, "--target", target, "--json", *flags]
         start, peak = time.monotonic(), 0
         process = psutil.Popen(command, cwd=folder, stdout=output)
         while process.poll() is None:
             try:
-                peak = max(peak, sum(at.memory_info().rss for at in [process, *process.children()]))
+                peak = max(peak, sum(at.memory_full_info().pss for at in [process, *process.children()]))
             except psutil.Error:  # one has just ended
                 continue
-            time.sleep(0.1)
+            time.sleep(0.5)
         figures = {"seconds": time.monotonic() - start, "GB": peak / 1e9}
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
@@ -98,6 +104,14 @@ def minute() -> None:
     print_table("A minute on long tables", pd.DataFrame.from_dict(rows, orient="index"))
 
 
+def sparse() -> None:
+    X, y = sparse_rows(np.random.default_rng(0), 100_000, 50_000, 0.001)
+    figures, answers = fit((X[:-FRESH], y[:-FRESH]), "target", [], X[-FRESH:])
+    ridge = line(X, classifies=False).fit(X[:-FRESH], y[:-FRESH]).predict(X[-FRESH:])
+    figures |= {"R²": r2_score(y[-FRESH:], answers), "ridge's": r2_score(y[-FRESH:], ridge)}
+    print_table("100,000 rows by 50,000 columns, 0.1 % filled", pd.DataFrame([figures], ["SVMlight"]))
+
+
 def policies() -> None:
     train, test = synthetic_policies(500_000), synthetic_policies(300_000, seed=1)
     figures, answers = fit(train, "cost", ["--time", "300", "--exposure", "years"], test)
@@ -114,12 +128,13 @@ def wide(folder: Path, names: list[str]) -> None:
 
 if __name__ == "__main__":
     arguments = parser(__doc__, WIDE)
-    arguments.add_argument("--parts", nargs="+", default=["growth", "million", "minute", "policies", "wide"])
+    arguments.add_argument("--parts", nargs="+", default=["growth", "million", "minute", "sparse", "policies", "wide"])
     options = arguments.parse_args()
     parts = {
         "growth": growth,
         "million": million,
         "minute": minute,
+        "sparse": sparse,
         "policies": policies,
         "wide": lambda: wide(options.data, options.sets),
     }

@@ -13,6 +13,8 @@ from tailwise.utils.wording import spoken
 
 _TRIALS_PER_CONTENDER = 6  # most trials are far behind, or nearly repeat another
 _DRAWS = 40
+_FEW_ROWS = 100
+_LINE = {"regressor": "ridge", "max_bins": 1, "focus": 0.0}  # every search tries it, so luck has not picked it
 
 
 def choose(ranked: Sequence[Trial], tried: int, task: Task, seed: int) -> tuple[Trial, list[str]]:
@@ -32,6 +34,9 @@ def choose(ranked: Sequence[Trial], tried: int, task: Task, seed: int) -> tuple[
     )
     if task.rows.pasts is not None:
         return blend, [f"{passed_over}, but a blend's early folds have little past to be weighted on."]
+    ahead = ranked[: ranked.index(blend)] if len(task.rows.y) < _FEW_ROWS else []
+    if line := next((trial for trial in ahead if _LINE.items() <= trial.params.items()), None):
+        return line, [f"The model is a plain ridge, trial {line.number}. On so few rows, the blend has not beaten it."]
     if contenders <= 1:
         return best, []
     first, second = best.ensemble, blend.ensemble
