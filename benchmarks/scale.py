@@ -3,7 +3,8 @@
     python benchmarks/scale.py DATA_FOLDER [--parts growth million minute sparse policies wide]
 
 Each fit is the command `tailwise fit` in an empty folder, timed from outside. Memory is the peak of the coordinator
-and its workers together, with a page that they share counted once. Default LightGBM is fitted to the same file, and both are scored on further rows.
+and its workers together, with a page that they share counted once. Default LightGBM is fitted to the same file, and
+both are scored on further rows.
 """
 
 import json

@@ -79,7 +79,7 @@ def test_an_example_runs(example, words, client, capsys):
     assert words in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["methods.md", "classes.md", "focus.md", "review.md", "metrics.md", "resampling.md"])
+@pytest.mark.parametrize("page", ["methods.md", "classes.md", "focus.md", "review.md", "metrics.md", "resampling.md", "large-tables.md"])
 def test_a_pages_python_runs(page, client):
     assert follow(ROOT / "docs" / page)[0].keys() - {"__builtins__"}
 
@@ -107,10 +107,12 @@ def test_a_pages_commands_run(client, page, models, files):
     assert all(Path(name).read_text().splitlines()[0].endswith(header) for name, header in files.items())
 
 
-def test_the_readmes_commands_and_then_those_for_serving_run(client):
+def test_the_tutorials_commands_the_readmes_and_then_those_for_serving_run(client):
+    follow(ROOT / "docs" / "tutorial.md", serves=False)
+    assert Path("answers.csv").read_text().startswith("prediction,quantile_0.05,quantile_0.95,exceed_20000\n")
     synthetic_claims(600).to_csv("claims.csv", index=False)
     synthetic_claims(300, seed=1).rename_axis("policy").to_csv("new.csv")
-    follow(PAGES[0])
+    follow(PAGES[0], serves=False)
     _, (answer,) = follow(ROOT / "docs" / "serving.md")
     assert set(json.loads(answer)["predictions"][0]) == {"prediction", "quantile_0.9", "exceed_20000"}
 
