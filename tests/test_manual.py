@@ -79,7 +79,9 @@ def test_an_example_runs(example, words, client, capsys):
     assert words in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["methods.md", "classes.md", "focus.md", "review.md", "metrics.md", "resampling.md", "large-tables.md"])
+@pytest.mark.parametrize(
+    "page", ["methods.md", "classes.md", "focus.md", "review.md", "metrics.md", "resampling.md", "large-tables.md"]
+)
 def test_a_pages_python_runs(page, client):
     assert follow(ROOT / "docs" / page)[0].keys() - {"__builtins__"}
 

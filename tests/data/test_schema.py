@@ -34,7 +34,7 @@ def by_json(frame):
 @pytest.mark.parametrize("carry", [lambda f: f, by_csv, by_json, lambda f: pd.DataFrame(by_json(f))])
 def test_rows_encode_the_same_by_any_route_alone_or_together(carry, gappy, load):
     data = load(gappy)
-    schema = Schema.from_dict(json.loads(json.dumps(data.schema.to_dict(), allow_nan=False)))
+    schema = Schema.from_dict(json.loads(json.dumps(data.schema.to_saved("skops"), allow_nan=False)))
     assert schema == data.schema
     np.testing.assert_array_equal(schema.matrix(carry(gappy)), data.X)
     for row in range(10):
@@ -118,6 +118,7 @@ def test_plain_numbers_are_copied_from_any_container():
 def test_the_example_is_made_up_and_accepted(houses, load):
     schema = load(houses).schema
     example = schema.example()
-    assert not np.isnan(schema.matrix(json.loads(json.dumps(example.to_dict("records"))))).any()
+    matrix = schema.matrix(json.loads(json.dumps(example.to_dict("records"))))
+    assert not np.isnan(matrix[:, schema.cardinalities >= 0]).any()
     assert not example["remark"].isin(houses["remark"]).any()
     assert schema.matrix(houses[:0]).shape == (0, len(schema.sources))

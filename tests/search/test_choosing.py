@@ -11,6 +11,7 @@ from troublesome import Sluggish
 
 from tailwise import AutoClassifier, AutoRegressor, InputError, TailwiseWarning
 from tailwise.data.arrays import dataset_from_arrays
+from tailwise.ensembles.binned.focus import RegressionOutput
 from tailwise.ensembles.columns import OutOfFold
 from tailwise.evaluation.bootstrap import bootstrap
 from tailwise.runtime.graph import walk
@@ -43,7 +44,7 @@ def test_the_opening_designs_follow_the_tables_shape():
         (300_000, 0, {"time": 30, "jobs": 3}, "lightgbm_quick"),
         (300_000, 0, {"time": 3600}, "lightgbm"),
         (300_000, 0, {"trials": 9}, "lightgbm"),
-        (300_000, 0, {"time": 2}, "lightgbm"),
+        (300_000, 0, {"time": 2, "cv": 3}, "lightgbm"),
         (20_000, 300, {"time": 60}, "logistic"),
         (5000, 0, {"time": 60}, "lightgbm"),
     ],
@@ -54,6 +55,19 @@ def test_the_quick_booster_opens_where_a_full_one_might_not_end_and_it_would(row
     options = SearchOptions(**{"jobs": 2} | limits)
     space = set_up(dataset_from_arrays(X, y, task=task), options)[1]
     assert portfolio(space)[0][space.learners] == first
+
+
+@pytest.mark.parametrize(("rows", "winner"), [(60, 1), (300, 2)])
+def test_on_few_rows_a_ridge_that_the_blend_has_not_beaten_is_the_model(rows, winner):
+    task = regression(*skewed(rows))[0]
+    noise = np.random.default_rng(0).normal(size=(3, rows)) * task.rows.y.std()
+    answers = (SimpleNamespace(answers=RegressionOutput(task.rows.y + at)) for at in (noise[0], noise[0], -noise[0]))
+    designs = {"regressor": "mlp"}, {"regressor": "ridge", "max_bins": 1, "focus": 0.0}, {}
+    ranked = [
+        Trial(at, params, 0, 0, value=0.5, ensemble=ensemble, sources={} if params else {"": {}})
+        for at, (params, ensemble) in enumerate(zip(designs, answers, strict=True))
+    ]
+    assert choose(ranked, 60, task, 0)[0].number == winner
 
 
 @pytest.mark.parametrize(("rows", "cv", "folds"), [(300, None, 5), (8000, None, 3), (8000, 5, 5)])

@@ -14,10 +14,13 @@ import tailwise
 from tailwise import AutoClassifier
 from tailwise.components.learners import REGRESSORS
 from tailwise.components.training import Pace, Training
+from tailwise.data.loading import load_dataset
+from tailwise.jobs.options import fit_options
 from tailwise.parts.samples import sample
 from tailwise.parts.sharing import SharedProblem, received
 from tailwise.search.long_tables import promotions
 from tailwise.search.options import SearchOptions
+from tailwise.search.setup import make_problem
 from tailwise.search.trial import Trial
 
 
@@ -52,6 +55,12 @@ def test_one_split_needs_many_rows_for_the_time_and_enough_rare_ones():
     assert SearchOptions().folds(1_000_000, 500) == 3
     assert SearchOptions(time=3600).folds(1_000_000, 500_000) == 3
     assert SearchOptions(trials=5).folds(1_000_000, 500_000) == 3
+
+
+def test_a_share_typed_on_the_command_line_is_one_split():
+    options = fit_options({"target": "y", "cv": "0.25"})
+    problem, _ = make_problem(load_dataset(table(400, 0), "y", options), options)
+    assert [(len(train), len(valid)) for train, valid in problem.folds] == [(300, 100)] and problem.needs_refit
 
 
 def test_the_best_designs_go_on_to_the_most_rows_that_there_is_time_for():

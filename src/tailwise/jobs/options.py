@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -210,6 +211,8 @@ def from_text(name: str, value: Any) -> Any:
         return _parse(json.loads, value, "--metric as a cost matrix, such as [[0, 1], [20, 0]]")
     if name in ("cv", "outer_cv") and isinstance(value, str) and value.isdecimal():
         return int(value)
+    if name == "cv" and isinstance(value, str) and re.fullmatch(r"0?\.\d+", value):
+        return float(value)
     return value
 
 

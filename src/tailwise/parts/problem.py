@@ -24,6 +24,7 @@ from tailwise.utils.describe import describe
 SEARCHED = -1
 WHOLE = -2
 HALVES = (-3, -4)  # and two that predict each other: random halves of the searched rows, whatever their time
+_AMPLE_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +133,13 @@ class Problem:
 
     @property
     def has_one_split(self) -> bool:
-        """Whether the only fold learns from nearly all rows, so that its models hardly need a refit."""
+        """Whether there is only one fold, which learns from most rows."""
         return len(self.folds) == 1 and len(self.folds[0][0]) >= 0.7 * len(self.searched)
+
+    @property
+    def needs_refit(self) -> bool:
+        """On a long table, one split's models will do; but not forward in time, where the latest rows matter most."""
+        return not self.has_one_split or len(self.y) < _AMPLE_ROWS or self.clock is not None
 
     def train(self, fold: int) -> Array:
         """The fold's training rows, less those of weight zero."""

@@ -56,7 +56,7 @@ class Budget:
             fits = [*{len(problem.searched), len(problem.y)}]
             if problem.clock is not None:  # the two halves that tell a model's bias
                 fits.append(len(problem.searched))
-            elif problem.has_one_split:  # whose models will do
+            elif not problem.needs_refit:
                 fits = []
             refit = _BLEND_USE * sum(likely.to_refit(problem, rows, jobs) for rows in fits)
             scored = sum(len(valid) for _, valid in problem.folds) + len(problem.y) - len(problem.searched)

@@ -141,9 +141,9 @@ def build_model(task: Task, runner: Runner, budget: Budget, found: SearchResult,
 
 
 def _refits(runner: Runner, budget: Budget, ensemble: Ensemble) -> bool:
-    """After a single split, only if there is time. Forward in time, the latest rows are always worth the try."""
+    """Where it is not needed, only if there is time."""
     problem = runner.problem
-    if not problem.has_one_split or problem.clock is not None:
+    if problem.needs_refit:
         return True
     spent = cost_of(runner, ensemble.needs.values())
     needed = spent.to_refit(problem, len(problem.y), runner.executor.jobs)
