@@ -12,7 +12,7 @@ from tailwise.runtime.arrays import Array
 from tailwise.runtime.decision import Calibration, Decision
 
 MOST_ROWS = 4000
-SLOPE_PRIOR = 5.0
+SLOPE_PRIOR = 0.5
 LEAST_SUPPORT = 0.01  # Above 0, so that calibration keeps the order of two-class votes.
 FLOORS = (1e-6, 1e-2, 1.0)  # least, first, most
 TRUSTED_ROWS = 500
