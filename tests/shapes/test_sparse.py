@@ -150,6 +150,17 @@ def test_an_exposure_and_a_warm_start_go_with_a_sparse_file(client, tmp_path):
         model.predict(pd.DataFrame({"w3": [0.5]}))
 
 
+def test_a_cell_that_a_record_leaves_out_is_zero_in_any_batch_also_in_a_full_column(client):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 2, (300, 3)) * (rng.random((300, 3)) < [0.9, 0.2, 0.2])
+    dump_svmlight_file(X, X.sum(axis=1) + 0.1 * rng.normal(size=300), "few.svm", query_id=np.arange(300) // 3)
+    result = tailwise.fit("few.svm", "target", group="qid", trials=2, cv=2, jobs=1, verbose=False)
+    model, records = mlflow.pyfunc.load_model(result.model_uri), [{"0": 1.5}, {"1": 1.2}, {"2": 1.8}]
+    alone = [model.predict([record])["prediction"][0] for record in records]
+    np.testing.assert_allclose(model.predict(records)["prediction"], alone)
+    np.testing.assert_allclose(alone, [1.5, 1.2, 1.8], atol=0.25)
+
+
 def test_a_table_that_memory_cannot_hold_is_refused_with_its_need(monkeypatch):
     monkeypatch.setattr("tailwise.utils.memory.room", lambda: 2_000_000_000)
     with pytest.raises(InputError, match=r"about 10\.1 GB of memory, and there are 2\.0 GB\. Use fewer rows"):

@@ -24,6 +24,7 @@ from tailwise.data.vetting.missing_codes import coded_targets, codes_of
 from tailwise.data.vetting.steps import Vetting
 from tailwise.files import limits
 from tailwise.files.options import ReadOptions
+from tailwise.files.sparse import THIN
 from tailwise.files.table import EXACT_INTEGERS, from_memory, is_kept_sparse
 from tailwise.runtime.arrays import Array
 from tailwise.runtime.errors import QUOTED, InputError
@@ -32,6 +33,7 @@ from tailwise.runtime.inputs.columns import Number
 from tailwise.runtime.inputs.durations import duration_form, parse_duration
 from tailwise.runtime.inputs.frames import Frame, unique_names
 from tailwise.runtime.inputs.schema import Schema
+from tailwise.runtime.sparse import SparseRows, as_csr
 from tailwise.utils.notes import Notes
 
 _CLAUSE = re.compile(rf"(?>{QUOTED}|.)+?(?:\. |; (?=see --)|$)")
@@ -97,7 +99,15 @@ def _without_flags(message: str) -> str:
 def _features(X: Any) -> tuple[Schema, Array, Notes]:
     if is_kept_sparse(X):
         limits.check_sparse(X.shape[0], X.shape[1], X.nnz)
-        schema = Schema([Number(f"x{at}", omissible=True) for at in range(X.shape[1])], named=False)
+        rows = SparseRows(as_csr(X))
+        facts = zip(
+            (rows.tally(~np.isfinite(rows.csr.data)) == 0).tolist(), rows.tally(rows.csr.data != 0), strict=True
+        )
+        columns = [
+            Number(f"x{at}", omissible=bool(is_whole and filled < len(rows)), thin=bool(filled <= THIN * len(rows)))
+            for at, (is_whole, filled) in enumerate(facts)
+        ]
+        schema = Schema(columns, named=False)
         return schema, schema.matrix(X), Notes()
     if len(shape := getattr(X, "shape", ())) == 2:
         limits.check_shape(*shape)

@@ -196,6 +196,8 @@ def _add_zeros(table: Table, names: Sequence[str]) -> None:
         if name not in present and (name.isdecimal() or not table.omits_zeros):
             table.names.append(name)
             table.columns.append(zeros)
+            if not table.omits_zeros:
+                table.notes.about(name, "Took the absent {} to be 0, as in the model's sparse training rows.")
 
 
 def _percentages(column: Number, cells: Cells, reader: ValueReader) -> Cells:

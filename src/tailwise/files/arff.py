@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,7 +46,8 @@ def read_arff(data: bytes) -> Table:
             shape, filled = (len(lines) - number, len(attributes)), data.count(b",") + len(lines)
             if stays_sparse(shape, filled - len(attributes)):
                 limits.check_sparse(*shape, filled)
-                return _table(attributes, _sparse_columns(attributes, lines[number:], number + 1), flags=False)
+                table = _table(attributes, _sparse_columns(attributes, lines[number:], number + 1), flags=False)
+                return replace(table, sparse=set(table.names))
             limits.check_shape(*shape)
             omitted = [attribute.omitted for attribute in attributes]
     if omitted is None or not attributes:

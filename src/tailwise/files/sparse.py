@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from tailwise.runtime.arrays import Array
-from tailwise.runtime.sparse import MOST_FILLED, SparseRows
+from tailwise.runtime.sparse import SparseRows
+
+THIN = 0.5  # the most of a column that is filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ def columns_of(matrix: Any) -> list[Any]:
     csc.eliminate_zeros()
     pieces = zip(np.split(csc.indices, csc.indptr[1:-1]), np.split(csc.data, csc.indptr[1:-1]), strict=True)
     columns = (SparseColumn(rows, cells, csc.shape[0]) for rows, cells in pieces)
-    return [np.asarray(at) if len(at.rows) > 5 * MOST_FILLED * len(at) else at for at in columns]
+    return [np.asarray(at) if len(at.rows) > THIN * len(at) else at for at in columns]
 
 
 def matrix_of(columns: Sequence[SparseColumn]) -> Any:

@@ -60,6 +60,7 @@ class Table:
     batch: Any = None
     numbered: bool = False  # a frame whose columns are 0, 1, 2 and so on
     integers: set[str] = field(default_factory=set)  # the columns that are floats only to hold their nulls
+    sparse: set[str] = field(default_factory=set)  # the columns that the source holds without their zeros
     omits_zeros: bool = False  # so that a column which holds nothing else is not there at all
 
     def __len__(self) -> int:
@@ -114,7 +115,7 @@ def from_memory(data: Any) -> Table:
     if is_kept_sparse(data):
         limits.check_sparse(data.shape[0], data.shape[1], data.nnz)
         names = [str(at) for at in range(data.shape[1])]
-        return Table(names, columns_of(data), named=False, typed=True, read_as={"format": "table"})
+        return Table(names, columns_of(data), named=False, typed=True, read_as={"format": "table"}, sparse={*names})
     if len(shape := getattr(data, "shape", ())) == 2:
         limits.check_shape(*shape)
     frame = Frame(data)

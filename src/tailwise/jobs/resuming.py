@@ -36,8 +36,8 @@ def as_begun(options: FitOptions, job: dict[str, Any] | None) -> FitOptions:
     settings = job["search"]["settings"]
     if options.metric is None and (settings["task"], settings["metric"]) == ("classification", "f1"):
         options = replace(options, metric="f1")
-    if options.holdout is None and isinstance(folds, float):  # a long table's default is smaller
-        options = replace(options, holdout=settings["holdout"] if options.test is None else None)
+    if options.holdout is None and 0 < settings["holdout"] < options.held_share:  # as a long table's default is
+        options = replace(options, holdout=settings["holdout"])
     split = "new-groups" if begun.get("split") == "new-groups" else options.split
     return replace(options, literal=options.literal or begun["literal"], exposure_power=power, cv=cv, split=split)
 

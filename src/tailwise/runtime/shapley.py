@@ -81,7 +81,7 @@ class Walks:
         sizes = np.empty((len(X), len(self._probes)))
         for at, (column, probes, own) in enumerate(zip(self._schema.columns, self._probes, self._sizes, strict=True)):
             sizes[:, at] = own.max(axis=0)[outputs]
-            if isinstance(column, Number) and column.omissible:  # whose only probes are 0 and its extremes
+            if isinstance(column, Number) and column.thin:  # whose only probes are 0 and its extremes
                 cells = np.abs(np.nan_to_num(X[:, self._schema.starts[at]]))
                 sizes[:, at] *= cells / (np.fmax.reduce(np.abs(probes[:, 0])) or 1.0)
             elif isinstance(column, Number | Category):

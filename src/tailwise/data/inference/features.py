@@ -1,6 +1,7 @@
 """Choose the features among a table's columns, and build their matrix."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,9 @@ class Choices:
             raise InputError(
                 f"Column {table.names[min(both)]!r} is given to --keep, and is dropped, audited, an id or a target."
             )
-        if options.exposure is not None:
-            at = table.find(options.exposure, "--exposure")
+        self.exposure = None if options.exposure is None else table.find(options.exposure, "--exposure")
+        if self.exposure is not None:
+            at = self.exposure
             if at in drop or kinds.setdefault(at, "number") != "number":
                 raise InputError(f"The exposure {table.names[at]!r} must be read as numbers, and cannot be dropped.")
         self.kinds, self.drop, self.keep, self.keep_case = kinds, drop, keep | kinds.keys(), keep_case
@@ -59,6 +61,8 @@ def choose_features(
     for at in candidates:
         name, values, keep_case = table.names[at], table.columns[at], at in choices.keep_case
         parsed[at] = parse_column(name, values, reader, choices.kinds.get(at), keep_case=keep_case)
+        if at == choices.exposure and isinstance(column := parsed[at].column, Number):
+            parsed[at] = replace(parsed[at], column=replace(column, omissible=False))  # or forgetting it would give 0
         if at in choices.keep:
             if parsed[at].is_id:
                 parsed[at] = parse_column(name, values, reader, "category", keep_case=keep_case)

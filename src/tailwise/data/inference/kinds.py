@@ -56,7 +56,7 @@ def parse_column(
     """The column as `kind`, or as the kind that its cells suggest."""
     kind = kind or ("category" if name in reader.table.nominal else None)
     if isinstance(values, SparseColumn):
-        return Parsed(Number(name, reader.missing, omissible=True), values)
+        return Parsed(Number(name, reader.missing, omissible=bool(np.isfinite(values.cells).all()), thin=True), values)
     if not isinstance(values, Cells):
         if values.dtype.kind == "M" and kind in (None, "date"):
             return _date(name, to_seconds(values), "iso", (), zone_of(values))
@@ -150,7 +150,8 @@ def _from_numbers(name: str, numbers: Array, reader: ValueReader, kind: str | No
             return _date(name, from_count(numbers, clock), clock, reader.missing, zone)
         if clock:
             reader.notes.about(name, f"Read {{}} as numbers. If they are dates in {clock}, give --date.")
-    return Parsed(Number(name, reader.missing), numbers)
+    omissible = name in reader.table.sparse and bool(np.isfinite(numbers).all() and not numbers.all())
+    return Parsed(Number(name, reader.missing, omissible=omissible), numbers)
 
 
 def _as_number(name: str, cells: Cells, reader: ValueReader, *, forced: bool) -> Parsed | None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tailwise.data.dataset import Dataset
 from tailwise.runtime.arrays import Array
+from tailwise.runtime.inputs.columns import Number
 from tailwise.runtime.sparse import SparseRows, filled_cells
 
 LEAST_SHARE = 0.02  # of the rows; fewer cannot move a score by much
@@ -100,7 +101,8 @@ def near(dataset: Dataset, ignored: list[int]) -> Array | None:
 
 def by_columns(dataset: Dataset) -> list[tuple[list[int], Array]]:
     """Sets of feature columns whose values repeat together, as a customer's age and income do; each with its codes."""
-    if not len(starts := np.delete(dataset.schema.starts[:-1], dataset.schema.omissible)):
+    thin = [isinstance(column, Number) and column.thin for column in dataset.schema.columns]
+    if not len(starts := dataset.schema.starts[:-1][~np.array(thin)]):
         return []
     rows = np.sort(np.random.default_rng(0).permutation(len(dataset))[:_KEY_ROWS])
     head = np.sort(dataset.X[np.ix_(rows[:: max(1, len(rows) // 300)], starts)], axis=0)

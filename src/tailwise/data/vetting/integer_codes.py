@@ -28,7 +28,7 @@ def integer_codes(dataset: Dataset, settled: Collection[str]) -> list[str]:
     candidates = [
         (column.name, start)
         for column, start in zip(schema.columns, schema.starts, strict=False)
-        if whole[start] and isinstance(column, Number) and not (column.unit or column.omissible)
+        if whole[start] and isinstance(column, Number) and not (column.unit or column.thin)
         if column.name not in settled
     ]
     if not candidates:

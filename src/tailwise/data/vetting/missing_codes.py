@@ -45,9 +45,7 @@ def blank_feature_codes(schema: Schema, X: Array, not_missing: Sequence[str], no
     lows, highs = ends(X)
     suspect = _look_like_codes(lows) | _look_like_codes(highs) | (lows <= -999)
     real, columns, found = real_values(not_missing), list(schema.columns), {}
-    numbers = [
-        (at, schema.starts[at]) for at, own in enumerate(columns) if isinstance(own, Number) and not own.omissible
-    ]
+    numbers = [(at, schema.starts[at]) for at, own in enumerate(columns) if isinstance(own, Number) and not own.thin]
     for at, start in numbers:
         if suspect[start]:
             found[at] = [code for code in _find(X[:, start])[0] if code not in real]

@@ -129,7 +129,7 @@ class Vetting:
 
 
 def _is_thin(column: Feature) -> bool:
-    return isinstance(column, Number) and column.omissible
+    return isinstance(column, Number) and column.thin
 
 
 def without_columns(schema: Schema, X: Array, unwanted: Collection[str]) -> tuple[Schema, Array]:

@@ -100,6 +100,8 @@ class Schema:
                 cells = frame.column(positions[at])
                 out[:, self.starts[at] : self.starts[at + 1]] = self._readers[at](cells)
         out[np.isinf(out)] = np.nan
+        if self.sparse:
+            out[np.isnan(out) & self._gap_is_zero] = 0
         for codes, places in self._missing_codes.items():
             out[:, places] = np.where(np.isin(out[:, places], codes), np.nan, out[:, places])
         return out
@@ -126,6 +128,9 @@ class Schema:
         X = side_by_side(blocks, np.r_[self.starts[list(places)], np.flatnonzero(np.isin(owners, rest))])
         cells = X.csr.data
         cells[np.isinf(cells)] = np.nan
+        cells[
+            np.isnan(cells) & self._gap_is_zero[X.csr.indices] & np.isin(X.csr.indices, self.starts[list(places)])
+        ] = 0
         for codes, columns in self._missing_codes.items():
             cells[np.isin(cells, codes) & np.isin(X.csr.indices, columns)] = np.nan
         return X
@@ -139,14 +144,15 @@ class Schema:
         return self.around(given[:, positions[self._numbers]], self._numbers.tolist(), others)
 
     def _from_some(self, frame: Frame, names: list[str]) -> Any:
-        """Records name only what is not 0, so here an empty cell in such a column is 0 too."""
         from scipy.sparse import csr_array
 
         given = {name: frame.column(at) for at, name in enumerate(names)}
         absent = [at for at in self.omissible if self.names[at] not in given]
-        X = self.around(csr_array((frame.rows, len(absent))), absent, given)
-        X.csr.data[np.isnan(X.csr.data) & np.isin(X.csr.indices, self.starts[self.omissible])] = 0
-        return X
+        return self.around(csr_array((frame.rows, len(absent))), absent, given)
+
+    @cached_property
+    def _gap_is_zero(self) -> Array:
+        return np.isin(np.arange(len(self.sources)), self.starts[self.omissible])
 
     @cached_property
     def _known(self) -> set[str]:

@@ -23,7 +23,8 @@ class Number(Feature):
     file in hand. `duration` is the form of a column of durations, which are in seconds. `span` holds the lowest and the
     highest training value, and the least and the median size of those that are not 0; if they were `rare`, new
     values are not held to it. `ends` are the values of cells like "<LOD" and ">ULOQ", if training had any.
-    An `omissible` column came from a sparse source.
+    An `omissible` column came from a sparse source and had zeros but no gaps, so a gap in it is 0. A `thin` one came
+    from such a source and is mostly zeros.
     """
 
     decimal: str = "."
@@ -36,6 +37,7 @@ class Number(Feature):
     rare: bool = for_new_rows(False)
     ends: tuple[float, ...] = for_new_rows(())
     omissible: bool = for_new_rows(False)
+    thin: bool = for_new_rows(False)
     kind = "number"
 
     @property
