@@ -60,6 +60,7 @@ ENTRANTS = {
     "tailwise-no-layers": Entrant("tailwise", layers=False),
     "tailwise-literal": Entrant("tailwise", literal=True),
     **{tool: Entrant(tool) for tool in ("autogluon", "flaml", "lightgbm")},
+    "autogluon-sixth": Entrant("autogluon", time_share=1 / 6),
     "autogluon-quantile": Entrant("autogluon", quantiles=True),
     **{f"{tool}-weighted": Entrant(tool, weighted=True) for tool in ("autogluon", "flaml", "lightgbm")},
 }
