@@ -43,5 +43,5 @@ if __name__ == "__main__":
     for panel, name in zip(figure.subplots(1, 2, sharey=True), PANELS, strict=True):
         draw(panel, found, name)
     figure.axes[0].set_ylabel("Test error over default LightGBM's")
-    figure.axes[0].legend(frameon=False)
+    figure.axes[0].legend(loc="lower left")
     figure.savefig(options.output, dpi=110)
