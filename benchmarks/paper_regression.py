@@ -33,7 +33,7 @@ from tailwise.search.presets import REGRESSION
 ALL_NUMERIC = ["branco_boston", "branco_bank8FM", "branco_cpuSm"]
 OTHERS = ["a1", "a2", "a3", "a4", "a6", "a7", "Abalone", "Accel", "availPwr", "fuelCons", "heat", "maxTorque"]
 SETS = [*ALL_NUMERIC, *(f"branco_{name}" for name in OTHERS), "qsar_thrombin", "yeast_4nqo"]
-PAPER = {axis: choices[0] for axis, choices in REGRESSION.spaces["paper"].items()}
+PAPER = {axis: next(iter(choices)) for axis, choices in REGRESSION.spaces["paper"].items()}
 FEDERATED_BINS = 5
 RESAMPLERS = {
     "SmoteR": [
