@@ -27,7 +27,7 @@ from tailwise.parts.resources import Resources, running
 from tailwise.search.presets import CLASSIFICATION
 
 SETS = ["pima", "phoneme", "satimage", "covertype", "mammography"]
-PAPER = {axis: choices[0] for axis, choices in CLASSIFICATION.spaces["paper"].items()}
+PAPER = {axis: next(iter(choices)) for axis, choices in CLASSIFICATION.spaces["paper"].items()}
 POOLS = {"bootstrap": {"bootstraps": 10}, "SMOTE": {"balancing": "smote"}}
 WEIGHTINGS = {
     "EVEN": "genetic",
